@@ -1,0 +1,113 @@
+// Finds known values in text, in one pass however many they are: each is indexed by its first four characters.
+// A value may have been escaped or wrapped on its way, so the text is also searched with that undone.
+
+export type Span = [start: number, end: number]
+
+const headLength = 4
+/** What `excerpt` leaves of a value is masked too, from this length. */
+const shortestCut = 6
+const entities: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'", '#x27': "'" }
+const escapes =
+  /\\{1,16}(?:u(?<unit>[\dA-Fa-f]{4})|[nrt])?|(?<bytes>%[0-7][\dA-Fa-f]|%[C-Fc-f][\dA-Fa-f](?:%[89ABab][\dA-Fa-f]){1,3})|&(?<entity>amp|lt|gt|quot|#39|#x27);|[\r\n][\r\n\t ]*|\t/g
+
+/** Backslashes, line breaks and tabs are dropped, however they are written. */
+function unescaped({ unit, bytes, entity }: Record<string, string | undefined> = {}): string {
+  if (entity) return entities[entity] as string
+  if (unit) return String.fromCharCode(Number.parseInt(unit, 16)).replace(/[\\\r\n\t]/, '')
+  return bytes ? `${Buffer.from(bytes.replaceAll('%', ''), 'hex')}`.replace(/[\\\r\n\t]/, '') : ''
+}
+
+function plain(text: string): string {
+  return text.replace(escapes, (...match) => unescaped(match.at(-1)))
+}
+
+/** Moves spans of `plain(text)`, which are in order and apart, to their places in `text`. */
+function placed(spans: Span[], text: string): Span[] {
+  const matches = text.matchAll(escapes)
+  let [next, shift] = [matches.next().value, 0]
+  const place = (at: number, isEnd: boolean): number => {
+    for (; next; next = matches.next().value) {
+      const [from, { length }] = [next.index - shift, unescaped(next.groups)]
+      if (from + length > at || (isEnd && from === at)) break
+      shift += next[0].length - length
+    }
+    return at + shift
+  }
+  return spans.map(([start, end]) => [place(start, false), place(end, true)])
+}
+
+function slotAt(text: string, at: number): number {
+  let hash = 0
+  for (let index = at; index < at + headLength; index++) hash = hash * 31 + text.charCodeAt(index)
+  return hash & 0xffff
+}
+
+const isWordCharacter = (character = ''): boolean => /[\p{L}\d]/u.test(character)
+
+export class Values {
+  /** By the slot of their head and then by length, with the number of characters at the start that stay. */
+  readonly #index = new Map<number, Map<number, Map<string, number>>>()
+  readonly #usedSlots = new Uint8Array(0x10000)
+
+  /** With `after`, the value counts only where it follows that. */
+  add(value: string, after = ''): void {
+    const whole = after + value
+    const encoded = [encodeURIComponent(whole.toWellFormed()), `${new URLSearchParams({ '': whole })}`.slice(1)]
+    const asLatin1 = Buffer.from(whole).toString('latin1')
+    for (const spelling of [whole, asLatin1, ...[whole, JSON.stringify(whole).slice(1, -1), ...encoded].map(plain)]) {
+      if (spelling.length < headLength) continue
+      const slot = slotAt(spelling, 0)
+      const byLength = this.#index.get(slot) ?? new Map<number, Map<string, number>>()
+      byLength.set(spelling.length, (byLength.get(spelling.length) ?? new Map()).set(spelling, after.length))
+      this.#index.set(slot, byLength)
+      this.#usedSlots[slot] = 1
+    }
+  }
+
+  spansIn(text: string): Span[] {
+    if (this.#index.size === 0) return []
+    const undone = plain(text)
+    const hidden = undone === text ? [] : this.#search(undone)
+    return this.#search(text).concat(hidden.length > 0 ? placed(hidden, text) : [])
+  }
+
+  /** Whether the text stops in the middle of a value. */
+  isCutShort(text: string): boolean {
+    return [text, plain(text)].some((form) => {
+      for (let at = 0; at + headLength <= form.length; at++) if (this.#beginsWith(form.slice(at))) return true
+      return false
+    })
+  }
+
+  #beginsWith(head: string): boolean {
+    for (const [length, values] of this.#index.get(slotAt(head, 0)) ?? []) {
+      if (length <= head.length) continue
+      for (const [value, kept] of values) if (kept === 0 && value.startsWith(head)) return true
+    }
+    return false
+  }
+
+  #search(text: string): Span[] {
+    const spans: Span[] = []
+    const found = (start: number, end: number): void => {
+      const last = spans.at(-1)
+      if (last && start < last[1]) last[1] = Math.max(last[1], end)
+      else spans.push([start, end])
+    }
+    let cut = text.indexOf('…')
+    for (let at = 0; at + headLength <= text.length; at++) {
+      const slot = slotAt(text, at)
+      if (this.#usedSlots[slot] === 0) continue
+      for (const [length, values] of this.#index.get(slot) ?? []) {
+        const kept = values.get(text.slice(at, at + length))
+        if (kept === undefined) continue
+        // A short value may be part of a longer word or number by chance.
+        const isInWord = isWordCharacter(text[at - 1]) || isWordCharacter(text[at + length])
+        if (length - kept >= 8 || !isInWord) found(at + kept, at + length)
+      }
+      if (cut !== -1 && cut < at) cut = text.indexOf('…', at)
+      if (cut - at >= shortestCut && this.#beginsWith(text.slice(at, cut))) found(at, cut)
+    }
+    return spans
+  }
+}
