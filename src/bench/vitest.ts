@@ -1,10 +1,9 @@
 import { test as base, expect, type TestAPI } from 'vitest'
 import { type Assertions, assertThat, type ResultExpectation } from './script/assertions.ts'
-import { type Bench, stageOf } from './script/bench.ts'
+import { type Bench, verifierOf } from './script/bench.ts'
 import { UndecidedError, VerifyError } from './script/errors.ts'
 import { scriptedModel } from './script/scripted-model.ts'
 import { rememberCallSite } from './script/source.ts'
-import { problemsOf } from './script/verify.ts'
 import { mockProvider } from './server/mock-provider.ts'
 
 interface BenchMatchers<Returned> {
@@ -83,7 +82,7 @@ async function withDisposal<Args extends unknown[], Made extends Bench>(
   await use(makeAndKeep)
   await Promise.all(made.map(({ bench }) => bench.close()))
   if (skipped()) return
-  const checked = made.map(({ bench, failure }) => ({ failure, problems: problemsOf(stageOf(bench)) }))
+  const checked = made.map(({ bench, failure }) => ({ failure, problems: verifierOf(bench).problemsAtEnd() }))
   const first = checked.find(({ problems }) => problems.length > 0)
   if (!first) return
   first.failure.message = checked.flatMap(({ problems }) => problems).join('\n\n')

@@ -93,3 +93,35 @@ def test_held(tableread, reply):
 
 def test_a_test_that_fails_at_a_gate_does_not_hang_its_teardown(run):
     run(HELD).assert_outcomes(failed=1)
+
+
+EXPECTING = """
+from pathlib import Path
+import pytest
+from app import ask
+from tableread import call
+
+def play(tableread, answer):
+    expect = {"results": {"a": "RIGHT"}, "files": {"out.txt": "é\\r\\n", "junk.txt": False}}
+    tableread.script({"steps": [call("t", {"n": 1.0}, id="a"), "Done."], "expect": expect})
+    ask()
+    asked = {"id": "a", "type": "function", "function": {"name": "t", "arguments": "{}"}}
+    ask([{"role": "user", "content": "Hi."}, {"role": "assistant", "tool_calls": [asked]},
+         {"role": "tool", "tool_call_id": "a", "content": answer}])
+
+def test_holds_in_a_folder_that_teardown_leaves(tableread, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    play(tableread, "RIGHT")
+    Path("out.txt").write_bytes("é\\r\\n".encode())
+
+def test_does_not_hold(tableread, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    play(tableread, "WRONG")
+    Path("junk.txt").mkdir()
+"""
+
+
+def test_expected_results_and_files_are_checked_from_the_tests_own_folder(run):
+    result = run(EXPECTING)
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*found*WRONG*", "File out.txt does not exist.", "File junk.txt exists*"])

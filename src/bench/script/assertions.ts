@@ -7,8 +7,7 @@ import { itemLine } from './conversation.ts'
 import { UndecidedError, VerifyError } from './errors.ts'
 import type { Playing } from './playing.ts'
 import type { CapturedRequest } from './request.ts'
-import { resultOf } from './results.ts'
-import { showRequest } from './verify.ts'
+import { resultOf, showRequest } from './results.ts'
 
 /** Text that the result contains, a pattern that it matches, or conditions that all hold. */
 export type ResultExpectation = string | RegExp | { equals?: string; contains?: string | RegExp; isError?: boolean }

@@ -1,8 +1,9 @@
+import { VerifyError } from './errors.ts'
 import type { Gate } from './gates.ts'
 import type { CapturedRequest, CapturedResult } from './request.ts'
 import { resultOf } from './results.ts'
 import type { Stage } from './stage.ts'
-import { verify } from './verify.ts'
+import { problemsOf, requestProblems } from './verify.ts'
 
 /** What `scriptedModel` and `mockProvider` both offer to a test. */
 export interface Bench extends AsyncDisposable {
@@ -11,16 +12,58 @@ export interface Bench extends AsyncDisposable {
   /** What the agent sent back for a call: the latest, if its step was served again. Throws if there is none. */
   resultOf(callId: string): CapturedResult
   gate(name: string): Gate
-  /** Throws for an unscripted request, a rejected request or an unused step, even if the agent swallowed the error. */
+  /**
+   * Throws for an unscripted request, a rejected request or an unused step, even if the agent swallowed the error, and
+   * for each of the script's `expect.results` and `expect.files` that does not hold.
+   */
   verify(): void
   /** Ends the replies that are still held or stalled. It does not verify; disposal does both. */
   close(): Promise<void>
 }
 
-const stageKey = Symbol.for('tableread.stage')
+/**
+ * Verifies when the test asks, and once more when it is over. By then the test may have left its working directory, or
+ * removed the files that it has verified.
+ */
+export class Verifier {
+  readonly stage: Stage
+  #folder = process.cwd()
+  #isVerified = false
+
+  constructor(stage: Stage) {
+    this.stage = stage
+  }
+
+  /** Call it when a request arrives. */
+  noteRequest(): void {
+    this.#folder = process.cwd()
+    this.#isVerified = false
+  }
+
+  problemsNow(): string[] {
+    const problems = problemsOf(this.stage)
+    this.#isVerified = problems.length === 0
+    return problems
+  }
+
+  problemsAtEnd(): string[] {
+    return this.#isVerified ? requestProblems(this.stage) : problemsOf(this.stage, this.#folder)
+  }
+}
+
+const verifierKey = Symbol.for('tableread.verifier')
+
+function refuse(problems: readonly string[]): void {
+  if (problems.length > 0) throw new VerifyError(problems.join('\n\n'))
+}
 
 /** Joins a Bench's members to those of one of its two forms. */
-export function benchOver<Own extends object>(stage: Stage, own: Own, hangUp: () => Promise<void> | void): Bench & Own {
+export function benchOver<Own extends object>(
+  verifier: Verifier,
+  own: Own,
+  hangUp: () => Promise<void> | void,
+): Bench & Own {
+  const { stage } = verifier
   const close = async (): Promise<void> => {
     stage.close()
     await hangUp()
@@ -30,18 +73,22 @@ export function benchOver<Own extends object>(stage: Stage, own: Own, hangUp: ()
     requests: stage.requests,
     resultOf: (callId) => resultOf(stage, callId),
     gate: (name) => stage.gate(name),
-    verify: () => verify(stage),
+    verify: () => refuse(verifier.problemsNow()),
     close,
     async [Symbol.asyncDispose]() {
       await close()
-      verify(stage)
+      refuse(verifier.problemsAtEnd())
     },
   }
-  return Object.defineProperty(bench, stageKey, { value: stage })
+  return Object.defineProperty(bench, verifierKey, { value: verifier })
+}
+
+export function verifierOf(bench: Bench): Verifier {
+  const verifier = (bench as { [verifierKey]?: Verifier } | undefined)?.[verifierKey]
+  if (!verifier) throw new TypeError('Expected the result of mockProvider() or scriptedModel().')
+  return verifier
 }
 
 export function stageOf(bench: Bench): Stage {
-  const stage = (bench as { [stageKey]?: Stage } | undefined)?.[stageKey]
-  if (!stage) throw new TypeError('Expected the result of mockProvider() or scriptedModel().')
-  return stage
+  return verifierOf(bench).stage
 }

@@ -86,9 +86,9 @@ export type TextExpectation = string | { contains: string }
 export interface Expectations {
   /** Rules that the test means to see broken. */
   rejected?: readonly RuleName[]
-  /** For `tableread run`: paths from the working directory. `false` means absent. */
+  /** Paths from the working directory. `false` means absent. */
   files?: Readonly<Record<string, TextExpectation | false>>
-  /** For `tableread run`: results by call id. */
+  /** Results by call id. */
   results?: Readonly<Record<string, TextExpectation>>
   /** For `tableread run`: 0 if left out. */
   exitCode?: number
@@ -96,7 +96,7 @@ export interface Expectations {
 
 export interface ScriptObject {
   $schema?: string
-  /** Fixes the default rules, so that an upgrade never turns a passing test red. */
+  /** The file format. */
   version?: 1
   steps: readonly Step[]
   follow?: Follow

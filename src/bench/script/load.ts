@@ -20,13 +20,23 @@ export function scriptText(bytes: Uint8Array, name: string): string {
   )
 }
 
-/** Parses YAML, of which JSON is a subset, and keeps each step's line for later messages. */
-export async function parseScript(text: string, name: string): Promise<Script> {
-  // On demand, so that a test with no script file never loads the parser.
-  const { readYaml } = await import('./yaml-script.ts')
-  const { data: script, locate } = readYaml(text, name)
+/** `serialized` is JSON that a program made of its own values, as the pytest plugin does of a list of steps. */
+export type ScriptFormat = 'yaml' | 'json' | 'serialized'
+
+/** Parses a script, and keeps each step's line for later messages. */
+export async function parseScript(
+  text: string,
+  name: string,
+  format: ScriptFormat = /\.json$/i.test(name) ? 'json' : 'yaml',
+): Promise<Script> {
+  // On demand, so that a test with no script file never loads a parser.
+  const { data: script, locate } =
+    format === 'yaml'
+      ? (await import('./yaml-script.ts')).readYaml(text, name)
+      : (await import('./json-script.ts')).readJson(text, name, format === 'serialized')
   if (typeof script !== 'object' || script === null) {
-    throw new ScriptError(`${name}:1: there is no script here. Start the file with "steps:" and a list of steps.`)
+    const start = format === 'yaml' ? '"steps:"' : '{ "steps":'
+    throw new ScriptError(`${name}:1: there is no script here. Start the file with ${start} and a list of steps.`)
   }
   rememberFile(script, locate)
   compile(script as Script)

@@ -1,11 +1,17 @@
 import { contentText } from '../../model/items.ts'
 import { didYouMean, excerpt } from '../../text/words.ts'
 import { stepsOf } from './compile.ts'
+import { conversationOf } from './conversation.ts'
 import { UndecidedError, VerifyError } from './errors.ts'
 import type { Playing } from './playing.ts'
 import type { CallBlock } from './reply.ts'
 import type { CapturedRequest, CapturedResult } from './request.ts'
-import { showRequest } from './verify.ts'
+
+/** A request for a failure message: its step, that step's line, and its conversation. */
+export function showRequest(playing: Playing, request: CapturedRequest, callId?: string): string {
+  const step = playing.stepOf(request)
+  return `Request ${request.number}${step ? `, answered by ${step.label()}` : ''}:\n${conversationOf(request, callId)}`
+}
 
 /** The result for a call, unless the request shows a later call with the same id still open. */
 function resultIn(request: CapturedRequest, sentId: string): CapturedResult | undefined {

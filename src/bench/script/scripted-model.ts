@@ -4,7 +4,7 @@ import type { Item } from '../../model/items.ts'
 import type { Model, ModelEvent, ModelRequest } from '../../model/model.ts'
 import { type HistoryView, viewOf } from '../../model/shared-history.ts'
 import { checkOptions, optionsGoInTheScript } from './arguments.ts'
-import { type Bench, benchOver } from './bench.ts'
+import { type Bench, benchOver, Verifier } from './bench.ts'
 import { compile } from './compile.ts'
 import type { Script } from './format.ts'
 import { HistoryCheck } from './history-check.ts'
@@ -189,6 +189,10 @@ export function scriptedModel(script: Script, options: { name?: string } = {}): 
   checkOptions('The second argument of scriptedModel()', options, ['name'], optionsGoInTheScript)
   const { name = 'scripted' } = options
   const front = new ModelFront(stage, name)
-  const stream: Model['stream'] = (request, given) => front.stream(request, given?.signal)
-  return benchOver(stage, { name, stream }, () => front.close())
+  const verifier = new Verifier(stage)
+  const stream: Model['stream'] = (request, given) => {
+    verifier.noteRequest()
+    return front.stream(request, given?.signal)
+  }
+  return benchOver(verifier, { name, stream }, () => front.close())
 }

@@ -1,16 +1,11 @@
 import { excerpt, plural, printable } from '../../text/words.ts'
 import { conversationOf } from './conversation.ts'
-import { VerifyError } from './errors.ts'
+import { checkFiles, checkResults, type Files } from './expectations.ts'
 import type { Playing } from './playing.ts'
 import type { CapturedRequest } from './request.ts'
+import { showRequest } from './results.ts'
 
 export const problemsShown = 3
-
-/** A request for a failure message: its step, that step's line, and its conversation. */
-export function showRequest(playing: Playing, request: CapturedRequest, callId?: string): string {
-  const step = playing.stepOf(request)
-  return `Request ${request.number}${step ? `, answered by ${step.label()}` : ''}:\n${conversationOf(request, callId)}`
-}
 
 /** An overflow is the script's own doing, and so is a rejection that it expects. */
 export function isProblem(playing: Playing, { problem }: CapturedRequest): boolean {
@@ -59,8 +54,8 @@ function describeUnused(playing: Playing, otherwiseSound: boolean): string[] {
   return [lines.join('\n')]
 }
 
-/** All that `verify` objects to, in words. */
-export function problemsOf(playing: Playing): string[] {
+/** Where the requests left the script: those rejected or unscripted, and the steps that went unused. */
+export function requestProblems(playing: Playing): string[] {
   const failed = playing.requests.filter((request) => isProblem(playing, request))
   const problems = failed.slice(0, problemsShown).map((request) => describeProblem(playing, request))
   if (failed.length > problemsShown) problems.push(`${plural(failed.length - problemsShown, 'more request')} failed.`)
@@ -71,7 +66,8 @@ export function problemsOf(playing: Playing): string[] {
   return [...problems, ...describeUnused(playing, failed.length === 0)]
 }
 
-export function verify(playing: Playing): void {
-  const problems = problemsOf(playing)
-  if (problems.length > 0) throw new VerifyError(problems.join('\n\n'))
+/** All that `verify` objects to, in words. `files` is the folder of `expect.files`, or the files themselves. */
+export function problemsOf(playing: Playing, files: string | Files = process.cwd()): string[] {
+  const unmet = [...checkResults(playing), ...checkFiles(playing.script.expect, files)].filter(({ passed }) => !passed)
+  return [...requestProblems(playing), ...unmet.map(({ text }) => text)]
 }

@@ -14,6 +14,7 @@ import {
 } from 'yaml'
 import { excerpt, messageOf, printable } from '../../text/words.ts'
 import { ScriptError } from './errors.ts'
+import { isSetting, lossInNumber } from './numbers.ts'
 import type { Locator, ScriptPath } from './source.ts'
 
 const maxDepth = 100
@@ -67,14 +68,12 @@ function isGluedPart({ type, value }: Scalar, ancestors: readonly unknown[]): bo
 /** How a value differs from what its author most likely typed it for. */
 function lossIn(
   { type, value, source: written = '', range }: Scalar,
-  parent: unknown,
+  ancestors: readonly unknown[],
   source: string,
 ): string | undefined {
+  const parent = ancestors.at(-1)
   if (typeof value === 'number') {
-    const isKept = /^[-+]?\d+$/.test(written)
-      ? Number.isSafeInteger(value) && !/^[-+]?0\d/.test(written)
-      : Number.isFinite(value)
-    return isKept ? undefined : `the number ${excerpt(written)} would not be sent as written. Put it in quotes.`
+    return lossInNumber(written, value, isSetting(ancestors.filter(isPair).map(({ key }) => String(key))))
   }
   if (type !== 'PLAIN' || !range || typeof value === 'boolean' || holdsAKeyword(parent)) return undefined
   // "Issue #4" is text, and "Done. # the end" has a comment.
@@ -93,7 +92,7 @@ function checkNodes(document: Document, source: string, refuse: Refuse): void {
     if (ancestors.length > 2 * maxDepth) refuse(offset, tooDeep)
     if (node.anchor) anchors.add(node.anchor)
     if (isScalar(node)) {
-      const loss = lossIn(node, ancestors.at(-1), source)
+      const loss = lossIn(node, ancestors, source)
       if (loss) refuse(offset, loss)
       if (isGluedPart(node, ancestors)) {
         refuse(
@@ -107,6 +106,9 @@ function checkNodes(document: Document, source: string, refuse: Refuse): void {
         if (!isScalar(key)) refuse(offset, `a key must be plain text. ${quoteIt}`)
         if (typeof key.value === 'symbol') continue
         const name = String(key.value)
+        if (key.value === null || (typeof key.value === 'boolean' && name !== key.source)) {
+          refuse(key.range?.[0] ?? offset, `the key "${key.source}" would not be sent as written. Put it in quotes.`)
+        }
         if (value === null) {
           refuse(
             key.range?.[0] ?? offset,
@@ -170,7 +172,7 @@ function offsetOf(document: Document, path: ScriptPath): number {
   return offset
 }
 
-/** Reads YAML, of which JSON is a subset, as plain data, with a way to find each value's line. */
+/** Reads YAML as plain data, with a way to find each value's line. */
 export function readYaml(text: string, name: string): { data: unknown; locate: Locator } {
   const lineCounter = new LineCounter()
   const options = { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false, resolveKnownTags: false }

@@ -1,13 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises'
+import { hasMoreValuesThan } from '../../text/json-size.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import { sdkVariables } from '../command/environment.ts'
 import { ScriptError, VerifyError } from '../script/errors.ts'
 import type { Script } from '../script/format.ts'
 import type { Gate } from '../script/gates.ts'
-import { maxScriptBytes, parseScript, scriptText } from '../script/load.ts'
+import { maxScriptBytes, parseScript, type ScriptFormat, scriptText } from '../script/load.ts'
 import { resultOf } from '../script/results.ts'
 import { problemsOf } from '../script/verify.ts'
 import { type ControlCode, ControlError } from './control-error.ts'
+import { sentFiles } from './control-files.ts'
 import type { Session, Sessions } from './control-sessions.ts'
 
 export const controlRoot = '/_tableread'
@@ -59,16 +61,31 @@ function gateOf(call: ControlCall): Promise<Gate> {
   return explained('no_gate', () => sessionOf(call).stage.gate(call.params[1] as string))
 }
 
+/** A name that is no script file's leaves it to the text, which a program may have made of its own values. */
+function formatOf(name: string, text: string): ScriptFormat {
+  if (/\.json$/i.test(name)) return 'json'
+  if (/\.ya?ml$/i.test(name) || hasMoreValuesThan(1_000_000, text)) return 'yaml'
+  try {
+    JSON.parse(text)
+    return 'serialized'
+  } catch {
+    return 'yaml'
+  }
+}
+
 function scriptOf({ query, body }: ControlCall): Promise<Script> {
   const name = excerpt(query.get('name') || 'script', 200)
   if (!body || body.length > maxScriptBytes) {
     throw new ControlError('too_large', `${name}: a script may be at most 16 MiB.`)
   }
-  return explained('bad_script', () => parseScript(scriptText(body, name), name))
+  return explained('bad_script', () => {
+    const text = scriptText(body, name)
+    return parseScript(text, name, formatOf(query.get('name') ?? '', text))
+  })
 }
 
 const create: Action = async (call) => {
-  const { id } = call.sessions.open(await scriptOf(call))
+  const { id } = call.sessions.open(await scriptOf(call), undefined, { isPosted: true })
   const url = `${call.origin}${playRoot}${id}`
   const controlUrl = `${call.origin}${controlRoot}/sessions/${id}`
   return { status: 201, body: { id, url, controlUrl, env: sdkVariables(url) } }
@@ -78,7 +95,7 @@ const replace: Action = async (call) => {
   const script = await scriptOf(call)
   const session = sessionOf(call)
   call.sessions.close(session)
-  call.sessions.open(script, session.id)
+  call.sessions.open(script, session.id, { isPosted: true })
   return { status: 204 }
 }
 
@@ -100,8 +117,17 @@ const result: Action = (call) =>
   explained('no_result', () => ok(resultOf(sessionOf(call).stage, call.params[1] as string)))
 
 const verify: Action = (call) => {
-  const problems = problemsOf(sessionOf(call).stage)
-  return ok({ passed: problems.length === 0, problems, message: problems.join('\n\n') })
+  const { stage, isPosted } = sessionOf(call)
+  const isOwn = !isPosted && call.body?.length === 0
+  const problems = problemsOf(stage, isOwn ? process.cwd() : sentFiles(call.body))
+  const expected = Object.entries(stage.script.expect.files ?? {})
+  const files = expected.map(([path, text]) => ({ path, wantsText: text !== false }))
+  return ok({
+    passed: problems.length === 0,
+    problems,
+    message: problems.join('\n\n'),
+    ...(files.length > 0 && { files }),
+  })
 }
 
 const release: Action = async (call) => {
@@ -138,5 +164,5 @@ export const controlRoutes: Readonly<Record<string, Readonly<Record<string, Acti
   '/sessions/*/gates/*/reached': { GET: waitFor('reached') },
   '/sessions/*/gates/*/aborted': { GET: waitFor('aborted') },
   '/sessions/*/gates/*/release': { POST: release },
-  '/sessions/*/verify': { GET: verify },
+  '/sessions/*/verify': { GET: verify, POST: verify },
 }

@@ -16,6 +16,8 @@ export interface Session {
   id: string
   stage: Stage
   desk: Desk
+  /** The script came from a client, and so may not make the server read a file. */
+  isPosted: boolean
 }
 
 export class Sessions {
@@ -26,13 +28,13 @@ export class Sessions {
     this.#onSettled = onSettled
   }
 
-  open(script: Script, id: string = randomBytes(16).toString('hex')): Session {
+  open(script: Script, id: string = randomBytes(16).toString('hex'), { isPosted = false } = {}): Session {
     if (this.#open.size >= maxSessions) {
       const message = `The server holds its limit of ${plural(maxSessions, 'session')}. Delete each one after its test.`
       throw new ControlError('too_many_sessions', message)
     }
     const stage = new Stage(compile(script))
-    const session = { id, stage, desk: new Desk(stage) }
+    const session = { id, stage, desk: new Desk(stage), isPosted }
     session.desk.onSettled = (request) => {
       this.#onSettled(id, request)
       session.desk.retain(request)

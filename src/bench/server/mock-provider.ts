@@ -1,9 +1,10 @@
 import { checkOptions, optionsGoInTheScript } from '../script/arguments.ts'
-import { type Bench, benchOver } from '../script/bench.ts'
+import { type Bench, benchOver, Verifier } from '../script/bench.ts'
 import { compile } from '../script/compile.ts'
 import type { Script } from '../script/format.ts'
 import { rememberCallSite } from '../script/source.ts'
 import { Stage } from '../script/stage.ts'
+import type { Handler } from './connection.ts'
 import { Desk } from './desk.ts'
 import { fetchOver } from './fetch-front.ts'
 import { type Listener, type ListenOptions, listenOn } from './http-front.ts'
@@ -21,18 +22,23 @@ export function mockProvider(script: Script, stray?: unknown): MockProvider {
   const stage = new Stage(compile(script, rememberCallSite({}, mockProvider)))
   if (stray !== undefined) throw new TypeError(`mockProvider() takes one argument.${optionsGoInTheScript}`)
   const desk = new Desk(stage)
+  const verifier = new Verifier(stage)
+  const handle: Handler = (incoming, connection) => {
+    verifier.noteRequest()
+    return desk.handle(incoming, connection)
+  }
   let listening: Promise<Listener> | undefined
   let closed = false
   const listen = async (options: ListenOptions = {}): Promise<string> => {
     checkOptions('listen()', options, ['port', 'host'])
     if (closed) throw new Error('This mock is closed, so it cannot listen. Make a new one with mockProvider().')
-    listening ??= listenOn(desk.handle, options).catch((error) => {
+    listening ??= listenOn(handle, options).catch((error) => {
       listening = undefined
       throw error
     })
     return (await listening).url
   }
-  return benchOver(stage, { fetch: fetchOver(desk.handle), listen }, async () => {
+  return benchOver(verifier, { fetch: fetchOver(handle), listen }, async () => {
     desk.close()
     closed = true
     // A failure to listen belongs to the caller of `listen`.

@@ -46,6 +46,73 @@ test('comments, nulls and zeros that lose nothing are accepted', async () => {
   expect(await load(lines.join('\n'))).toEqual(steps)
 })
 
+const inYaml = (value) => load(`- Hi\n- call:\n    name: t\n    args: { v: [${value}] }`)
+const inJson = (value) => load(`["Hi",\r\n{"call": {\r\n"name": "t",\r\n"args": {"v": [${value}]}}}]`, 's.json')
+
+test.each([
+  '1.10',
+  '1.0',
+  '1e3',
+  '1234e56',
+  '1E+21',
+  '-0',
+  '0.0000001',
+  '0.12345678901234567890',
+  '9007199254740993',
+  '1e999',
+])('the number %s is refused in YAML and in JSON', async (written) => {
+  await expect(inYaml(written)).rejects.toThrow(`s.yaml:4: the number ${written} would not be sent as written`)
+  await expect(inJson(written)).rejects.toThrow(`s.json:4: the number ${written} would not be sent as written`)
+})
+
+test.each([
+  '+4912345',
+  '0x1F',
+  '0o17',
+  '.5',
+  '5.',
+  '.nan',
+  '{ 1.10: a }',
+  '{ True: a }',
+  '{ null: a }',
+  '{ status: 1.0 }',
+])('YAML may not change %s', (written) =>
+  expect(inYaml(written)).rejects.toThrow(/s\.yaml:4: .* would not be sent as written/),
+)
+
+test.each(['0', '-7', '1.1', '1e-7', '1e+21', '0.30000000000000004'])(
+  'the number %s is sent as written',
+  async (written) => {
+    for (const script of [await inYaml(written), await inJson(written)]) {
+      expect(JSON.stringify(script[1].call.args)).toBe(`{"v":[${written}]}`)
+    }
+  },
+)
+
+test.each(['s.yaml', 's.json'])('a setting in %s may be spelled in any way', async (name) => {
+  const text = '{"contextWindow": 1e5, "steps": [{"fail": {"kind": "server", "retryAfterMs": 2.0}}]}'
+  expect(await load(text, name)).toEqual(JSON.parse(text))
+})
+
+test.each([
+  ...['NaN', 'None', 'True', 'word', "'a'"].map((word) => [word, `s.json:4: ${word} is not JSON`]),
+  ['1,', /s\.json:4: .*no comma after the last value/],
+  ['1 2', /s\.json:4: .*comma expected/],
+  ['1 // one', 's.json:4: JSON has no comments'],
+  ['"a\nb"', 's.json:4: this is not valid JSON'],
+  ['\u00a01', 's.json:4: this line has a no-break'],
+  ['{"a": 1, "a": 2}', 's.json:4: the key "a" is given twice'],
+  ['['.repeat(100_000), 's.json:4: a script may nest 100 levels'],
+  ['0,'.repeat(1_100_000), '1,000,000 values'],
+])('a .json file is read as JSON: %#', (value, cause) => expect(inJson(value)).rejects.toThrow(cause))
+
+test.each([
+  ['[\n"Hi",\n{\n"cal": {}}]', 's.json:4: step 2: unknown key "cal"'],
+  ['steps:\n  - Hi', 'name the file .yaml'],
+  ['["Hi"]\n["Ho"]', 's.json:2: this is not valid JSON'],
+  [' \n', 'there is no script here'],
+])('a mistake in JSON has its line: %j', (text, cause) => expect(load(text, 's.json')).rejects.toThrow(cause))
+
 const levels = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`)
 
 test.each(

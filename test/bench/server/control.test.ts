@@ -165,3 +165,43 @@ test('a session leaves no connection in the pool of a client that outlives it', 
   expect(Object.fromEntries(response.headers)).toMatchObject({ connection: 'close', 'transfer-encoding': 'chunked' })
   await expect(response.text()).rejects.toThrow('terminated')
 })
+
+test('verify checks the expected results, and the files that the client sends', async () => {
+  const { root } = await server()
+  const expected = { results: { a: 'x' }, files: { 'package.json': { contains: 'tableread' }, gone: false } }
+  const { controlUrl } = (await send('POST', `${root}/sessions`, JSON.stringify({ steps: [], expect: expected }))).body
+  const verify = (files) => send('POST', `${controlUrl}/verify`, JSON.stringify({ files }))
+  // The server's own package.json would pass, if a client could make it read one.
+  const unsent = expect.stringContaining('the server reads no file')
+  const noCall = expect.stringContaining('never made a call "a"')
+  expect((await send('GET', `${controlUrl}/verify`)).body).toMatchObject({
+    passed: false,
+    problems: [noCall, unsent, unsent],
+    files: [
+      { path: 'package.json', wantsText: true },
+      { path: 'gone', wantsText: false },
+    ],
+  })
+  expect((await verify({ 'package.json': 'tableread', gone: false })).body.problems).toEqual([noCall])
+  expect((await verify({ 'package.json': false, gone: '' })).body.problems).toHaveLength(3)
+  expect(await verify({ gone: 1 })).toEqual(refusal(400, 'bad_request', 'The body must be'))
+})
+
+test("the files of serve's own script are read by the server, until a client replaces that script", async () => {
+  const { root, sessions } = await server()
+  const script = { steps: [], expect: { files: { 'package.json': { contains: 'tableread' } } } }
+  sessions.open(script, 'default')
+  expect((await send('GET', `${root}/sessions/default/verify`)).body.passed).toBe(true)
+  await send('PUT', `${root}/sessions/default/script`, JSON.stringify(script))
+  expect((await send('GET', `${root}/sessions/default/verify`)).body.passed).toBe(false)
+})
+
+test("a program's 1.0 is taken, and a script file's is refused", async () => {
+  const { root } = await server()
+  const post = (name, number) =>
+    send('POST', `${root}/sessions?name=${name}`, `[{"call": {"name": "t", "args": {"n": ${number}}}}]`)
+  expect((await post('test_agent.py', '1.0')).status).toBe(201)
+  expect(await post('test_agent.py', '9007199254740993')).toEqual(refusal(400, 'bad_script', 'as written'))
+  expect(await post('s.json', '1.0')).toEqual(refusal(400, 'bad_script', 'as written'))
+  expect(await post('s.json', 'None')).toEqual(refusal(400, 'bad_script', 'None is not JSON'))
+})

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from ._captured import Request, Result, from_json
 from ._control import get_async, send
 from ._errors import ScriptError, ServerError, VerifyError
 from ._parts import Script
-from ._source import source_of
+from ._source import found_at, source_of
 
 __tracebackhide__ = True
 
@@ -79,6 +80,8 @@ class Bench:
         self._session = session
         self._api = session.control_url
         self._gates: dict[str, Gate] = {}
+        # The number of requests and the files, when they last passed.
+        self._verified: tuple[int, bytes] | None = None
 
     @property
     def url(self) -> str:
@@ -93,8 +96,9 @@ class Bench:
     def script(self, script: Script | os.PathLike[str]) -> None:
         """Plays a list of steps, a dict with `steps`, or a YAML or JSON file. An earlier script is verified first."""
         name, body = source_of(script, sys._getframe(1))
-        self.verify()
+        verify_at_end(self)
         send("PUT", f"{self._api}/script?name={quote(name, errors='replace')}", body)
+        self._verified = None
 
     @property
     def requests(self) -> list[Request]:
@@ -109,10 +113,30 @@ class Bench:
         return self._gates.setdefault(name, Gate(f"{self._api}/gates/{quote(name, safe='')}"))
 
     def verify(self) -> None:
-        """Raises VerifyError for an unscripted or rejected request, or an unused step. The fixture calls it for you."""
+        """Raises VerifyError for an unscripted or rejected request, an unused step or an `expect` that does not hold.
+
+        The fixture calls it for you.
+        """
+        self._verify(read_again=True)
+
+    def _verify(self, *, read_again: bool) -> None:
         verdict = send("GET", f"{self._api}/verify")
+        if "files" in verdict:
+            seen = len(self.requests)
+            if read_again or self._verified is None or self._verified[0] != seen:
+                files = {each["path"]: found_at(each["path"], each["wantsText"]) for each in verdict["files"]}
+                body = json.dumps({"files": files}, ensure_ascii=False).encode(errors="replace")
+            else:
+                body = self._verified[1]
+            verdict = send("POST", f"{self._api}/verify", body)
+            self._verified = (seen, body) if verdict["passed"] else None
         if not verdict["passed"]:
             raise VerifyError(verdict["message"])
+
+
+def verify_at_end(bench: Bench) -> None:
+    """As `verify`, but files that passed since the last request are not read again: a teardown may remove them."""
+    bench._verify(read_again=False)
 
 
 def release_gates(bench: Bench) -> None:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from ._bench import Bench, Session, release_gates
+from ._bench import Bench, Session, release_gates, verify_at_end
 from ._control import send
 from ._errors import ServerError, VerifyError
 from ._server import find_command, search_path, serving
@@ -92,7 +92,7 @@ def _tableread_session(request: pytest.FixtureRequest) -> Iterator[Session]:
 
 def _problems(bench: Bench) -> str:
     try:
-        bench.verify()
+        verify_at_end(bench)
     except VerifyError as error:
         if bench.requests:
             return str(error)

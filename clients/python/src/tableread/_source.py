@@ -1,7 +1,8 @@
-"""A script as the server takes it: bytes, and a name for its messages."""
+"""What the server takes from the test's side: a script with a name for its messages, and the files that it expects."""
 
 import json
 import os
+import stat
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import FrameType
@@ -51,3 +52,19 @@ def source_of(script: Script | os.PathLike[str], caller: FrameType) -> tuple[str
         raise ScriptError(f"{_short(file)}:{caller.f_lineno}: {error}.") from None
     # The blank lines make the server's line numbers those of the test.
     return _short(file), ("\n" * (caller.f_lineno - 1) + text).encode()
+
+
+def found_at(path: str, wants_text: bool) -> str | bool | dict[str, str]:
+    """A file of `expect.files`: its text, False if it is absent, or why it has no text."""
+    try:
+        mode = os.stat(path, follow_symlinks=wants_text).st_mode
+        if not wants_text:
+            return ""
+        # Reading a named pipe would wait forever.
+        if not stat.S_ISREG(mode):
+            return {"unreadable": "it is not a regular file"}
+        return Path(path).read_bytes().decode(errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except (OSError, ValueError) as error:
+        return {"unreadable": str(error)}
