@@ -1,4 +1,5 @@
 import { test as base, expect, type TestAPI } from 'vitest'
+import { masker } from '../secrets/masker.ts'
 import { type Assertions, assertThat, type ResultExpectation } from './script/assertions.ts'
 import { type Bench, verifierOf } from './script/bench.ts'
 import { UndecidedError, VerifyError } from './script/errors.ts'
@@ -36,7 +37,7 @@ function verdictOf(bench: Bench, name: keyof Assertions, args: unknown[], negate
     return { pass: negated && error instanceof UndecidedError, message: () => error.message }
   }
   const shown = args.map((arg) => (arg instanceof RegExp ? String(arg) : JSON.stringify(arg))).join(', ')
-  return { pass: true, message: () => `Expected ${name}(${shown}) not to hold, but it does.` }
+  return { pass: true, message: () => `Expected ${name}(${masker().text(shown)}) not to hold, but it does.` }
 }
 
 function matcher(name: keyof Assertions): (this: { isNot?: boolean }, bench: Bench, ...args: unknown[]) => Verdict {

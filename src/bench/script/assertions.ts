@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Item, itemText } from '../../model/items.ts'
+import { masker } from '../../secrets/masker.ts'
 import { didYouMean, excerpt, plural } from '../../text/words.ts'
 import { checkOptions } from './arguments.ts'
 import { type Bench, stageOf } from './bench.ts'
@@ -68,7 +69,7 @@ function answered(playing: Playing, callId: string, expected: ResultExpectation 
     typeof expected === 'string' || expected instanceof RegExp
       ? { contains: expected, equals: undefined, isError: undefined }
       : expected
-  const got = `was answered with "${excerpt(result.text, 400)}"`
+  const got = `was answered with "${excerpt(masker().text(result.text), 400)}"`
   if (equals !== undefined && result.text !== equals) wrong(`${got}, not "${excerpt(equals, 400)}".`)
   if (contains !== undefined && !(contains instanceof RegExp) && !result.text.includes(contains))
     wrong(`${got}, which lacks "${excerpt(contains)}".`)

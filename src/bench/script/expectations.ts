@@ -4,6 +4,7 @@
  */
 import { lstatSync, readFileSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
+import { masker } from '../../secrets/masker.ts'
 import { excerpt, messageOf, printable } from '../../text/words.ts'
 import { VerifyError } from './errors.ts'
 import type { Expectations, TextExpectation } from './format.ts'
@@ -16,7 +17,7 @@ export interface Check {
   text: string
 }
 
-/** What is at a path: a file's text, `false` for nothing, or why the thing that is there has no text. */
+/** What is at a path: a file's text, `false` for nothing, or why it has no text, as in "is a folder". */
 export type Found = string | false | { unreadable: string }
 
 /** With `wantsText` off, it matters only whether something is there. */
@@ -30,7 +31,9 @@ function quoted(text: string): string {
   return `"${excerpt(text, shownWidth).replaceAll('\ufeff', '\\ufeff')}"`
 }
 
-function difference(expected: string, actual: string): string {
+function difference(realExpected: string, realActual: string): string {
+  const [expected, actual] = [masker().text(realExpected), masker().text(realActual)]
+  if (expected === actual) return 'differs in a secret, which is not shown.'
   let at = 0
   while (expected[at] === actual[at]) at++
   const lines = expected.slice(0, at).split('\n')
@@ -48,8 +51,10 @@ function checkText(subject: string, actual: string, expected: TextExpectation): 
     return { passed, text: `${subject} ${passed ? 'has the expected text' : difference(expected, actual)}` }
   }
   const passed = actual.includes(expected.contains)
-  const wanted = quoted(expected.contains)
-  const verdict = passed ? `contains ${wanted}` : `does not contain ${wanted}.\n  found  ${quoted(actual)}`
+  const wanted = quoted(masker().text(expected.contains))
+  const verdict = passed
+    ? `contains ${wanted}`
+    : `does not contain ${wanted}.\n  found  ${quoted(masker().text(actual))}`
   return { passed, text: `${subject} ${verdict}` }
 }
 
@@ -60,10 +65,10 @@ function filesIn(folder: string): Files {
       const stats = (wantsText ? statSync : lstatSync)(file)
       if (!wantsText) return ''
       // Reading a named pipe would wait forever.
-      return stats.isFile() ? readFileSync(file, 'utf8') : { unreadable: 'it is not a regular file' }
+      return stats.isFile() ? readFileSync(file, 'utf8') : { unreadable: 'is not a regular file' }
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException
-      return code === 'ENOENT' || code === 'ENOTDIR' ? false : { unreadable: messageOf(error) }
+      return code === 'ENOENT' || code === 'ENOTDIR' ? false : { unreadable: `cannot be read: ${messageOf(error)}` }
     }
   }
 }
@@ -73,7 +78,7 @@ function checkFile(path: string, found: Found, expected: TextExpectation | false
   const failed = (what: string): Check => ({ passed: false, text: `${subject} ${what}.` })
   if (found === false)
     return expected === false ? { passed: true, text: `${subject} is absent` } : failed('does not exist')
-  if (typeof found === 'object') return failed(`cannot be read: ${excerpt(found.unreadable, 200)}`)
+  if (typeof found === 'object') return failed(excerpt(found.unreadable, 220))
   return expected === false
     ? failed('exists, and the script expects it to be absent')
     : checkText(subject, found, expected)

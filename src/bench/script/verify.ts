@@ -1,3 +1,4 @@
+import { masker } from '../../secrets/masker.ts'
 import { excerpt, plural, printable } from '../../text/words.ts'
 import { conversationOf } from './conversation.ts'
 import { checkFiles, checkResults, type Files } from './expectations.ts'
@@ -63,7 +64,7 @@ export function requestProblems(playing: Playing): string[] {
     if (playing.requests.some(({ problem }) => problem?.rule === rule)) continue
     problems.push(`The script expects a request that breaks the rule "${rule}", and none did.`)
   }
-  return [...problems, ...describeUnused(playing, failed.length === 0)]
+  return [...problems, ...describeUnused(playing, failed.length === 0)].map((text) => masker().text(text))
 }
 
 /** All that `verify` objects to, in words. `files` is the folder of `expect.files`, or the files themselves. */

@@ -73,7 +73,10 @@ function lossIn(
 ): string | undefined {
   const parent = ancestors.at(-1)
   if (typeof value === 'number') {
-    return lossInNumber(written, value, isSetting(ancestors.filter(isPair).map(({ key }) => String(key))))
+    const keys = ancestors.filter(isPair).map(({ key }) => String(key))
+    // Stored recordings have it, where a raw event had a log probability of -0.0.
+    const isRecordedZero = written === '-0' && keys.includes('events')
+    return lossInNumber(written, value, isRecordedZero || isSetting(keys))
   }
   if (type !== 'PLAIN' || !range || typeof value === 'boolean' || holdsAKeyword(parent)) return undefined
   // "Issue #4" is text, and "Done. # the end" has a comment.

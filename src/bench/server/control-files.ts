@@ -8,7 +8,9 @@ import { BadBody, parseBody, tooLarge } from './body.ts'
 import { ControlError } from './control-error.ts'
 
 const shape = '{ "files": { PATH: TEXT } }, with false for a file that is absent'
-const notSent: Found = { unreadable: `the server reads no file for a posted script. POST to verify ${shape}` }
+const notSent: Found = {
+  unreadable: `was not sent, and the server reads no file for a posted script. POST to verify ${shape}`,
+}
 
 function isFound(value: unknown): value is Found {
   return value === false || typeof value === 'string' || (isObject(value) && typeof value.unreadable === 'string')

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { call, generate, mockProvider, scriptedModel, VerifyError } from 'tableread'
+import { assertThat, call, generate, mockProvider, scriptedModel, VerifyError } from 'tableread'
 import { test } from 'tableread/vitest'
-import { afterEach, beforeEach, describe, expect } from 'vitest'
+import { afterEach, beforeEach, describe, expect, onTestFinished, vi } from 'vitest'
 import { called, hello, messageFrom, result, user } from './helpers.ts'
 
 const home = process.cwd()
@@ -86,4 +86,17 @@ test.fails('the fixture checks the results', async ({ mockProvider }) => {
 
 test.fails('the fixture checks the files', async ({ scriptedModel }) => {
   await overModel(scriptedModel, 'RIGHT')
+})
+
+test('a failure shows no secret of a result or a file, not even from the middle of one', async () => {
+  const secret = `${'q7Zx'.repeat(20)}-1`
+  vi.stubEnv('SHOP_TOKEN', secret)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const expected = { results: { a: 'q7Z' }, files: { 'out.txt': 'x' } }
+  const model = await overModel((script) => scriptedModel({ ...script, expect: expected }), `q7Z ${secret}`)
+  writeFileSync('out.txt', `x${'.'.repeat(290)}${secret}`)
+  for (const message of [messageFrom(model.verify), messageFrom(() => assertThat(model).answered('a', 'other'))]) {
+    expect(message).toContain('[masked]')
+    expect(message).not.toContain('q7Zx')
+  }
 })

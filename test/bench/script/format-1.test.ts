@@ -32,5 +32,8 @@ test('a script of version 1 loads, and plays as it did', async () => {
     { kind: 'network' },
     { kind: 'incomplete' },
   ])
-  model.verify()
+  // Every step was used. This agent answers no call and writes no file.
+  expect(model.verify).toThrow(
+    /^Call "first" .* never answered.*File notes.txt does not exist.*log.txt does not exist.$/s,
+  )
 })

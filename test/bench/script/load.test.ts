@@ -89,6 +89,11 @@ test.each(['0', '-7', '1.1', '1e-7', '1e+21', '0.30000000000000004'])(
   },
 )
 
+test("a recording's negative zero opens", async () => {
+  const steps = [{ raw: { protocol: 'chat', events: [{ logprob: -0 }] } }]
+  expect(await load('- raw: { protocol: chat, events: [{ logprob: -0 }] }')).toEqual(steps)
+})
+
 test.each(['s.yaml', 's.json'])('a setting in %s may be spelled in any way', async (name) => {
   const text = '{"contextWindow": 1e5, "steps": [{"fail": {"kind": "server", "retryAfterMs": 2.0}}]}'
   expect(await load(text, name)).toEqual(JSON.parse(text))

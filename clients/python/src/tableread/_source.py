@@ -62,9 +62,9 @@ def found_at(path: str, wants_text: bool) -> str | bool | dict[str, str]:
             return ""
         # Reading a named pipe would wait forever.
         if not stat.S_ISREG(mode):
-            return {"unreadable": "it is not a regular file"}
+            return {"unreadable": "is not a regular file"}
         return Path(path).read_bytes().decode(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
         return False
     except (OSError, ValueError) as error:
-        return {"unreadable": str(error)}
+        return {"unreadable": f"cannot be read: {error}"}
