@@ -1,13 +1,17 @@
 import { Console } from 'node:console'
 import type { Command } from 'commander'
 import type { Score } from '../bench/contracts/scorecard.ts'
+import { replacedNote, replaceOwnSecrets } from '../secrets/environment.ts'
+import { masker } from '../secrets/masker.ts'
 import { excerpt, messageOf, printable } from '../text/words.ts'
 import { exitCodes, UsageError } from './exit.ts'
-import { examples } from './options.ts'
+import { envOption, examples } from './options.ts'
+import { maskConsole } from './output.ts'
 
 /** The agent shares this process. Its logs must stay out of the results, and its stray errors must not end the run. */
 function makeRoomForAgent(): void {
   globalThis.console = new Console(process.stderr)
+  maskConsole()
   const seen = new Set<string>()
   process.on('uncaughtException', (error) => {
     const warning = `Warning: the agent left an error unhandled: ${excerpt(messageOf(error), 300)}`
@@ -16,7 +20,9 @@ function makeRoomForAgent(): void {
   })
 }
 
-async function contracts(path: string, { json }: { json?: boolean }): Promise<void> {
+async function contracts(path: string, { json, env }: { json?: boolean; env?: string[] }): Promise<void> {
+  // For good, because what the agent has left running may still read them.
+  const note = replacedNote(replaceOwnSecrets(env).replaced)
   // Before the module, so that any client it builds sends its requests to the world.
   await import('../bench/explore/setup.ts')
   const { loadSubject } = await import('../bench/contracts/load.ts')
@@ -31,13 +37,17 @@ async function contracts(path: string, { json }: { json?: boolean }): Promise<vo
       progress(`${scores.push(score)} of ${scenarios.length} scenarios`)
     }
   } catch (error) {
-    throw error instanceof SubjectError ? new UsageError(`${printable(path)}: ${excerpt(error.message, 1000)}`) : error
+    if (!(error instanceof SubjectError)) throw error
+    const problem = `${printable(path)}: ${excerpt(masker().text(error.message), 1000)}`
+    throw new UsageError(note ? `${problem}\n${note}` : problem)
   } finally {
     progress('')
   }
   const passed = passes(scores)
-  const report = json ? JSON.stringify({ version: 1, passed, scenarios: scores }, null, 2) : describeScores(scores)
+  const shown = masker().data(scores)
+  const report = json ? JSON.stringify({ version: 1, passed, scenarios: shown }, null, 2) : describeScores(shown)
   process.stdout.write(`${report}\n`)
+  if (note && !passed) console.error(note)
   process.exitCode = passed ? exitCodes.passed : exitCodes.failed
 }
 
@@ -46,6 +56,7 @@ export function register(program: Command): void {
     .command('contracts')
     .description('put an agent through the stock scenarios, and print its scorecard')
     .argument('<module>', 'a module whose default export is (world, { tools, maxTurns }) => agent')
+    .addOption(envOption())
     .option('--json', 'print the scorecard as JSON')
     .addHelpText('after', examples('tableread contracts my-agent.mts', 'tableread contracts my-agent.mts --json'))
     .action(contracts)

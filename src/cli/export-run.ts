@@ -1,6 +1,6 @@
-import type { Setup } from '../bench/command/recorder.ts'
 import { type Recording, recordingOf, type Take } from '../bench/record/recording.ts'
 import type { Said } from '../bench/record/step.ts'
+import type { Setup } from '../bench/record/transcript.ts'
 import { parseObject } from '../model/fields.ts'
 import type { DraftOf, Fact } from '../runtime/core/facts.ts'
 import { excerpt } from '../text/words.ts'

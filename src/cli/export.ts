@@ -2,6 +2,7 @@ import { readFile, realpath, stat } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import type { Command } from 'commander'
 import type { Recording } from '../bench/record/recording.ts'
+import { masker } from '../secrets/masker.ts'
 import { hasMoreValuesThan } from '../text/json-size.ts'
 import { excerpt, messageOf, printable } from '../text/words.ts'
 import { UsageError } from './exit.ts'
@@ -58,7 +59,6 @@ async function fromStore(where: string, id: string): Promise<Recording> {
 
 async function exportScript(source: string, { out, store, force }: ExportOptions): Promise<void> {
   const { ScriptFile } = await import('../bench/record/script-file.ts')
-  const { Keys } = await import('../bench/record/keys.ts')
   const input = store ?? (await transcriptAt(source))
   const [from, to] = await Promise.all([input, out].map((path) => realpath(path).catch(() => undefined)))
   if (from && from === to) throw new UsageError('The script would replace its source. Give --out another name.')
@@ -68,7 +68,7 @@ async function exportScript(source: string, { out, store, force }: ExportOptions
   }
   const origin = store === undefined ? basename(input) : `the run ${source}`
   const file = new ScriptFile(out, `Exported by tableread from ${origin}.`, { force })
-  console.error(file.save(new Keys().clean(recording)).join('\n'))
+  console.error(file.save(masker().data(recording)).join('\n'))
 }
 
 export function register(program: Command): void {

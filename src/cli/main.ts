@@ -1,8 +1,11 @@
 import { setImmediate } from 'node:timers/promises'
 import { Command, CommanderError } from 'commander'
 import { ScriptError } from '../bench/script/errors.ts'
+import { masker } from '../secrets/masker.ts'
+import { messageOf } from '../text/words.ts'
 import { exitCodes, UsageError } from './exit.ts'
 import { examples } from './options.ts'
+import { maskConsole } from './output.ts'
 import { version } from './version.ts'
 
 /** Each exports `register`, and imports what is heavy inside its action, so that `--help` stays quick. */
@@ -20,16 +23,11 @@ const commands = [
   import('./worker.ts'),
 ]
 
-/** A connection string that was typed in the wrong place comes back in the message. */
-function withoutPasswords(message: string): string {
-  return message.replace(/(:\/+[^\s:/@]*:)\S*@/g, '$1***@').replace(/(\bpassword\s*=\s*)('[^']*'|[^\s&'"]*)/gi, '$1***')
-}
-
 function exitCodeFor(error: unknown): number {
   // Commander has printed its own message.
   if (error instanceof CommanderError) return error.exitCode === 0 ? exitCodes.passed : exitCodes.badInput
   if (error instanceof ScriptError || error instanceof UsageError) {
-    console.error(withoutPasswords(error.message))
+    console.error(masker().typed(error.message))
     return exitCodes.badInput
   }
   console.error('This is a bug in tableread:', error)
@@ -50,11 +48,18 @@ export async function main(): Promise<never> {
   let outputFailure: NodeJS.ErrnoException | undefined
   process.stdout.on('error', (error) => (outputFailure ??= error))
   process.stderr.on('error', () => {})
+  try {
+    masker()
+  } catch (error) {
+    console.error(messageOf(error))
+    process.exit(exitCodes.badInput)
+  }
+  maskConsole()
   const program = new Command('tableread')
     .description('Script the model, run the real agent, check what really happened.')
     .version(version)
     .exitOverride()
-    .configureOutput({ outputError: (message, write) => write(withoutPasswords(message)) })
+    .configureOutput({ outputError: (message, write) => write(masker().typed(message)) })
     .showHelpAfterError('Add --help to see the usage.')
     .addHelpText('after', examples('tableread run script.yaml -- python agent.py', 'tableread help run'))
   for (const { register } of await Promise.all(commands)) register(program)

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander'
 import { agentNames } from '../bench/command/agents.ts'
+import { UsageError } from './exit.ts'
 
 const longestTimeoutSeconds = 86_400
 
@@ -21,6 +22,18 @@ export function timeoutOption(defaultSeconds: number): Option {
       if (seconds > 0 && seconds <= longestTimeoutSeconds) return seconds
       throw new InvalidArgumentError(`Give a number of seconds above 0 and up to ${longestTimeoutSeconds}.`)
     })
+}
+
+/** Gives the names as a list. Its errors repeat nothing but a plain name, because what was typed may be the secret. */
+export function envOption(): Option {
+  const description = 'pass this variable on as it is, and not as a dummy (repeatable)'
+  return new Option('--env <name>', description).argParser((name, names: string[] = []) => {
+    if (process.env[name] !== undefined) return [...names, name]
+    if (/^[A-Z_][A-Z\d_]*$/.test(name)) throw new UsageError(`--env names ${name}, which is not set.`)
+    throw new UsageError(
+      '--env takes only the name of a variable that is set, as in: NAME=value tableread … --env NAME',
+    )
+  })
 }
 
 export function wholeNumber(least: number, most: number): (typed: string) => number {

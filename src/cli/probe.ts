@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { exitCodes, UsageError } from './exit.ts'
-import { keyIn } from './key-env.ts'
+import { keyEnvOption, keyIn } from './key-env.ts'
 import { examples, timeoutOption } from './options.ts'
 
 interface ProbeFlags {
@@ -37,7 +37,7 @@ export function register(program: Command): void {
     .description('check a real provider: its address, the key, streaming, tools, structured output and usage')
     .requiredOption('--model <provider:name>', 'the model; the provider is openai, anthropic, google or compatible')
     .option('--base-url <url>', "the server, in place of the provider's own")
-    .option('--key-env <name>', "the variable that holds the key, in place of the provider's usual one")
+    .addOption(keyEnvOption())
     .addOption(timeout)
     .option('--strict', 'fail also where the model chose otherwise')
     .option('--json', 'print the report as JSON')

@@ -1,13 +1,14 @@
 import { once } from 'node:events'
 import type { Command } from 'commander'
 import type { AgentName } from '../bench/command/agents.ts'
-import { dummyKey } from '../bench/command/environment.ts'
 import type { ProxiedRequest, RecordingProxy } from '../bench/record/proxy.ts'
 import type { ScriptFile } from '../bench/record/script-file.ts'
+import { dummyKey, replacedNote } from '../secrets/environment.ts'
 import { excerpt, messageOf, plural } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
 import { keyIn } from './key-env.ts'
-import { agentOption, examples, parsePort, timeoutOption } from './options.ts'
+import { agentOption, envOption, examples, parsePort, timeoutOption } from './options.ts'
+import { passedOutput } from './output.ts'
 
 interface RecordOptions {
   upstream: string
@@ -15,6 +16,7 @@ interface RecordOptions {
   keyEnv?: string
   model?: string
   agent?: AgentName
+  env?: string[]
   port: number
   timeout: number
   force?: boolean
@@ -54,32 +56,36 @@ function saver(file: ScriptFile, proxy: () => RecordingProxy): { soon(): void; s
 
 /** Gives what went wrong with the command, if anything did. */
 async function runThrough(
-  url: string,
+  { url, masker }: RecordingProxy,
   [command = '', ...args]: string[],
-  { agent, timeout, key, signal }: RecordOptions & { key?: string; signal: AbortSignal },
+  { agent, timeout, key, signal, env: passEnv }: RecordOptions & { key?: string; signal: AbortSignal },
 ): Promise<string | undefined> {
   const { runAgainst } = await import('../bench/command/play.ts')
   const { StartError } = await import('../process/run-command.ts')
   const env = Object.entries(process.env).map(([name, value]) => [
     name,
-    key && value?.trim() === key ? dummyKey : value,
+    key && value?.trim() === key && !passEnv?.includes(name) ? dummyKey : value,
   ])
+  const output = passedOutput(masker)
   const end = await runAgainst(url, {
     command,
     args,
     agent,
     signal,
     env: Object.fromEntries(env),
+    passEnv,
     timeoutMs: timeout * 1000,
     stdin: 'inherit',
-    onStdout: (chunk) => process.stdout.write(chunk),
-    onStderr: (chunk) => process.stderr.write(chunk),
+    onStdout: output.onStdout,
+    onStderr: output.onStderr,
   }).catch((error) => {
     throw error instanceof StartError ? new UsageError(error.message) : error
   })
-  if (end.timedOut) return `The command was still running after ${plural(timeout, 'second')}, so it was ended.`
-  if (end.aborted || end.exitCode === 0) return undefined
-  return end.signal ? `The command was ended by ${end.signal}.` : `The command exited with ${end.exitCode}.`
+  output.end()
+  if (!end.timedOut && (end.aborted || end.exitCode === 0)) return undefined
+  const ended = end.signal ? `was ended by ${end.signal}` : `exited with ${end.exitCode}`
+  const what = end.timedOut ? `was still running after ${plural(timeout, 'second')}, so it was ended` : ended
+  return [`The command ${what}.`, replacedNote(end.replaced)].filter(Boolean).join('\n')
 }
 
 /** Explains the failures that are more likely a slip in the options than something to replay. */
@@ -117,7 +123,7 @@ async function record(words: string[], options: RecordOptions): Promise<void> {
     throw new UsageError(`Cannot listen on port ${port}: ${messageOf(error)}. Leave out --port to get a free one.`)
   })
   let trouble: string | undefined
-  if (words.length > 0) trouble = await runThrough(proxy.url, words, { ...options, key, signal })
+  if (words.length > 0) trouble = await runThrough(proxy, words, { ...options, key, signal })
   else {
     console.log(proxy.url)
     console.error(`Recording. Use this as the base URL, with /v1 for OpenAI clients. Ctrl-C stops.`)
@@ -151,6 +157,7 @@ export function register(program: Command): void {
     .option('--key-env <name>', 'the variable that holds the real key, which the command never sees')
     .option('--model <name>', 'ask the provider for this model, whichever one the agent names')
     .addOption(agentOption())
+    .addOption(envOption())
     .option('--port <number>', 'the port, or 0 for a free one', parsePort, 0)
     .addOption(timeoutOption(3600))
     .option('--force', 'replace the file if it exists')

@@ -3,12 +3,16 @@ import { access, mkdir, stat, writeFile } from 'node:fs/promises'
 import { dirname, resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { AgentName } from '../bench/command/agents.ts'
+import { replacedNote } from '../secrets/environment.ts'
+import { Masker } from '../secrets/masker.ts'
 import { messageOf, printable } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
-import { agentOption, examples, timeoutOption } from './options.ts'
+import { agentOption, envOption, examples, timeoutOption } from './options.ts'
+import { passedOutput } from './output.ts'
 
 interface RunOptions {
   agent?: AgentName
+  env?: string[]
   timeout: number
   transcript?: string
   otlp?: boolean
@@ -44,25 +48,26 @@ async function run(file: string, [command = '', ...args]: string[], options: Run
   const script = await loadScript(file)
   if (transcript !== undefined) await prepareTranscript(transcript, file)
   const signal = interruption()
-  let printed = false
-  const copyTo = (stream: NodeJS.WriteStream) => (chunk: Buffer) => {
-    printed = true
-    stream.write(chunk)
-  }
+  const masker = new Masker()
+  const { onStdout, onStderr, end } = passedOutput(masker)
   const outcome = await playCommand(script, {
     command,
     args,
     agent,
     otlp,
     signal,
+    passEnv: options.env,
+    masker,
     timeoutMs: timeout * 1000,
     stdin: 'inherit',
-    onStdout: copyTo(process.stdout),
-    onStderr: copyTo(process.stderr),
+    onStdout,
+    onStderr,
   }).catch((error) => {
     throw error instanceof StartError ? new UsageError(error.message) : error
   })
-  console.log(`${printed ? '\n' : ''}${reportOf(outcome)}`)
+  console.log(`${end() ? '\n' : ''}${reportOf(outcome, masker)}`)
+  const note = outcome.passed || signal.aborted ? undefined : replacedNote(outcome.end.replaced)
+  if (note) console.error(note)
   for (const problem of outcome.telemetryProblems) console.error(problem)
   if (transcript !== undefined) {
     await writeFile(transcript, `${JSON.stringify(outcome.transcript())}\n`).catch((error) =>
@@ -81,6 +86,7 @@ export function register(program: Command): void {
     .argument('<script>', 'a YAML or JSON script, or a module that exports one')
     .argument('<command...>', 'the program and its arguments, after "--"')
     .addOption(agentOption())
+    .addOption(envOption())
     .addOption(timeoutOption(300))
     .option('--transcript <file>', 'save what happened, for "tableread timeline"')
     .option('--otlp', "receive the command's traces and logs as OTLP/HTTP JSON, and add them to the transcript")

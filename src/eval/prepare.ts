@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { isInside } from '../bench/explore-command/paths.ts'
-import { Keys } from '../bench/record/keys.ts'
+import { Masker } from '../secrets/masker.ts'
 import { excerpt, plural, printable } from '../text/words.ts'
 import { EvalSetupError } from './errors.ts'
 import type { ValidateOptions } from './options.ts'
@@ -91,6 +91,6 @@ export async function prepare(
   const secrets = Object.entries(passed).map(([name, value]) =>
     /key|token|secret|password|credential/i.test(name) ? value : (URL.parse(value)?.password ?? ''),
   )
-  const setting = { confinement, concurrency, judge, timeoutMs, keys: new Keys(secrets), signal }
+  const setting = { confinement, concurrency, judge, timeoutMs, keys: new Masker(secrets), signal }
   return { tasks, setting, notes: notesOn(tasks, unconfined) }
 }

@@ -1,5 +1,6 @@
 import { ModelError } from '../model/errors.ts'
 import type { Model } from '../model/model.ts'
+import { Masker } from '../secrets/masker.ts'
 import { refuseUnknown } from '../text/options.ts'
 import { didYouMean, excerpt, messageOf } from '../text/words.ts'
 import { checkModel } from './ask.ts'
@@ -15,13 +16,9 @@ export interface Endpoint {
   apiKey?: string
 }
 
-/** Shorter values are stand-ins, and would match ordinary text. */
-const shortestKey = 5
-
 /** The original error is left behind, because its cause or its fields may hold the request. */
 function withoutKey(error: unknown, apiKey: string | undefined): Error {
-  const key = apiKey?.trim() ?? ''
-  const message = key.length < shortestKey ? messageOf(error) : messageOf(error).replaceAll(key, '[masked]')
+  const message = new Masker([apiKey]).text(messageOf(error))
   if (!(error instanceof ModelError)) return new Error(message)
   return new ModelError(error.kind, message, { status: error.status, retryAfterMs: error.retryAfterMs })
 }

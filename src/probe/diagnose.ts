@@ -1,5 +1,5 @@
 import { UnreadableOutput } from '../model/errors.ts'
-import { type Address, providers } from '../providers/named.ts'
+import { type Address, keyFix, providers } from '../providers/named.ts'
 import { broken, type CheckName, type Finding, modelChoice } from './findings.ts'
 import { StillWriting, type Unanswered } from './line.ts'
 
@@ -7,11 +7,6 @@ import { StillWriting, type Unanswered } from './line.ts'
 type Diagnosis = Finding & { at: Extract<CheckName, 'reach' | 'key' | 'model' | 'streaming'> }
 
 const slowFix = 'If the model is only slow, raise --timeout.'
-
-function keyFix({ apiKey, keyVariable, provider }: Address): string {
-  if (!apiKey) return `Set ${providers[provider].keyVariables[0]}, or name another variable with --key-env.`
-  return `Check that ${keyVariable ?? 'the variable of --key-env'} holds a key for this server, with access to this model.`
-}
 
 /** Many servers have all of Chat Completions, and little or nothing of the other protocols. */
 function chatFix({ provider, baseURL, modelId }: Address): string {

@@ -75,8 +75,7 @@ export async function lineTo(name: string, options: NamedModelOptions & { timeou
   let head: Unanswered['head']
   const watched: typeof fetch = async (url, init) => {
     spent.requests++
-    // A redirect would carry the key to an address that the user did not name.
-    const response = await (options.fetch ?? fetch)(url, { ...init, redirect: 'manual' })
+    const response = await (options.fetch ?? fetch)(url, init)
     head = { status: response.status, type: response.headers.get('content-type') ?? '' }
     return response
   }

@@ -1,5 +1,6 @@
 import { type Address, addressOf, type NamedModelOptions, providers } from '../providers/named.ts'
-import { printable, unicodeEscape } from '../text/words.ts'
+import { Masker } from '../secrets/masker.ts'
+import { printable } from '../text/words.ts'
 import { diagnose } from './diagnose.ts'
 import { type Check, type CheckName, checkNames, type Finding, passed, skipped } from './findings.ts'
 import { type Line, lineTo, Unanswered } from './line.ts'
@@ -71,19 +72,12 @@ async function* checksOf(line: Line, address: Address): AsyncGenerator<Check> {
   }
 }
 
-/** A long key is known by its start, because a quotation may have cut it. */
-function maskerOf(key: string | undefined): (text: string) => string {
-  if (!key) return printable
-  const start = key.slice(0, 8).replace(/\W/g, unicodeEscape)
-  const shape = new RegExp(key.length >= 8 ? `${start}[^\\s"]*` : `(?<![\\w-])${start}(?![\\w-])`, 'g')
-  return (text) => printable((key.length >= 8 ? text.replaceAll(key, '[masked]') : text).replace(shape, '[masked]'))
-}
-
 /** Checks a real model in a few small requests. It throws only a `ModelSetupError`, and before the first of them. */
 export async function probe(name: string, options: ProbeOptions): Promise<ProbeReport> {
   const address = addressOf(name, options)
   const line = await lineTo(name, options)
-  const masked = maskerOf(address.apiKey)
+  const masker = new Masker([address.apiKey])
+  const masked = (text: string): string => printable(masker.text(text))
   const checks: Check[] = []
   for await (const found of checksOf(line, address)) {
     const check = { ...found, detail: masked(found.detail), ...(found.fix && { fix: masked(found.fix) }) }

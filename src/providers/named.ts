@@ -10,7 +10,7 @@ export class ModelSetupError extends Error {
 export interface NamedModelOptions {
   /** By default the provider's `urlVariable`, and then its own address. */
   baseURL?: string
-  /** By default the first of the provider's `keyVariables` that is set. */
+  /** By default the first of the provider's `keyVariables` that is set, but only for the provider's own host. */
   apiKey?: string
   fetch?: typeof fetch
 }
@@ -23,6 +23,8 @@ interface Connection extends NamedModelOptions {
 export interface Provider {
   protocol: string
   defaultURL: string | undefined
+  /** The keys in `keyVariables` go, unasked, only to this host and those under it. */
+  keyHost: string
   urlVariable: string
   /** For a protocol whose official SDKs add this to a base URL themselves. */
   versionPath?: string
@@ -37,6 +39,7 @@ export const providers = {
   openai: {
     protocol: 'Responses',
     defaultURL: 'https://api.openai.com/v1',
+    keyHost: 'api.openai.com',
     urlVariable: 'OPENAI_BASE_URL',
     keyVariables: ['OPENAI_API_KEY'],
     package: '@ai-sdk/openai',
@@ -46,6 +49,7 @@ export const providers = {
   compatible: {
     protocol: 'Chat Completions',
     defaultURL: undefined,
+    keyHost: 'api.openai.com',
     urlVariable: 'OPENAI_BASE_URL',
     keyVariables: ['OPENAI_API_KEY'],
     package: '@ai-sdk/openai-compatible',
@@ -63,6 +67,7 @@ export const providers = {
   anthropic: {
     protocol: 'Messages',
     defaultURL: 'https://api.anthropic.com/v1',
+    keyHost: 'api.anthropic.com',
     urlVariable: 'ANTHROPIC_BASE_URL',
     versionPath: '/v1',
     keyVariables: ['ANTHROPIC_API_KEY'],
@@ -73,6 +78,7 @@ export const providers = {
   google: {
     protocol: 'Gemini',
     defaultURL: 'https://generativelanguage.googleapis.com/v1beta',
+    keyHost: 'generativelanguage.googleapis.com',
     urlVariable: 'GOOGLE_GEMINI_BASE_URL',
     versionPath: '/v1beta',
     keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY'],
@@ -94,6 +100,8 @@ export interface Address {
   apiKey: string | undefined
   /** The variable that held the key, unless it was passed in. */
   keyVariable: string | undefined
+  /** The provider's variable that is set, but was not used because the server is not the provider's. */
+  withheld: string | undefined
 }
 
 const variable = (name: string): string | undefined => process.env[name]?.trim() || undefined
@@ -129,14 +137,27 @@ function baseURLOf({ defaultURL, urlVariable, versionPath }: Provider, given: st
   return versionPath && !/\/v\d\w*(\/|$)/.test(url.pathname) ? base + versionPath : base
 }
 
+/** A variable such as OPENAI_BASE_URL does not ask for the key: the two are often set apart, for different servers. */
 export function addressOf(name: string, options: NamedModelOptions = {}): Address {
   const { provider, modelId } = parseName(name)
-  const { defaultURL, keyVariables }: Provider = providers[provider]
+  const { keyHost, keyVariables }: Provider = providers[provider]
   const baseURL = baseURLOf(providers[provider], options.baseURL)
-  const keyVariable = options.apiKey === undefined ? keyVariables.find(variable) : undefined
+  const { protocol, host } = new URL(baseURL)
+  const isProvidersOwn = protocol === 'https:' && `.${host}`.endsWith(`.${keyHost}`)
+  const usual = options.apiKey === undefined ? keyVariables.find(variable) : undefined
+  const [keyVariable, withheld] = isProvidersOwn ? [usual, undefined] : [undefined, usual]
   const apiKey = keyVariable ? variable(keyVariable) : options.apiKey?.trim() || undefined
-  if (!apiKey && baseURL === defaultURL) throw new ModelSetupError(`${provider} needs a key. Set ${keyVariables[0]}.`)
-  return { provider, modelId, baseURL, apiKey, keyVariable }
+  if (!apiKey && isProvidersOwn) throw new ModelSetupError(`${provider} needs a key. Set ${keyVariables[0]}.`)
+  return { provider, modelId, baseURL, apiKey, keyVariable, withheld }
+}
+
+/** What to do about a server that refused the key. `option` is the one that names a key's variable. */
+export function keyFix({ apiKey, keyVariable, withheld }: Address, option = '--key-env'): string {
+  if (apiKey) {
+    return `Check that ${keyVariable ?? `the variable of ${option}`} holds a key for this server, with access to this model.`
+  }
+  const why = withheld ? `, because ${withheld} goes only to its own provider unless you ask for it` : ''
+  return `No key was sent${why}. Name the variable that holds this server's key with ${option}.`
 }
 
 /** The real model that `PROVIDER:NAME` names. It fails with a `ModelSetupError`, and makes no request. */
@@ -144,7 +165,9 @@ export async function namedModel(name: string, options: NamedModelOptions = {}):
   const { provider, modelId, baseURL, apiKey = 'none' } = addressOf(name, options)
   const { load, package: needed, major }: Provider = providers[provider]
   const install = `npm install --save-dev ${needed}@${major}`
-  const model = await load(modelId, { baseURL, apiKey, fetch: options.fetch }).catch((error: NodeJS.ErrnoException) => {
+  // A redirect would carry the key to an address that the user did not name.
+  const send: typeof fetch = (url, init) => (options.fetch ?? fetch)(url, { ...init, redirect: 'manual' })
+  const model = await load(modelId, { baseURL, apiKey, fetch: send }).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error
     throw new ModelSetupError(`${provider} models need the package ${needed}. Install it beside tableread: ${install}`)
   })

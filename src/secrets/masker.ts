@@ -6,7 +6,8 @@
 // - the user's own patterns, from TABLEREAD_MASK
 //
 // Mask what is written for people or files, before it is cut short. Never mask what a check compares.
-import { isObject } from '../model/fields.ts'
+import { isObject, parseObject } from '../model/fields.ts'
+import { printable } from '../text/words.ts'
 import { isSecretVariable, ownVariables } from './environment.ts'
 import {
   assignment,
@@ -17,7 +18,7 @@ import {
   typedShapes,
   unfinishedShape,
 } from './shapes.ts'
-import { type Span, Values } from './values.ts'
+import { merged, type Span, Values } from './values.ts'
 
 export const masked = '[masked]'
 
@@ -100,13 +101,7 @@ export class Masker {
         if (!isStandIn(secret) && (!name || isSecretVariable(name, secret))) spans.push(spanOf(match))
       }
     }
-    const merged: Span[] = []
-    for (const span of spans.sort((a, b) => a[0] - b[0])) {
-      const last = merged.at(-1)
-      if (last && span[0] < last[1]) last[1] = Math.max(last[1], span[1])
-      else merged.push(span)
-    }
-    return merged
+    return merged(spans)
   }
 
   /** Whether the text stops where a secret seems to have begun. */
@@ -128,6 +123,16 @@ export class Masker {
       return Object.fromEntries(Object.entries(value).map(([name, inner]) => [nameOf(name), copy(inner)]))
     }
     return copy(data) as Data
+  }
+
+  /** As `text`, except that a text which is JSON stays JSON. */
+  textOrJson(text: string): string {
+    if (!/^\s*[[{]/.test(text) || !parseObject(`{"whole":${text}}`)) return this.text(text)
+    return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, (literal) => {
+      const real: string = JSON.parse(literal)
+      const shown = this.text(real)
+      return shown === real ? literal : printable(JSON.stringify(shown))
+    })
   }
 
   /** For what a provider or its client says of a failure. It also hides whatever might be a key. */

@@ -12,6 +12,8 @@ const lineBreak = String.raw`(?:\s|\\{1,4}[nr]){1,40}`
 export const keyShapes: readonly RegExp[] = [
   // An ordinary name with such a prefix has no run of 16 letters and digits.
   new RegExp(String.raw`${start}(?:${prefixes})(?=[\w-]{0,200}[A-Za-z\d]{16})[\w-]{20}[\w-]*`, 'g'),
+  // What `excerpt` has left of one.
+  new RegExp(String.raw`${start}(?:${prefixes}|AIza|eyJ)[\w-]{8,200}(?=…)`, 'g'),
   new RegExp(String.raw`${start}(?:AIza[\w-]{35}|A[KS]IA[A-Z\d]{16}\b|eyJ[\w-]{8,2000}\.eyJ[\w-]+\.[\w-]*)`, 'g'),
   new RegExp(
     String.raw`-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----${lineBreak}(?<secret>[\w+/=]{16,8000}(?:${lineBreak}[\w+/=]{1,80}){0,200})`,
@@ -21,7 +23,7 @@ export const keyShapes: readonly RegExp[] = [
 
 /** These have a `secret` by its place alone, so it may be a stand-in or a piece of code. */
 export const secretPlaces: readonly RegExp[] = [
-  /:\/\/[^\s:/@"'\\]{0,200}:(?<secret>[^\s/"'\\]{1,500})@/dg,
+  /:\/\/[^\s:/@"'\\]{0,200}:(?!\d+…)(?<secret>[^\s/"'\\…]{1,500})[@…]/dg,
   /\b(?:Bearer|Basic) (?<secret>(?=[\w.~+/=-]{0,100}[\d=])[\w.~+/=-]{16}[\w.~+/=-]*)/dg,
 ]
 

@@ -42,6 +42,19 @@ function slotAt(text: string, at: number): number {
   return hash & 0xffff
 }
 
+/** Puts spans in order, and joins those that overlap. */
+export function merged(spans: Span[]): Span[] {
+  const apart: Span[] = []
+  for (const span of spans.sort((a, b) => a[0] - b[0])) append(apart, span)
+  return apart
+}
+
+function append(spans: Span[], span: Span): void {
+  const last = spans.at(-1)
+  if (last && span[0] < last[1]) last[1] = Math.max(last[1], span[1])
+  else spans.push(span)
+}
+
 const isWordCharacter = (character = ''): boolean => /[\p{L}\d]/u.test(character)
 
 export class Values {
@@ -89,11 +102,6 @@ export class Values {
 
   #search(text: string): Span[] {
     const spans: Span[] = []
-    const found = (start: number, end: number): void => {
-      const last = spans.at(-1)
-      if (last && start < last[1]) last[1] = Math.max(last[1], end)
-      else spans.push([start, end])
-    }
     let cut = text.indexOf('…')
     for (let at = 0; at + headLength <= text.length; at++) {
       const slot = slotAt(text, at)
@@ -103,10 +111,10 @@ export class Values {
         if (kept === undefined) continue
         // A short value may be part of a longer word or number by chance.
         const isInWord = isWordCharacter(text[at - 1]) || isWordCharacter(text[at + length])
-        if (length - kept >= 8 || !isInWord) found(at + kept, at + length)
+        if (length - kept >= 8 || !isInWord) append(spans, [at + kept, at + length])
       }
       if (cut !== -1 && cut < at) cut = text.indexOf('…', at)
-      if (cut - at >= shortestCut && this.#beginsWith(text.slice(at, cut))) found(at, cut)
+      if (cut - at >= shortestCut && this.#beginsWith(text.slice(at, cut))) append(spans, [at, cut])
     }
     return spans
   }

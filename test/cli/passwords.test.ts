@@ -8,6 +8,6 @@ test.each([
 ])('the error for %s %j hides the password', async (...args) => {
   const { exitCode, stderr } = await tableread(['runs', 'list', ...args])
   expect(exitCode).toBe(2)
-  expect(stderr).toContain('***')
+  expect(stderr).toMatch(/\[masked]|USER:PASSWORD@HOST/)
   expect(stderr).not.toContain('sesame')
 })

@@ -22,12 +22,26 @@ test.each([
   expect(requests).toMatchObject([{ protocol, model: name.replace(/^.*?:/, ''), raw: { path } }])
 })
 
-test('the address and the key come from the variables of the official SDKs', () => {
-  vi.stubEnv('GOOGLE_GEMINI_BASE_URL', 'http://127.0.0.1:1')
+test('the key comes from the variables of the official SDKs', () => {
   vi.stubEnv('GEMINI_API_KEY', '')
   vi.stubEnv('GOOGLE_API_KEY', 'secret\r\n')
-  const found = { baseURL: 'http://127.0.0.1:1/v1beta', apiKey: 'secret', keyVariable: 'GOOGLE_API_KEY' }
+  const found = { apiKey: 'secret', keyVariable: 'GOOGLE_API_KEY' }
   expect(addressOf('google:g')).toMatchObject(found)
+})
+
+test.each([
+  ['https://api.openai.com/v1', 'secret'],
+  ['https://EU.api.openai.com/v1', 'secret'],
+  ['http://api.openai.com/v1', undefined],
+  ['https://api.openai.com.example/v1', undefined],
+  ['https://notapi.openai.com/v1', undefined],
+  ['http://127.0.0.1:1/v1', undefined],
+])('%s gets the key %s, unless one is given', (baseURL, apiKey) => {
+  vi.stubEnv('OPENAI_API_KEY', 'secret')
+  expect(addressOf('compatible:m', { baseURL }).apiKey).toBe(apiKey)
+  expect(addressOf('compatible:m', { baseURL, apiKey: 'named' }).apiKey).toBe('named')
+  vi.stubEnv('OPENAI_BASE_URL', baseURL)
+  expect(addressOf('openai:m')).toMatchObject({ apiKey, withheld: apiKey ? undefined : 'OPENAI_API_KEY' })
 })
 
 test.each([

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
+import { dummyKey, type Environment } from '../../secrets/environment.ts'
 import type { Lane, LaneCondition } from '../script/format.ts'
-import { dummyKey, type Environment } from './environment.ts'
 
 /** Where a coding agent is about to run. */
 export interface Setting {

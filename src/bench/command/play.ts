@@ -1,5 +1,8 @@
 import { type CommandExit, type CommandOptions, runCommand } from '../../process/run-command.ts'
+import { dummyKey, type Environment, withDummies } from '../../secrets/environment.ts'
+import type { Masker } from '../../secrets/masker.ts'
 import { excerpt, plural } from '../../text/words.ts'
+import { now, type Transcript, transcriptOf } from '../record/transcript.ts'
 import { type CompiledScript, compile, stepsOf } from '../script/compile.ts'
 import { ScriptError } from '../script/errors.ts'
 import type { Script } from '../script/format.ts'
@@ -7,17 +10,21 @@ import type { Playing } from '../script/playing.ts'
 import { gatesOf } from '../script/reply.ts'
 import { Desk } from '../server/desk.ts'
 import { listenOn } from '../server/http-front.ts'
+import { sdkVariables } from '../server/sdk-variables.ts'
 import { type AgentName, presets } from './agents.ts'
 import { type Check, checkFiles, checkResults, checkScript } from './checks.ts'
-import { type Environment, exportingTo, sdkVariables, withoutKeys } from './environment.ts'
+import { exportingTo, proxyExceptions } from './environment.ts'
 import { receiveOtlp } from './otlp-receiver.ts'
-import { now, Recorder } from './recorder.ts'
+import { Recorder } from './recorder.ts'
 import { withScratchHome } from './scratch-home.ts'
-import { type Transcript, transcriptOf } from './transcript.ts'
 
 export interface PlayOptions extends Omit<CommandOptions, 'env'> {
   /** What the command's environment is made from. This process's own if left out. */
   env?: Environment
+  /** The variables that the command gets as they are, secret or not. */
+  passEnv?: readonly string[]
+  /** Learns the keys that the command sends. Only `playCommand` uses it. */
+  masker?: Masker
   agent?: AgentName
   timeoutMs: number
   /** Receives the command's telemetry for the transcript. Only `playCommand` does. */
@@ -26,6 +33,8 @@ export interface PlayOptions extends Omit<CommandOptions, 'env'> {
 
 export interface CommandEnd extends CommandExit {
   timedOut: boolean
+  /** The secret variables that it got dummies for. */
+  replaced: string[]
 }
 
 export interface CommandOutcome {
@@ -59,15 +68,22 @@ function refuseGates(script: CompiledScript): void {
 
 /** Runs a command that is pointed at the mock at `url`, and leaves no process and no scratch file behind. */
 export async function runAgainst(url: string, options: PlayOptions, otlpUrl?: string): Promise<CommandEnd> {
-  const { agent, timeoutMs, cwd = process.cwd(), env = process.env } = options
+  const { agent, timeoutMs, cwd = process.cwd(), env = process.env, passEnv = [] } = options
   const timeout = AbortSignal.timeout(Math.ceil(timeoutMs))
   const signal = AbortSignal.any([timeout, options.signal ?? []].flat())
-  const run = (whole: Environment): Promise<CommandExit> =>
-    runCommand({ ...options, env: otlpUrl ? exportingTo(otlpUrl, whole) : whole, signal })
+  const forMock = sdkVariables(url)
+  // Nothing that is passed on may point the command away from the mock.
+  const passed = passEnv.filter((name) => (forMock[name] ?? dummyKey) === dummyKey).map((name) => [name, env[name]])
+  const run = (made: Environment): Promise<CommandExit> => {
+    const whole = { ...made, ...Object.fromEntries(passed), ...proxyExceptions(made) }
+    return runCommand({ ...options, env: otlpUrl ? exportingTo(otlpUrl, whole) : whole, signal })
+  }
+  const dummied = withDummies(env, passEnv)
   const exit = await (agent
     ? withScratchHome(agent, { url, cwd, env, otlpUrl }, run)
-    : run({ ...withoutKeys(env), ...sdkVariables(url) }))
-  return { ...exit, timedOut: exit.aborted && timeout.aborted && signal.reason === timeout.reason }
+    : run({ ...dummied.env, ...forMock }))
+  const timedOut = exit.aborted && timeout.aborted && signal.reason === timeout.reason
+  return { ...exit, timedOut, replaced: agent ? [] : dummied.replaced }
 }
 
 function checkEnd({ exitCode, signal, aborted, timedOut }: CommandEnd, expected: number, timeoutMs: number): Check {
@@ -81,7 +97,7 @@ function checkEnd({ exitCode, signal, aborted, timedOut }: CommandEnd, expected:
 
 /** Plays a script against a command, and checks all that the script expects. It prints nothing. */
 export async function playCommand(script: Script, options: PlayOptions): Promise<CommandOutcome> {
-  const stage = new Recorder(withAgentLanes(compile(script), options.agent))
+  const stage = new Recorder(withAgentLanes(compile(script), options.agent), options.masker)
   const { expect } = stage.script
   const cwd = options.cwd ?? process.cwd()
   refuseGates(stage.script)

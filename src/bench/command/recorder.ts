@@ -1,31 +1,23 @@
-import { Keys } from '../record/keys.ts'
-import type { LaneCondition } from '../script/format.ts'
+import { Masker } from '../../secrets/masker.ts'
+import { maskHead } from '../../secrets/request.ts'
+import { now, type Setup, type Times } from '../record/transcript.ts'
+import type { CompiledScript } from '../script/compile.ts'
 import type { Reply } from '../script/reply.ts'
-import { type RuleName, ruleNames } from '../script/rule-names.ts'
+import { ruleNames } from '../script/rule-names.ts'
 import { type Entry, Stage } from '../script/stage.ts'
 import type { Handler, Incoming } from '../server/connection.ts'
-
-/** In milliseconds since the epoch, as the agent's telemetry has it, and never going back. */
-export const now = (): number => Math.round((performance.timeOrigin + performance.now()) * 1000) / 1000
-
-export interface Times {
-  startedAt: number
-  endedAt?: number
-}
-
-/** What a script needs, besides the replies, to play the same way again. */
-export interface Setup {
-  /** In the order in which they are tried. */
-  lanes: { name: string; when: LaneCondition }[]
-  rulesOff: RuleName[]
-}
 
 /** A stage that also keeps each request's times and whole reply. */
 export class Recorder extends Stage {
   readonly times = new Map<Entry, Times>()
   readonly replies = new Map<Entry, Reply>()
-  /** Telemetry repeats what tools printed, and a tool may print a key. */
-  readonly keys = new Keys()
+  /** It learns the keys that requests carry, because a tool may print one. */
+  readonly masker: Masker
+
+  constructor(script: CompiledScript, masker = new Masker()) {
+    super(script)
+    this.masker = masker
+  }
 
   get setup(): Setup {
     const lanes = this.script.sideLanes.map(({ name = '', when = {} }) => ({ name, when }))
@@ -56,6 +48,6 @@ export class Recorder extends Stage {
   }
 
   noteKeys({ target, headers }: Incoming): void {
-    this.keys.note(target, headers)
+    for (const key of maskHead(target, headers).keys) this.masker.add(key)
   }
 }

@@ -1,4 +1,5 @@
 import { type Item, isReply, itemText } from '../../model/items.ts'
+import type { Masker } from '../../secrets/masker.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import { itemLine, row } from '../script/conversation.ts'
 import type { Playing } from '../script/playing.ts'
@@ -48,7 +49,7 @@ function linesOf(item: Item): string[] {
   return item.content.slice(-piecesShown).map((piece) => itemLine({ ...item, content: [piece] }))
 }
 
-function conversationLines(playing: Playing): string[] {
+function conversationLines(playing: Playing, masker: Masker): string[] {
   const lastItems = new Map<string | undefined, readonly Item[]>()
   const lines = playing.requests.slice(0, requestsShown).flatMap((request) => {
     const added = newItems(request, lastItems.get(request.lane) ?? [])
@@ -57,7 +58,7 @@ function conversationLines(playing: Playing): string[] {
     const mishap = mishapOf(request)
     const body = [
       ...(added.length > newItemsShown ? [`… ${plural(added.length - newItemsShown, 'item')}`] : []),
-      ...[...added.slice(-newItemsShown), ...request.reply].flatMap(linesOf),
+      ...masker.data([...added.slice(-newItemsShown), ...request.reply]).flatMap(linesOf),
       ...(mishap ? [row(request.outcome, mishap)] : []),
     ]
     return [`Request ${request.number}${step ? `, ${step.label()}` : ''}`, ...body.map((line) => `  ${line}`)]
@@ -67,16 +68,15 @@ function conversationLines(playing: Playing): string[] {
 }
 
 /** The conversation by call id, then each check, then the verdict. */
-export function reportOf({ playing, checks, passed }: CommandOutcome): string {
+export function reportOf({ playing, checks, passed }: CommandOutcome, masker: Masker): string {
   const failed = checks.filter((check) => !check.passed).length
   const requests = plural(playing.requests.length, 'request')
-  return [
-    conversationLines(playing).join('\n'),
+  const report = [
+    conversationLines(playing, masker).join('\n'),
     checks.map((check) => `${check.passed ? '✓' : '✗'} ${check.text.replaceAll('\n', '\n  ')}`).join('\n'),
     passed
       ? `Passed: ${plural(checks.length, 'check')}, ${requests}.`
       : `Failed: ${failed} of ${plural(checks.length, 'check')}, ${requests}.`,
   ]
-    .filter(Boolean)
-    .join('\n\n')
+  return masker.text(report.filter(Boolean).join('\n\n'))
 }

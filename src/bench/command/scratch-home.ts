@@ -1,8 +1,10 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { withScratchFolder } from '../../process/scratch.ts'
+import type { Environment } from '../../secrets/environment.ts'
+import { sdkVariables } from '../server/sdk-variables.ts'
 import { type AgentName, presets } from './agents.ts'
-import { basicsOf, type Environment, sdkVariables } from './environment.ts'
+import { basicsOf } from './environment.ts'
 
 /** Configures a coding agent in a new home, gives `use` the whole environment for it, and removes the home. */
 export function withScratchHome<T>(

@@ -10,7 +10,7 @@ import { protocols } from '../script/request.ts'
 import { ruleNames } from '../script/rule-names.ts'
 import { type Recording, recordingOf, type Take } from './recording.ts'
 
-// The parts of a transcript that a script needs. command/transcript.ts writes the format.
+// The parts of a transcript that a script needs. transcript.ts writes the format.
 
 const newestVersion = 1
 const words = v.optional(v.string())

@@ -1,15 +1,16 @@
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import type { RunSummary, Transcript } from '../command/transcript.ts'
+import { Masker } from '../../secrets/masker.ts'
+import { withoutKeys } from '../../secrets/request.ts'
 import { tooLarge } from '../server/body.ts'
 import { guardedOrigin } from '../server/control-guard.ts'
 import { routeOf } from '../server/routes.ts'
-import { Keys } from './keys.ts'
 import { type Outgoing, withModel } from './model-swap.ts'
 import type { Recording } from './recording.ts'
 import { Copy, type Relayed, refuse, relay } from './relay.ts'
 import { type ProxiedRequest, Tape } from './tape.ts'
+import type { RunSummary, Transcript } from './transcript.ts'
 import { BadUpstream, Upstream } from './upstream.ts'
 
 export { BadUpstream, type ProxiedRequest }
@@ -34,6 +35,8 @@ export interface RecordingProxy {
   readonly url: string
   /** The requests for a reply, in the order of arrival, with keys masked. `lane` and `step` are final once closed. */
   readonly requests: readonly ProxiedRequest[]
+  /** It knows the upstream's keys, and those that clients have sent. */
+  readonly masker: Masker
   /** What has been answered so far, as a script that plays by position, with its notes. */
   recording(): Recording
   /** For `tableread timeline` and `tableread export`. Close the proxy first, so that no request is pending. */
@@ -65,8 +68,8 @@ export async function startProxy({
   onFull,
 }: ProxyOptions): Promise<RecordingProxy> {
   const upstream = new Upstream(base, key)
-  const keys = new Keys(upstream.secrets)
-  const tape = new Tape(keys, onFull)
+  const masker = new Masker(upstream.secrets)
+  const tape = new Tape(masker, onFull)
   const open = new Set<ServerResponse>()
 
   const pass = (request: IncomingMessage, response: ServerResponse): void => {
@@ -80,7 +83,7 @@ export async function startProxy({
         url: upstream.urlFor(outgoing.target),
         headers: upstream.headersFor(route.protocol, outgoing.headers),
         body: outgoing.body,
-        hide: (text: string) => keys.withoutOwn(text),
+        hide: (text: string) => withoutKeys(upstream.secrets, text),
       }
       relay(request, response, onward, settle)
     }
@@ -121,6 +124,7 @@ export async function startProxy({
   }
   return {
     url,
+    masker,
     requests: tape.requests,
     recording: () => tape.recording(),
     transcript: (summary) => tape.transcript(summary),

@@ -1,11 +1,11 @@
 import { excerpt } from '../../text/words.ts'
-import type { Setup } from '../command/recorder.ts'
 import type { PartObject, ScriptObject, Step } from '../script/format.ts'
 import { laneTest } from '../script/lanes.ts'
 import type { CapturedRequest } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
 import { lanesFor } from './lanes.ts'
 import { partsOf, type Said, stepOf } from './step.ts'
+import type { Setup } from './transcript.ts'
 
 /** One request and what it got, from a proxy, a transcript or a stored run. */
 export interface Take

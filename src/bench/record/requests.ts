@@ -44,16 +44,11 @@ export class RequestReader {
   readonly #responseIds = new Map<unknown, string>()
   #hasReplied = false
 
-  read(
-    protocol: Protocol,
-    bytes: Uint8Array,
-    envelope: Omit<Envelope, 'text'>,
-    scrub: (text: string) => string,
-  ): Understood {
+  read(protocol: Protocol, bytes: Uint8Array, envelope: Omit<Envelope, 'text'>): Understood {
     let text: string
     let body: unknown
     try {
-      text = scrub(bodyText(bytes, envelope.headers['content-encoding']))
+      text = bodyText(bytes, envelope.headers['content-encoding'])
       body = parseBody(text)
     } catch (error) {
       if (!(error instanceof BadBody)) throw error

@@ -1,5 +1,6 @@
 import { accessSync, constants, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
+import { masked } from '../../secrets/masker.ts'
 import { messageOf, plural, printable } from '../../text/words.ts'
 import { ScriptError } from '../script/errors.ts'
 import { maxScriptBytes } from '../script/load.ts'
@@ -74,7 +75,7 @@ export class ScriptFile {
     return [
       ...notes,
       ...(lacking.length > 0 ? [`${plural(lacking.length, 'step')} left something out or stayed raw.`] : []),
-      ...(text.includes('[masked]') ? ['Where a key stood, the script says [masked].'] : []),
+      ...(text.includes(masked) ? [`Where a key stood, the script says ${masked}.`] : []),
       ...sizeWarnings(text, this.#name),
       `Saved ${counts} to ${this.#name}.`,
     ]

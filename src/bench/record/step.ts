@@ -1,13 +1,13 @@
 import { defined } from '../../model/fields.ts'
 import type { Usage } from '../../model/model.ts'
 import { isPortableId } from '../../model/portable.ts'
-import type { SavedReply } from '../command/transcript.ts'
 import { ScriptError } from '../script/errors.ts'
 import type { CallPart, Failure, Part, PartObject, Step } from '../script/format.ts'
 import { planOf } from '../script/plan.ts'
 import type { Ending } from '../script/reply.ts'
 import { editable } from './editable.ts'
 import type { HeardCall } from './read/draft.ts'
+import type { SavedReply } from './transcript.ts'
 
 export type Said = Omit<SavedReply, 'usage'> & { usage?: Partial<Usage> }
 

@@ -1,18 +1,18 @@
 import type { Usage } from '../../model/model.ts'
+import type { Masker } from '../../secrets/masker.ts'
+import { maskHead } from '../../secrets/request.ts'
 import { excerpt, plural } from '../../text/words.ts'
-import { now } from '../command/recorder.ts'
-import { type RunSummary, type Transcript, transcriptOf } from '../command/transcript.ts'
 import { blocksOf, type Ending, itemOf, outcomeOf, type Reply } from '../script/reply.ts'
 import type { CapturedRequest, Protocol } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
 import { inputTokensOf, itemSize, tokensOf } from '../script/tokens.ts'
 import type { Codec, Envelope, ReportedFailure } from '../wire/codec.ts'
-import type { Keys } from './keys.ts'
 import { type Heard, readResponse } from './read/response.ts'
 import { type Recording, recordingOf, type Take } from './recording.ts'
 import type { Relayed } from './relay.ts'
 import { RequestReader } from './requests.ts'
 import { Shelf } from './shelf.ts'
+import { now, type RunSummary, type Transcript, transcriptOf } from './transcript.ts'
 
 const mostRequests = 10_000
 /** Half of what a script may be, which leaves room for its layout. */
@@ -70,7 +70,7 @@ function replyOf({ blocks, ending, usage }: Heard, entry: Entry): Reply {
 /** What has passed through a proxy, with no key in it. */
 export class Tape {
   readonly requests: Entry[] = []
-  readonly #keys: Keys
+  readonly #masker: Masker
   readonly #reader = new RequestReader()
   readonly #replies = new Map<Entry, Reply>()
   /** The provider's own counts. An estimate in a script would pass for one of these. */
@@ -82,8 +82,8 @@ export class Tape {
   /** Set once a limit has stopped the recording. */
   #fullNote: string | undefined
 
-  constructor(keys: Keys, onFull?: (note: string) => void, requestBytes = mostRequestBytes) {
-    this.#keys = keys
+  constructor(masker: Masker, onFull?: (note: string) => void, requestBytes = mostRequestBytes) {
+    this.#masker = masker
     this.#onFull = onFull
     this.#shelf = new Shelf(requestBytes)
   }
@@ -103,14 +103,16 @@ export class Tape {
   begin({ protocol, target, headers: sent, body: bytes, model, framing }: Asked): Settle | undefined {
     if (this.requests.length >= mostRequests) this.#stopAt(plural(mostRequests, 'request'))
     if (this.#fullNote) return undefined
-    const { headers } = this.#keys.note(target, sent)
+    const { headers, keys } = maskHead(target, sent)
+    for (const key of keys) this.#masker.add(key)
     const number = this.requests.length + 1
     const blank = { items: [], tools: [], stream: false, reply: [] }
     const entry: Entry = { number, protocol, ...blank, outcome: 'pending', startedAt: now() }
     this.requests.push(entry)
     const envelope = { serial: number, headers, model, framing }
-    const read = this.#reader.read(protocol, bytes, envelope, (text) => this.#keys.scrub(text))
-    const { request, violations, storedBytes = 0 } = read
+    const read = this.#reader.read(protocol, bytes, envelope)
+    const { violations, storedBytes = 0 } = read
+    const request = this.#masker.data(read.request)
     if (violations.length > 0) entry.breaks = [...new Set(violations.map(({ rule }) => rule))]
     const kept = request && this.#shelf.keep(request, storedBytes)
     if (request) Object.assign(entry, kept ?? this.#shelf.outlineOf(request))
@@ -125,13 +127,13 @@ export class Tape {
 
   #settle(entry: Entry, protocol: Protocol, told: Heard, relayed: Relayed): Reply | undefined {
     const { status, end, trouble, isOverLimit } = relayed
-    const heard = this.#keys.clean(told)
+    const heard = this.#masker.data(told)
     const reply = replyOf({ ...heard, ending: portable(heard.ending, this.#reader.codecs[protocol]) }, entry)
     const { ending, usage } = reply
     const hasLeft = end === 'abort' && (status === undefined || ending.type === 'cut')
     Object.assign(entry, { endedAt: now(), status, usage, outcome: hasLeft ? 'aborted' : outcomeOf(ending) })
     if (ending.type !== 'stop' && !hasLeft) entry.fault = ending.type === 'fail' ? ending.kind : ending.how
-    entry.error = trouble ? this.#keys.scrub(trouble) : ending.type === 'fail' ? ending.message : undefined
+    entry.error = trouble ? this.#masker.text(trouble) : ending.type === 'fail' ? ending.message : undefined
     this.#replyBytes += Buffer.byteLength(JSON.stringify(heard))
     // A response that was not read to its end would pass for one that was cut.
     if (isOverLimit || this.#replyBytes > mostReplyBytes) {
@@ -158,9 +160,9 @@ export class Tape {
     for (const { number, lane, step } of recording.places)
       Object.assign(this.requests[number - 1] as Entry, { lane, step })
     for (const path of this.#unrecorded)
-      recording.notes.push(`POST ${excerpt(this.#keys.scrub(path))} was passed on, and is not in the script.`)
+      recording.notes.push(`POST ${excerpt(this.#masker.text(path))} was passed on, and is not in the script.`)
     if (this.#fullNote) recording.notes.push(this.#fullNote)
-    return this.#keys.clean(recording)
+    return this.#masker.data(recording)
   }
 
   transcript(summary: RunSummary): Transcript {
@@ -170,7 +172,7 @@ export class Tape {
       replies: this.#replies,
       times: new Map(this.requests.map((entry) => [entry, { startedAt: entry.startedAt, endedAt: entry.endedAt }])),
       setup: { lanes: Object.entries(lanes).map(([name, { when }]) => ({ name, when })), rulesOff: [] },
-      keys: this.#keys,
+      masker: this.#masker,
     }
     return transcriptOf(kept, summary, [])
   }

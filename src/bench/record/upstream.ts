@@ -1,6 +1,6 @@
 import { unescape as percentDecoded } from 'node:querystring'
+import { maskHead } from '../../secrets/request.ts'
 import type { Protocol } from '../script/request.ts'
-import { maskHead } from '../server/mask.ts'
 
 /** The upstream or its key cannot be used. The message never repeats either, because a URL may hold a password. */
 export class BadUpstream extends Error {
@@ -18,6 +18,8 @@ const keyHeaderOf = {
 const keyHeaders = ['authorization', 'x-api-key', 'x-goog-api-key', 'api-key']
 /** These are about one connection, so a proxy does not pass them on. */
 const hopHeaders = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|host|expect)$/
+/** A shorter key is a stand-in, such as "ollama", which would match ordinary text. */
+const shortestKey = 8
 const version = /\/v\d\w*(?=\/|$)/
 
 export function endToEnd<Value>(headers: Readonly<Record<string, Value>>): Record<string, Value> {
@@ -52,7 +54,9 @@ export class Upstream {
     this.#basic = user || password ? Buffer.from(`${user}:${password}`).toString('base64') : undefined
     const masked = new URLSearchParams(maskHead(base.search, {}).path)
     const inQuery = [...base.searchParams].flatMap(([name, value]) => (masked.get(name) === value ? [] : value))
-    this.secrets = [this.#key ?? '', password || user, this.#basic ?? '', ...inQuery]
+    this.secrets = [this.#key ?? '', password || user, this.#basic ?? '', ...inQuery].filter(
+      ({ length }) => length >= shortestKey,
+    )
     this.base = Object.assign(base, { username: '', password: '', hash: '' })
   }
 

@@ -1,7 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { hasMoreValuesThan } from '../../text/json-size.ts'
 import { excerpt, plural } from '../../text/words.ts'
-import { sdkVariables } from '../command/environment.ts'
 import { ScriptError, VerifyError } from '../script/errors.ts'
 import type { Script } from '../script/format.ts'
 import type { Gate } from '../script/gates.ts'
@@ -11,6 +10,7 @@ import { problemsOf } from '../script/verify.ts'
 import { type ControlCode, ControlError } from './control-error.ts'
 import { sentFiles } from './control-files.ts'
 import type { Session, Sessions } from './control-sessions.ts'
+import { sdkVariables } from './sdk-variables.ts'
 
 export const controlRoot = '/_tableread'
 /** Followed by a session's id, this is that session's base URL. */

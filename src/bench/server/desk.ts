@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { isObject } from '../../model/fields.ts'
+import { maskBody, maskHead, withoutKeys } from '../../secrets/request.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import type { Reply } from '../script/reply.ts'
 import type { Protocol, RawRequest } from '../script/request.ts'
@@ -15,7 +16,6 @@ import { responsesCodec } from '../wire/responses/codec.ts'
 import { BadBody, bodyText, parseBody, tooLarge } from './body.ts'
 import type { Connection, Handler, Incoming } from './connection.ts'
 import { embeddingsAnswer } from './embeddings.ts'
-import { maskBody, maskHead, maskKeys } from './mask.ts'
 import { Retention } from './retention.ts'
 import { type Route, routeOf } from './routes.ts'
 import { countBody, modelsBody } from './side-routes.ts'
@@ -53,7 +53,11 @@ function openRequest(route: Pick<Envelope, 'model' | 'framing'>, incoming: Incom
   const envelope: Envelope = { serial, headers, text: '', model: route.model, framing: route.framing }
   try {
     if (!incoming.body) throw tooLarge()
-    envelope.text = maskKeys(keys, bodyText(incoming.body, headers['content-encoding']))
+    const text = bodyText(incoming.body, headers['content-encoding'])
+    envelope.text = withoutKeys(
+      keys.filter((key) => text.includes(key)),
+      text,
+    )
     raw.body = parseBody(envelope.text)
   } catch (error) {
     if (!(error instanceof BadBody)) throw error

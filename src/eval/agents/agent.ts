@@ -1,5 +1,5 @@
-import type { Environment } from '../../bench/command/environment.ts'
 import type { CommandExit } from '../../process/run-command.ts'
+import type { Environment } from '../../secrets/environment.ts'
 import type { TrialError } from '../errors.ts'
 import type { Trial } from '../results/format.ts'
 import type { Output } from '../sandbox/output.ts'

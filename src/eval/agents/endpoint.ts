@@ -1,9 +1,8 @@
 import type { AgentName } from '../../bench/command/agents.ts'
-import { dummyKey } from '../../bench/command/environment.ts'
 import { withAgentLanes } from '../../bench/command/play.ts'
-import { now, Recorder, type Times } from '../../bench/command/recorder.ts'
-import { type RunSummary, type Transcript, transcriptOf } from '../../bench/command/transcript.ts'
+import { Recorder } from '../../bench/command/recorder.ts'
 import { startProxy } from '../../bench/record/proxy.ts'
+import { now, type RunSummary, type Times, type Transcript, transcriptOf } from '../../bench/record/transcript.ts'
 import { compile } from '../../bench/script/compile.ts'
 import type { Script } from '../../bench/script/format.ts'
 import { ModelFront } from '../../bench/script/scripted-model.ts'
@@ -12,6 +11,7 @@ import { Desk } from '../../bench/server/desk.ts'
 import { listenOn } from '../../bench/server/http-front.ts'
 import type { Model } from '../../model/model.ts'
 import { type Address, namedModel } from '../../providers/named.ts'
+import { dummyKey } from '../../secrets/environment.ts'
 
 /** One trial's way to its model. All that passes through it ends up in the transcript. */
 export interface Endpoint {

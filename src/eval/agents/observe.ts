@@ -1,4 +1,4 @@
-import type { Transcript } from '../../bench/command/transcript.ts'
+import type { Transcript } from '../../bench/record/transcript.ts'
 import { errorKinds } from '../../model/errors.ts'
 import { excerpt } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'

@@ -1,6 +1,6 @@
 import { readdir, writeFile } from 'node:fs/promises'
 import { delimiter, join } from 'node:path'
-import type { Environment } from '../../bench/command/environment.ts'
+import type { Environment } from '../../secrets/environment.ts'
 import { excerpt, shellQuoted } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
 import type { Check } from '../results/format.ts'

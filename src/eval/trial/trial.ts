@@ -1,8 +1,7 @@
 import { mkdir } from 'node:fs/promises'
-import { now } from '../../bench/command/recorder.ts'
-import type { Transcript } from '../../bench/command/transcript.ts'
-import type { Keys } from '../../bench/record/keys.ts'
+import { now, type Transcript } from '../../bench/record/transcript.ts'
 import type { Model } from '../../model/model.ts'
+import type { Masker } from '../../secrets/masker.ts'
 import { timelineOfTranscript } from '../../telemetry/timeline/read.ts'
 import { timelineHtml } from '../../telemetry/timeline/views/html.ts'
 import { excerpt, messageOf, plural } from '../../text/words.ts'
@@ -27,7 +26,7 @@ export interface Setting {
   judge: Model | undefined
   /** In place of each task's own limit for the agent. */
   timeoutMs: number | undefined
-  keys: Keys
+  keys: Masker
   signal: AbortSignal
 }
 
@@ -96,7 +95,7 @@ async function investigate(task: Task, agent: Agent, setting: Setting, found: Fi
     })
   checks.unshift(check)
   found.reward = reward
-  const { diff, agent: said = '' } = setting.keys.clean(evidence)
+  const { diff, agent: said = '' } = setting.keys.data(evidence)
   const work = { instruction: task.instruction, diff: diff ?? '', output: said }
   for (const criterion of task.rubric) {
     // No verdict could save a trial that has already failed.
@@ -124,7 +123,7 @@ export async function runTrial(
     if (thrown.syscall) return { cause: 'sandbox', message: excerpt(messageOf(thrown), 300) }
     throw thrown
   })
-  const { transcript, evidence, ...facts } = setting.keys.clean(found)
+  const { transcript, evidence, ...facts } = setting.keys.data(found)
   const outcome = error ? 'error' : facts.checks.every(({ passed }) => passed) ? 'pass' : 'fail'
   if (transcript) {
     const whole = { ...transcript, passed: outcome === 'pass', checks: facts.checks }
@@ -136,7 +135,7 @@ export async function runTrial(
     task: task.name,
     number,
     outcome,
-    error: error ? setting.keys.clean(error) : undefined,
+    error: error ? setting.keys.data(error) : undefined,
     ...facts,
     falseSuccess: outcome === 'fail' && facts.agent.ended === 'normally',
     usage: transcript?.requests.length ? usageOf(transcript) : undefined,

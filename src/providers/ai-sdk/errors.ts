@@ -1,16 +1,8 @@
 import { kindOf, reportOf } from '../../model/error-report.ts'
 import { type ErrorKind, ModelError, UnreadableOutput } from '../../model/errors.ts'
 import { field, textField } from '../../model/fields.ts'
+import { masker } from '../../secrets/masker.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
-
-const keyShapes = [
-  /(?<=\b(?:Bearer|Basic) )[\w.~+/=*-]{8,}/g,
-  /(?<=(?:key|token|secret|password|sig)(?: provided)?["']? ?[:=] ?["']?)[^\s"'&,]+/gi,
-  /(?<=:\/\/)[^\s/@]+(?=@)/g,
-  /\b(?:sk-|xai-|gsk_|pplx-|hf_|AIza)[\w*-]{6,}/g,
-  // A long run of letters and digits, unless it is the id of an item or a request.
-  /(?<![a-z\d]|\b(?:rs|fc|msg|resp|req|call|toolu)_)(?=[a-z]*\d)[a-z\d]{24,}/gi,
-]
 
 const stockMessages: Partial<Record<ErrorKind, string>> = {
   incomplete: 'The stream ended before the reply was complete.',
@@ -24,7 +16,7 @@ export function failure(
   said: string = stockMessages[kind] ?? 'The provider gave no reason.',
   details: { status?: number; retryAfterMs?: number; isModelsOutput?: boolean } = {},
 ): ModelError {
-  const masked = keyShapes.reduce((text, shape) => text.replace(shape, '[masked]'), said.slice(0, 10_000))
+  const masked = masker().providerError(said)
   const status = details.status === undefined ? '' : `, HTTP ${details.status}`
   const Failure = details.isModelsOutput ? UnreadableOutput : ModelError
   return new Failure(kind, `${model} failed (${kind}${status}): ${excerpt(masked, 600)}`, details)

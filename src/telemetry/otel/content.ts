@@ -1,3 +1,4 @@
+import { masker } from '../../secrets/masker.ts'
 import { withinBytes } from '../../text/budget.ts'
 import type { OpenTelemetryOptions, TextSource } from './options.ts'
 
@@ -19,7 +20,7 @@ function redacted({ redact }: OpenTelemetryOptions, text: string, source: TextSo
     const given: unknown = redact ? redact(text, source) : text
     // An async hook is a mistake, whose rejection must not end the process.
     if (given instanceof Promise) given.catch(() => {})
-    return typeof given === 'string' ? given : placeholder
+    return typeof given === 'string' ? masker().textOrJson(given) : placeholder
   } catch {
     // Not passed to `diag`, because the error may quote the text, as those of JSON.parse do.
     return placeholder

@@ -1,5 +1,6 @@
 import type { LoggerProvider, MeterProvider, TracerProvider } from '@opentelemetry/api'
 import * as v from 'valibot'
+import { masker } from '../../secrets/masker.ts'
 import { checkOptions } from '../../text/check-options.ts'
 
 /** Where a text comes from. The kinds are open: later releases may add some. */
@@ -19,7 +20,7 @@ export interface OpenTelemetryOptions {
   toolContent?: boolean
   /** The budget of each text in a log, in UTF-8. 2,048 if left out. */
   previewBytes?: number
-  /** Is given each text that is about to be logged, before it is cut. If it throws, the text is withheld. */
+  /** Is given each text that is about to be logged, before it is masked and cut. If it throws, the text is withheld. */
   redact?: (text: string, source: TextSource) => string
   /** Each is the global one if left out. */
   tracerProvider?: TracerProvider
@@ -41,5 +42,7 @@ export function checkedOptions(options: OpenTelemetryOptions): OpenTelemetryOpti
     meterProvider: having('getMeter'),
     loggerProvider: having('getLogger'),
   })
+  // A broken TABLEREAD_MASK is refused now. Later it could only withhold every text.
+  masker()
   return { ...options }
 }

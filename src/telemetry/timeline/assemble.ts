@@ -1,4 +1,5 @@
 import { keyOf } from '../../runtime/screening.ts'
+import { masker } from '../../secrets/masker.ts'
 import { excerpt } from '../../text/words.ts'
 import { breakdownOf } from './breakdown.ts'
 import { type JoinedCall, joinCalls, skewMs } from './calls.ts'
@@ -23,7 +24,7 @@ function gapsOf({ call, sightings, spans }: JoinedCall): Gap[] {
   return [{ message: `${named} has its decision after its result.`, at: decision.at }]
 }
 
-/** Joins what the sources show into one timeline. */
+/** Joins what the sources show into one timeline, with secrets masked for every view. */
 export function assemble(title: string, sources: readonly Evidence[]): Timeline {
   const joined = joinCalls(sources.flatMap(({ sightings }) => sightings))
   const callOf = new Map(joined.flatMap(({ sightings }, index) => sightings.map((seen) => [seen, index] as const)))
@@ -65,7 +66,7 @@ export function assemble(title: string, sources: readonly Evidence[]): Timeline 
     .map(({ message, at }) => ({ message, at: maybeSince(at) }))
     .sort((a, b) => (a.at ?? -1) - (b.at ?? -1))
   const breakdown = breakdownOf(spans, calls, wallMs)
-  return {
+  return masker().data<Timeline>({
     version: 1,
     title,
     status: sources.find(({ status }) => status)?.status,
@@ -78,5 +79,5 @@ export function assemble(title: string, sources: readonly Evidence[]): Timeline 
     gaps,
     failedChecks: sources.flatMap(({ failedChecks = [] }) => failedChecks),
     explorations: sources.flatMap(({ explorations }) => explorations),
-  }
+  })
 }

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { loadScript } from 'tableread'
 import { expect, test, vi } from 'vitest'
-import { Keys } from '../../../src/bench/record/keys.ts'
 import { ScriptFile } from '../../../src/bench/record/script-file.ts'
 import { Tape } from '../../../src/bench/record/tape.ts'
+import { Masker } from '../../../src/secrets/masker.ts'
 import { workspace } from '../../cli/cli.ts'
 import { hello, post, proxyTo, upstreamOf } from './helpers.ts'
 
@@ -31,7 +31,7 @@ test.each([
 
 /** A tape with room for 1 MiB of requests. */
 function smallTape(protocol = 'chat') {
-  const tape = new Tape(new Keys(), undefined, MiB)
+  const tape = new Tape(new Masker(), undefined, MiB)
   const ask = (json) => {
     const settle = tape.begin({ protocol, target: '/', headers: {}, body: Buffer.from(JSON.stringify(json)) })
     settle({ status: 200, headers: {}, body: reply('Yes.'), end: 'close' })
@@ -108,5 +108,5 @@ test('a script that will not load is saved with a warning', () => {
 
 test('a key is masked as the name of an argument too', () => {
   const key = `sk-proj-${'Ab1'.repeat(12)}`
-  expect(new Keys().clean({ args: { [key]: 'revoked' } })).toEqual({ args: { '[masked]': 'revoked' } })
+  expect(new Masker().data({ args: { [key]: 'revoked' } })).toEqual({ args: { '[masked]': 'revoked' } })
 })

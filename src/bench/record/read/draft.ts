@@ -1,7 +1,7 @@
 import { field } from '../../../model/fields.ts'
 import type { Usage } from '../../../model/model.ts'
-import type { SavedReply } from '../../command/transcript.ts'
 import type { Stop } from '../../wire/codec.ts'
+import type { SavedReply } from '../transcript.ts'
 
 export type HeardBlock = Exclude<SavedReply['blocks'][number], { type: 'raw' }>
 export type HeardCall = Extract<HeardBlock, { type: 'call' }>

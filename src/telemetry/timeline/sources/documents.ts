@@ -1,4 +1,5 @@
 import { isObject } from '../../../model/fields.ts'
+import { masker } from '../../../secrets/masker.ts'
 import { excerpt, messageOf, plural } from '../../../text/words.ts'
 import { TimelineError } from '../evidence.ts'
 import type { Gap } from '../timeline.ts'
@@ -33,7 +34,7 @@ function kindOfText(text: string, error: unknown): string {
     return 'not UTF-8 text. It may be UTF-16, compressed, or OTLP in protobuf, which must be exported as http/json'
   }
   if (/^\s*[[{]/.test(text)) return `JSON that is broken or cut short (${excerpt(messageOf(error))})`
-  return `not JSON: it begins "${excerpt(text.trimStart().slice(0, 40))}"`
+  return `not JSON: it begins "${excerpt(masker().text(text.trimStart().slice(0, 1000)).slice(0, 40))}"`
 }
 
 function parsed(text: string): { value?: unknown; error?: unknown } {

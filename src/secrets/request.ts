@@ -1,7 +1,9 @@
-import { isObject } from '../../model/fields.ts'
+// The credentials of an HTTP request, which are known by where they stand.
+import { isObject } from '../model/fields.ts'
+import { covered, masked } from './masker.ts'
+import { merged, Values } from './values.ts'
 
-const masked = '[masked]'
-const secretName = /auth|cookie|key$|secret|token$|password|credential|signature$/i
+const credentialName = /auth|cookie|key$|secret|token$|password|credential|signature$/i
 /** Shorter values are stand-ins such as "test", which would match ordinary text. */
 const shortestKey = 16
 
@@ -12,8 +14,12 @@ export interface MaskedHead {
   keys: string[]
 }
 
-export function maskKeys(keys: readonly string[], text: string): string {
-  return keys.reduce((clean, key) => clean.replaceAll(key, masked), text)
+/** Masks these keys and nothing else, for text that a program will still read. */
+export function withoutKeys(keys: readonly string[], text: string): string {
+  if (keys.length === 0) return text
+  const values = new Values()
+  for (const key of keys) values.add(key)
+  return covered(text, merged(values.spansIn(text)))
 }
 
 export function maskHead(target: string, given: Readonly<Record<string, string>>): MaskedHead {
@@ -25,10 +31,10 @@ export function maskHead(target: string, given: Readonly<Record<string, string>>
   }
   const headers = { ...given }
   for (const name in headers) {
-    if (secretName.test(name) && name !== 'idempotency-key') headers[name] = hide(headers[name] as string)
+    if (credentialName.test(name) && name !== 'idempotency-key') headers[name] = hide(headers[name] as string)
   }
   const path = target.replace(/([?&]([^=&?]+)=)([^&]*)/g, (whole, head: string, name: string, value: string) =>
-    secretName.test(name) ? head + hide(value) : whole,
+    credentialName.test(name) ? head + hide(value) : whole,
   )
   return { path, headers, keys }
 }

@@ -1,12 +1,27 @@
 import type { Item } from '../../model/items.ts'
 import type { ToolSpec, Usage } from '../../model/model.ts'
-import type { Keys } from '../record/keys.ts'
+import type { Masker } from '../../secrets/masker.ts'
+import type { LaneCondition } from '../script/format.ts'
 import type { CallBlock, Ending, RawBlock, Reply, TextBlock } from '../script/reply.ts'
 import type { CapturedRequest } from '../script/request.ts'
-import type { Check } from './checks.ts'
-import type { Setup, Times } from './recorder.ts'
+import type { RuleName } from '../script/rule-names.ts'
 
 // The stored format, version 1. A field may be added, but never changed or removed. docs/timeline.md describes it.
+
+/** In milliseconds since the epoch, as the agent's telemetry has it, and never going back. */
+export const now = (): number => Math.round((performance.timeOrigin + performance.now()) * 1000) / 1000
+
+export interface Times {
+  startedAt: number
+  endedAt?: number
+}
+
+/** What a script needs, besides the replies, to play the same way again. */
+export interface Setup {
+  /** In the order in which they are tried. */
+  lanes: { name: string; when: LaneCondition }[]
+  rulesOff: RuleName[]
+}
 
 /** The first `keep` items of the history of request number `base`, and then `add`, as indexes in `items`. */
 interface History {
@@ -35,7 +50,7 @@ export interface Kept {
   times: ReadonlyMap<CapturedRequest, Times>
   replies: ReadonlyMap<CapturedRequest, Reply>
   setup: Setup
-  keys: Keys
+  masker: Masker
 }
 
 export interface RunSummary {
@@ -44,7 +59,7 @@ export interface RunSummary {
   agent?: string
   exitCode?: number
   passed: boolean
-  checks: Check[]
+  checks: { passed: boolean; text: string }[]
   telemetryProblems: string[]
 }
 
@@ -129,5 +144,5 @@ export function transcriptOf(recorder: Kept, summary: RunSummary, otlp: unknown[
     items: pools.items.values,
     otlp,
   }
-  return JSON.parse(recorder.keys.scrub(JSON.stringify(transcript)))
+  return recorder.masker.data(transcript)
 }
