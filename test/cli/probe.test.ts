@@ -22,10 +22,13 @@ test('what the model chose is told apart, and fails only with --strict', async (
   expect([strict.exitCode, JSON.parse(strict.stdout)]).toMatchObject([1, { version: 1, passed: false }])
 })
 
-test('a provider's key is kept from another server, and a refusal says how to send one', async () => {
+test("a provider's key is kept from another server, and a refusal says how to send one", async () => {
   const steps = [fail('auth', { message: 'Bad key: open-sesame' })]
   const { exitCode, stdout, stderr } = await probe(steps, [], { OPENAI_API_KEY: 'open-sesame' })
-  expect([exitCode, stdout]).toEqual([1, expect.stringMatching(/✗ key.*\n +Fix: No key was sent, because OPENAI_API_KEY .*--key-env/)])
+  expect([exitCode, stdout]).toEqual([
+    1,
+    expect.stringMatching(/✗ key.*\n +Fix: No key was sent, because OPENAI_API_KEY .*--key-env/),
+  ])
   expect(stdout + stderr).not.toContain('sesame')
 })
 

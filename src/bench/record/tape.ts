@@ -1,3 +1,6 @@
+import { kindOf, reportOf } from '../../model/error-report.ts'
+import type { ErrorKind } from '../../model/errors.ts'
+import { isObject } from '../../model/fields.ts'
 import type { Usage } from '../../model/model.ts'
 import type { Masker } from '../../secrets/masker.ts'
 import { maskHead } from '../../secrets/request.ts'
@@ -7,6 +10,7 @@ import type { CapturedRequest, Protocol } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
 import { inputTokensOf, itemSize, tokensOf } from '../script/tokens.ts'
 import type { Codec, Envelope, ReportedFailure } from '../wire/codec.ts'
+import { framesOf } from './read/frames.ts'
 import { type Heard, readResponse } from './read/response.ts'
 import { type Recording, recordingOf, type Take } from './recording.ts'
 import type { Relayed } from './relay.ts'
@@ -30,6 +34,8 @@ export interface ProxiedRequest extends Omit<CapturedRequest, 'raw'> {
   readonly usage?: Usage
   /** Why the request `failed`, with no key in it. */
   readonly error?: string
+  /** For a request that `failed`: what the provider's own error object says. Absent if it sent none, as with a gateway's page. */
+  readonly reported?: { kind: ErrorKind; status?: number }
   /** What the response held that its step does not. */
   readonly leftOut?: readonly string[]
   /** The mock's rules that the request breaks. */
@@ -52,6 +58,12 @@ function portable(ending: Ending, codec: Codec): Ending {
   if (ending.type !== 'fail' || ending.status === undefined) return ending
   const stock = codec.failure({ kind: ending.kind } as ReportedFailure, 0, '').status
   return stock === ending.status ? { ...ending, status: undefined } : ending
+}
+
+function reportedIn({ body, status = 0, headers }: Relayed): ProxiedRequest['reported'] {
+  const said = framesOf(body).frames.findLast(({ data }) => isObject(data))?.data
+  const report = said ? reportOf(said, status >= 400 ? status : undefined, headers) : undefined
+  return report?.message || report?.codes ? { kind: kindOf(report), status: report.status } : undefined
 }
 
 function replyOf({ blocks, ending, usage }: Heard, entry: Entry): Reply {
@@ -134,6 +146,7 @@ export class Tape {
     Object.assign(entry, { endedAt: now(), status, usage, outcome: hasLeft ? 'aborted' : outcomeOf(ending) })
     if (ending.type !== 'stop' && !hasLeft) entry.fault = ending.type === 'fail' ? ending.kind : ending.how
     entry.error = trouble ? this.#masker.text(trouble) : ending.type === 'fail' ? ending.message : undefined
+    if (ending.type === 'fail') entry.reported = reportedIn(relayed)
     this.#replyBytes += Buffer.byteLength(JSON.stringify(heard))
     // A response that was not read to its end would pass for one that was cut.
     if (isOverLimit || this.#replyBytes > mostReplyBytes) {
