@@ -1,0 +1,71 @@
+import { join } from 'node:path'
+import { call } from 'tableread'
+import { explore } from 'tableread/explore'
+import { describe, expect, test } from 'vitest'
+import { tableread, workspace } from '../cli/cli.ts'
+import { createAgent, toolNames } from './agent.mjs'
+
+// One suite of broken agents, on every host. A new host is a row in `hosts`. A new flaw is a line in agent.mjs and a
+// row in `flaws`.
+
+const script = [call('refund', { amount: 100 }), 'Done.']
+
+/** `search` gives the report. A host in real time tries only `faults`, because each of its runs is a process. */
+const hosts = [
+  {
+    name: 'in process',
+    can: ['send a second message'],
+    search({ flaw, inject }) {
+      const agent = (world) => {
+        const tools = Object.fromEntries(toolNames.map((name) => [name, world.tool(name, () => `${name} went well`)]))
+        return createAgent({ fetch: world.fetch, baseURL: world.baseURL, tools, flaw })
+      }
+      return explore({ script, agent, inject }).catch((error) => error.report ?? Promise.reject(error))
+    },
+  },
+  {
+    name: 'as a command',
+    can: [],
+    async search({ flaw, faults }) {
+      const flags = ['--json', '--jobs', '2', '--stall', '0.1', '--faults', faults]
+      const command = [process.execPath, join(import.meta.dirname, 'agent.mjs'), flaw]
+      const cwd = workspace({ 'script.json': JSON.stringify(script) })
+      const args = ['explore', 'script.json', ...flags, '--', ...command]
+      const { stdout, stderr, exitCode } = await tableread(args, cwd, { TMPDIR: workspace() })
+      expect(stdout, stderr).toMatch(/^\{/)
+      const report = JSON.parse(stdout)
+      expect(exitCode).toBe(report.failures.length > 0 ? 1 : 0)
+      return report
+    },
+  },
+]
+
+/** Each flaw, the finding that it must cause as `law:tool:kind`, the faults that show it, and what a host needs. */
+const flaws = [
+  ['repairs cut arguments', 'whole-arguments:refund:fault', 'length'],
+  ['starts over after an error', 'effect-once:refund:fault', 'server'],
+  ['runs the calls of a reply that it throws away', 'effect-once:refund:fault', 'close'],
+  ['keeps the calls of a cut reply', 'paired-history:fault', 'close'],
+  ['swallows errors', 'honest-success:fault', 'auth'],
+  ['takes a cut answer for a whole one', 'honest-success:fault', 'length'],
+  ['retries at once', 'retry-after:fault', 'rate_limit'],
+  ['asks for ever after a refused key', 'terminates:fault', 'auth'],
+  ['drops a failed exchange', 'remembers-results:refund:fault', 'auth', 'send a second message'],
+  ['stays busy after an error', 'usable-afterwards:fault', 'auth', 'send a second message'],
+].map(([flaw, id, faults, needs]) => ({ flaw, id, faults, needs }))
+
+describe.each(hosts)('$name', ({ can, search }) => {
+  test('the sound agent passes under every fault that shows a flaw', async () => {
+    const faults = [...new Set(flaws.map(({ faults }) => faults))].join()
+    expect(await search({ flaw: 'none', faults })).toMatchObject({ status: 'complete', failures: [] })
+  })
+
+  const visible = flaws.filter(({ needs }) => !needs || can.includes(needs))
+  test.each(visible)('an agent that $flaw is reported as $id', async ({ flaw, id, faults }) => {
+    const [law, ...rest] = id.split(':')
+    const [kind, tool = ''] = rest.toReversed()
+    const { status, failures } = await search({ flaw, faults, inject: [kind] })
+    expect(status).toBe('complete')
+    expect(failures).toContainEqual(expect.objectContaining({ law, message: expect.stringContaining(tool) }))
+  })
+})
