@@ -23,7 +23,7 @@ test('the subjects, and the blocks in the docs that need these frameworks, type-
   const config = {
     extends: join(here, '../../tsconfig.json'),
     files: Object.keys(files),
-    include: [join(here, 'subjects')],
+    include: [join(here, 'subjects'), join(here, 'apps')],
   }
   writeFileSync(join(cwd, 'tsconfig.json'), JSON.stringify(config))
   const { all, exitCode } = await execa('tsc', ['--pretty', 'false'], {

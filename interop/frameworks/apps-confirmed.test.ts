@@ -1,0 +1,114 @@
+import { call, fail, mockProvider, say, stop } from 'tableread'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import * as handoffs from './apps/handoffs.ts'
+import * as mastra from './apps/mastra.ts'
+import * as supervisor from './apps/supervisor.ts'
+
+// What the explorer finds in the three apps, shown again with a written script, a real socket and real time.
+
+const never = new Promise(() => {})
+const refund = call('refund', { order: 42 })
+
+/** `afterRefund` runs inside the tool, once it has taken effect. `build` again stands for a new process. */
+async function start(app, script, afterRefund: (count: number) => unknown = () => {}) {
+  const provider = mockProvider(script)
+  onTestFinished(() => provider.close())
+  const refunds = []
+  const stored = {}
+  const world = {
+    fetch,
+    baseURL: `${await provider.listen()}/v1`,
+    durable: (key, create) => (stored[key] ??= create()),
+    tool: (_, body) => async (args) => {
+      await afterRefund(refunds.push(args.order))
+      return body(args)
+    },
+  }
+  const agent = app.agent(world)
+  const options = (signal = new AbortController().signal) => ({ signal })
+  return {
+    provider,
+    refunds,
+    send: (signal?) => (agent.send ?? agent)('Hello.', options(signal)),
+    resumeAnew: () => app.agent(world).resume('Hello.', options()),
+    lastResults: () => provider.requests.at(-1).items.flatMap((item) => (item.type === 'result' ? item.content : [])),
+  }
+}
+
+/** Starts an exchange whose process dies in the refund, after its effect. */
+async function diedInRefund(app, script) {
+  const died = Promise.withResolvers<void>()
+  const run = await start(app, script, (count) => {
+    died.resolve()
+    return count === 1 && never
+  })
+  void run.send()
+  await died.promise
+  return run
+}
+
+test.each([
+  ['Mastra', mastra],
+  ['the supervisor', supervisor],
+  ['the handoffs', handoffs],
+])('%s: the happy path passes on the mock', async (_, app) => {
+  const { send, provider, refunds } = await start(app, app.script)
+  await send()
+  provider.verify()
+  expect(refunds).toEqual([42])
+})
+
+describe('Mastra', () => {
+  test('has not stored a call that was running at a crash, so the model makes it again', async () => {
+    const { resumeAnew, refunds } = await diedInRefund(mastra, { follow: 'history', steps: mastra.script })
+    await resumeAnew()
+    expect(refunds).toEqual([42, 42])
+  })
+
+  test('loses the result of a call whose id is used again', async () => {
+    const script = [call('refund', { order: 1 }, { id: 'a' }), call('refund', { order: 2 }, { id: 'a' }), 'Done.']
+    const { send, refunds, lastResults } = await start(mastra, script)
+    await send()
+    expect([refunds, lastResults()]).toEqual([[1, 2], ['Refunded 1.']])
+  })
+})
+
+describe('the supervisor', () => {
+  test('has its worker refund twice after a crash', async () => {
+    const { resumeAnew, refunds, provider } = await diedInRefund(supervisor, supervisor.script)
+    await resumeAnew()
+    provider.verify()
+    expect(refunds).toEqual([42, 42])
+  })
+
+  test('takes an answer that the output limit cut for success', async () => {
+    const { send, provider } = await start(supervisor, [[say('Your ref'), stop('length')]])
+    await send()
+    provider.verify()
+  })
+})
+
+describe('the handoffs', () => {
+  const [transfer, askClerk, answer] = handoffs.script.steps
+  const { when, steps } = handoffs.script.lanes.clerk
+  const scriptOf = (main, clerk) => ({ steps: main, lanes: { clerk: { when, steps: clerk } } })
+
+  test('forget the refund when the request after it fails', async () => {
+    const { send, refunds, lastResults } = await start(
+      handoffs,
+      scriptOf([transfer, askClerk, fail('auth'), 'Here.'], steps),
+    )
+    await expect(send()).rejects.toThrow('401')
+    await send()
+    expect([refunds, lastResults()]).toEqual([[42], []])
+  })
+
+  test('tell billing to try again when the clerk fails after its refund', async () => {
+    const { send, refunds, lastResults } = await start(
+      handoffs,
+      scriptOf([transfer, askClerk, answer], [refund, fail('auth')]),
+    )
+    await send()
+    expect([refunds, lastResults().at(-1)]).toEqual([[42], expect.stringContaining('Please try again')])
+  })
+})
