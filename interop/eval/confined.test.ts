@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { mockProvider } from 'tableread'
@@ -77,7 +77,8 @@ test.each([
   const provider = mockProvider([])
   onTestFinished(() => provider.close())
   const files = {
-    'task.toml': `[environment]\nnetwork_mode = "${mode}"`,
+    'task.toml': `[verifier]\nnetwork_mode = "${mode}"`,
+    'solution/solve.sh': undefined,
     'tests/test.sh': `node -e "fetch('${await provider.listen()}/v1/models')"`,
   }
   expect((await trialOf(files, { command: ['true'], sandbox })).outcome).toBe(outcome)
@@ -89,13 +90,48 @@ test('a child that left its session and its environment ends with the agent', as
   expect((await execa('ps', ['-eo', 'args'])).stdout).not.toMatch(/^sleep 86321/m)
 })
 
-test.each([
-  ['python3 /tests/check.py', 'tests/check.py cannot be run: SyntaxError'],
-  ['python3 -S -m pytest /tests', 'The tests need "pytest"'],
-])('tests that do `%s` are broken, whatever reward they write', async (line, message) => {
-  const files = { 'tests/test.sh': `${line} || echo 0 > /logs/verifier/reward.txt`, 'tests/check.py': 'if True\n' }
-  const { error } = await trialOf(files, { command: ['true'], sandbox })
-  expect(error).toEqual({ cause: 'tests', message: expect.stringContaining(message) })
+test('a task that asks for no network is refused for a command, which needs it', async () => {
+  const trial = trialOf({ 'task.toml': '[agent]\nnetwork_mode = "no-network"' }, { command: ['true'], sandbox })
+  await expect(trial).rejects.toThrow('a command needs the network')
+})
+
+test("an agent that prints bubblewrap's message, or locks its workspace, has failed", async () => {
+  const command = sh('chmod 0 /app; echo "bwrap: lost" >&2; exit 1')
+  expect((await trialOf({}, { command, sandbox })).outcome).toBe('fail')
+})
+
+test('the home is hidden, but for the programs and the project that the agent starts from', async () => {
+  const home = task(
+    {
+      '.ssh/id': 'private',
+      'notes.txt': 'private',
+      '.cargo/credentials.toml': 'private',
+      '.cargo/bin/other': '',
+      '.local/share/keyrings/login': 'private',
+      '.local/share/tool/bin/tool': '#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/../lib/word"',
+      '.local/share/tool/lib/word': 'tool\n',
+      '.local/bin/other': '',
+      'project/.env': 'private',
+      'project/package.json': '{}',
+      'project/lib/word.sh': 'echo project',
+      'project/src/agent.sh':
+        'top=$(dirname "$0")/../..; tool; . $top/project/lib/word.sh; cat $GIVEN; grep -rsl "^private" $top/',
+      'given.txt': 'given\n',
+    },
+    workspace(),
+  )
+  chmodSync(join(home, '.local/share/tool/bin/tool'), 0o755)
+  symlinkSync('../share/tool/bin/tool', join(home, '.local/bin/tool'))
+  vi.stubEnv('HOME', home).stubEnv('GIVEN', join(home, 'given.txt'))
+  vi.stubEnv('PATH', `${home}/.local/bin:${home}/.cargo/bin:${process.env.PATH}`)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const trial = await trialOf({}, { command: ['sh', join(home, 'project/src/agent.sh')], env: ['GIVEN'], sandbox })
+  expect(trial.read('agent.log')).toBe('tool\nproject\ngiven\n')
+})
+
+test("this machine's Node and Python start, wherever they are installed", async () => {
+  const command = sh('node -p 4 && python3 -c "import json, ssl; print(2)"')
+  expect((await trialOf({}, { command, sandbox })).read('agent.log')).toBe('4\n2\n')
 })
 
 /** Passes its input on to stderr, a byte at a time, and each only once the last has been read. */

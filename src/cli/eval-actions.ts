@@ -15,10 +15,12 @@ import { comparisonText, resultsText, validationsText } from '../eval/views/term
 import { ModelSetupError, namedModel } from '../providers/named.ts'
 import { printable } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
+import { keyIn } from './key-env.ts'
 
 export interface EvalFlags extends Pick<ValidateOptions, 'env' | 'concurrency' | 'sandbox'> {
   model?: string
   baseUrl?: string
+  keyEnv?: string
   script?: string
   agent?: AgentName
   trials?: number
@@ -26,6 +28,7 @@ export interface EvalFlags extends Pick<ValidateOptions, 'env' | 'concurrency' |
   maxTurns?: number
   judge?: string
   judgeBaseUrl?: string
+  judgeKeyEnv?: string
   out?: string
   json?: boolean
   validate?: boolean
@@ -41,14 +44,17 @@ async function commonOptions(tasks: string[], flags: EvalFlags, signal: AbortSig
   const { env, concurrency, sandbox, timeout, judgeBaseUrl: baseURL } = flags
   if (tasks.length === 0) throw new UsageError('Name a task, or a folder of tasks, before "--".')
   if (baseURL !== undefined && flags.judge === undefined) throw new UsageError('--judge-base-url needs --judge.')
-  const judge = flags.judge === undefined ? undefined : await namedModel(flags.judge, { baseURL })
+  const apiKey = keyIn(flags.judgeKeyEnv, '--judge-key-env')
+  if (apiKey !== undefined && flags.judge === undefined) throw new UsageError('--judge-key-env needs --judge.')
+  const judge = flags.judge === undefined ? undefined : await namedModel(flags.judge, { baseURL, apiKey })
   return { tasks, env, concurrency, sandbox, judge, signal, timeoutMs: timeout && Math.ceil(timeout * 1000) }
 }
 
 async function run(options: ValidateOptions, command: string[] | undefined, flags: EvalFlags): Promise<boolean> {
   const { agent, model, baseUrl: baseURL, script, maxTurns, trials, out } = flags
+  const apiKey = keyIn(flags.keyEnv)
   const { onProgress, end } = progressOn(process.stderr)
-  const own = { command, agent, model, baseURL, script, maxTurns, trials, out, onProgress }
+  const own = { command, agent, model, baseURL, apiKey, script, maxTurns, trials, out, onProgress }
   const results = await evaluate({ ...options, ...own }).finally(end)
   if (!flags.json) console.error()
   print(results, resultsText, flags)
@@ -77,7 +83,7 @@ async function compare([first, second, ...others]: string[], flags: EvalFlags): 
     throw new UsageError('--compare takes two results folders, the older first.')
   const comparison = compareResults(await readResults(first), await readResults(second))
   print(comparison, comparisonText, flags)
-  return comparison.verdict !== 'worse'
+  return comparison.verdict === 'better' || comparison.verdict === 'noise'
 }
 
 export async function runEval(paths: string[], command: string[] | undefined, flags: EvalFlags): Promise<void> {

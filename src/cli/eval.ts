@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander'
 import type { EvalFlags } from './eval-actions.ts'
-import { agentOption, examples, timeoutOption, wholeNumber } from './options.ts'
+import { keyEnvOption } from './key-env.ts'
+import { agentOption, envOption, examples, timeoutOption, wholeNumber } from './options.ts'
 
-const agentFlags = ['agent', 'model', 'baseUrl', 'script', 'maxTurns', 'trials', 'out']
-const runFlags = [...agentFlags, 'concurrency', 'timeout', 'env', 'judge', 'judgeBaseUrl', 'sandbox']
+const agentFlags = ['agent', 'model', 'baseUrl', 'keyEnv', 'script', 'maxTurns', 'trials', 'out']
+const runFlags = [...agentFlags, 'concurrency', 'timeout', 'env', 'judge', 'judgeBaseUrl', 'judgeKeyEnv', 'sandbox']
 
 function described(option: Option, description: string): Option {
   return Object.assign(option, { description }).default(undefined)
@@ -25,20 +26,19 @@ export function register(program: Command): void {
     .argument('<tasks...>', "task folders in Harbor's layout, or folders of them")
     .option('--model <provider:name>', "a real model, for the command or else for tableread's runtime")
     .option('--base-url <url>', 'where that model is served')
+    .addOption(keyEnvOption())
     .option('--script <file>', 'play this script in place of a model, for a dry run')
     .addOption(described(agentOption(), 'run this coding agent with --model or --script'))
-    .option('--env <name>', 'pass this variable on to the command (repeatable)', (name, names: string[] = []) => [
-      ...names,
-      name,
-    ])
+    .addOption(described(envOption(), 'pass this variable on to the command (repeatable)'))
     .option('--trials <n>', 'trials for each task (default: 1)', wholeNumber(1, 1000))
     .option('--concurrency <n>', 'trials at once (default: 4)', wholeNumber(1, 256))
     .addOption(described(timeoutOption(0), "end the agent after this long (default: the task's limit, or 600)"))
     .option('--max-turns <n>', "for tableread's runtime (default: 50)", wholeNumber(1, 100_000))
     .option('--judge <provider:name>', 'the model that judges rubrics')
     .option('--judge-base-url <url>', 'where the judge is served')
+    .addOption(described(keyEnvOption('--judge-key-env'), "the variable that holds the judge's key"))
     .addOption(
-      new Option('--sandbox <when>', 'confine with bubblewrap, by default where it works').choices([
+      new Option('--sandbox <when>', 'confine with bubblewrap. Only "never" runs a real agent without it').choices([
         'auto',
         'always',
         'never',

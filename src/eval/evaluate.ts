@@ -1,14 +1,16 @@
 import { join } from 'node:path'
+import { Masker } from '../secrets/masker.ts'
 import { plural } from '../text/words.ts'
 import { type ChosenAgent, chooseAgent } from './agents/choose.ts'
 import { checkOptions, type EvalOptions, evalSchemas } from './options.ts'
-import { inScratch } from './pool.ts'
 import { defaultResultsRoot, passedVariables, prepare } from './prepare.ts'
 import { formatName, formatVersion, isFinished, type Manifest, pathOf } from './results/format.ts'
 import { plannedTrials, readResults, Store } from './results/store.ts'
 import type { Results } from './results/summary.ts'
+import { inScratch, type Setting } from './setting.ts'
 import type { Task } from './tasks/task.ts'
-import { runTrial, type Setting } from './trial/trial.ts'
+import { settled } from './trial/control.ts'
+import { runTrial } from './trial/trial.ts'
 import { resultsHtml } from './views/html.ts'
 import { resultsJunit } from './views/junit.ts'
 
@@ -36,21 +38,33 @@ function newFolder(): string {
   return join(defaultResultsRoot, new Date().toISOString().replace(/[:.]/g, '-').replace('T', '_').replace('Z', ''))
 }
 
-/** Runs an agent on real tasks, and accepts each trial by its results. It rejects only for what cannot be run at all. */
+/** Gives the results, with every error that a later pass has shown to be a fail stored as one. */
+async function settle(store: Store): Promise<Results> {
+  const results = await readResults(store.folder)
+  const fails = settled(results.trials)
+  for (const trial of fails) await store.revise(trial)
+  return fails.length > 0 ? readResults(store.folder) : results
+}
+
+/** Runs an agent on real tasks, and accepts each trial by its results. It rejects only if it cannot run or store them. */
 export async function evaluate(options: EvalOptions): Promise<Results> {
   checkOptions(options, evalSchemas)
   const { onNote = console.error, onProgress } = options
   const passed = passedVariables(options.env)
-  const agent = await chooseAgent(options, passed)
+  const masker = new Masker([options.apiKey])
+  const agent = await chooseAgent(options, passed, masker)
   const store = new Store(options.out ?? newFolder())
-  const use = { agentFiles: agent.files, hidden: [store.folder], runsSolutions: false }
-  const { tasks, setting, notes } = await prepare(options, passed, use)
-  if (agent.needsNetwork && tasks.some(({ offline }) => offline.agent)) {
-    notes.push('A task asks for no network, and the agent keeps it: a command needs it to reach its model.')
-  }
+  const { tasks, setting, notes } = await prepare(options, {
+    worker: options.script === undefined ? 'real' : 'scripted',
+    needsNetwork: agent.needsNetwork,
+    agentFiles: agent.files,
+    hidden: [store.folder],
+    passed,
+    masker,
+  })
   const manifest = await store.open(manifestOf(options, agent, tasks, setting))
   try {
-    const done = new Set((await readResults(store.folder)).trials.filter(isFinished).map(pathOf))
+    const done = new Set((await settle(store)).trials.filter(isFinished).map(pathOf))
     const byName = new Map(tasks.map((task) => [task.name, task]))
     const planned = plannedTrials(manifest.tasks.filter(({ name }) => byName.has(name)))
     // Every task's first trial comes before any second, so that an interrupted eval is not lopsided.
@@ -60,11 +74,12 @@ export async function evaluate(options: EvalOptions): Promise<Results> {
     for (const note of notes) onNote(note)
     onProgress?.({ finished, total: planned.length })
     await inScratch(waiting, setting, async ({ task, number }) => {
-      const { trial, evidence } = await runTrial(byName.get(task) as Task, number, agent, setting)
+      const attempt = { task: byName.get(task) as Task, agent, isControlled: true }
+      const { trial, evidence } = await runTrial(attempt, number, setting)
       await store.keep(trial, evidence)
       onProgress?.({ finished: ++finished, total: planned.length, trial })
     })
-    const results = await readResults(store.folder)
+    const results = await settle(store)
     await store.write('report.html', resultsHtml(results))
     await store.write('junit.xml', resultsJunit(results))
     return results

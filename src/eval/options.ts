@@ -21,7 +21,7 @@ export interface ValidateOptions {
   env?: readonly string[]
   /** For tasks with a rubric. */
   judge?: Model
-  /** `auto`, if left out, confines with bubblewrap where that works. `always` refuses to run without it. */
+  /** `auto`, if left out, lets only a dry run or a validation go on without bubblewrap, and `always` not even those. */
   sandbox?: (typeof sandboxChoices)[number]
   /** Ends the trials that are running, and starts no more. The promise resolves with what has finished. */
   signal?: AbortSignal
@@ -63,6 +63,7 @@ export const evalSchemas = {
   agent: v.picklist(agentNames, `one of ${agentNames.join(', ')}`),
   model: text,
   baseURL: text,
+  apiKey: text,
   script: v.unknown(),
   maxTurns: upTo(100_000),
   out: text,

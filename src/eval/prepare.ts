@@ -1,17 +1,19 @@
 import { randomBytes } from 'node:crypto'
+import { existsSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { join, resolve } from 'node:path'
+import { delimiter, isAbsolute, join, resolve } from 'node:path'
 import { isInside } from '../bench/explore-command/paths.ts'
-import { Masker } from '../secrets/masker.ts'
+import type { Masker } from '../secrets/masker.ts'
 import { excerpt, plural, printable } from '../text/words.ts'
 import { EvalSetupError } from './errors.ts'
 import type { ValidateOptions } from './options.ts'
 import { bubblewrapProblem } from './sandbox/bubblewrap.ts'
+import { homeViewFor } from './sandbox/home.ts'
 import { findProgram } from './sandbox/programs.ts'
+import type { Setting } from './setting.ts'
 import { problemAt } from './tasks/files.ts'
 import { loadTasks } from './tasks/load.ts'
-import type { Scripts, Task } from './tasks/task.ts'
-import type { Setting } from './trial/trial.ts'
+import type { Task } from './tasks/task.ts'
 
 const defaultConcurrency = 4
 export const defaultResultsRoot = 'eval-results'
@@ -28,8 +30,9 @@ export function passedVariables(names: readonly string[] = []): Record<string, s
 }
 
 /** Unconfined, these paths would be the machine's own, and every trial would fail for no fault of the agent. */
-function refuseAbsolutePaths(task: Task, name: string, scripts: Scripts | undefined, unconfined: string): void {
-  if (!scripts || scripts.text.includes('TABLEREAD_')) return
+function absolutePathIn(task: Task, name: 'tests' | 'solution', unconfined: string): EvalSetupError | undefined {
+  const scripts = task[name]
+  if (!scripts || scripts.text.includes('TABLEREAD_')) return undefined
   const places = { [task.workdir]: 'WORKSPACE', '/tests': 'TESTS', '/logs/verifier': 'LOGS', '/solution': 'SOLUTION' }
   for (const [index, line] of scripts.text.split('\n').entries()) {
     const paths = [...line.replace(/(^|\s)#.*/, '').matchAll(/(?:^|[\s=<>(])["']?(\/[^\s"';)&|]+)/g)]
@@ -38,12 +41,52 @@ function refuseAbsolutePaths(task: Task, name: string, scripts: Scripts | undefi
     if (!place) continue
     const cure = `Run it with bubblewrap, or write \${TABLEREAD_${variable}:-${printable(place)}}.`
     const message = `${printable(place)} exists only in the sandbox, and ${unconfined}. ${cure}`
-    throw problemAt(join(task.folder, name, scripts.main), index + 1, message)
+    return problemAt(join(task.folder, name, scripts.main), index + 1, message)
+  }
+  return undefined
+}
+
+/** What the tasks are prepared for. */
+interface Use {
+  /** `real` is any agent that does not play a script. */
+  worker: 'real' | 'scripted' | 'solution'
+  /** The agent is a command, which reaches its model over the network. */
+  needsNetwork: boolean
+  agentFiles: readonly string[]
+  hidden: readonly string[]
+  passed: Record<string, string>
+  masker: Masker
+}
+
+function refuseOpenNetwork({ offline, folder }: Task, { needsNetwork }: Use, unconfined: string | undefined): void {
+  const refusal = (why: string): EvalSetupError =>
+    problemAt(join(folder, 'task.toml'), undefined, `this task asks for no network, ${why}`)
+  if (unconfined && (offline.agent || offline.tests)) throw refusal(`which needs the sandbox, and ${unconfined}.`)
+  if (needsNetwork && offline.agent) {
+    const cure = 'To allow it for the agent alone, write network_mode = "public" under [agent].'
+    throw refusal(`and a command needs the network to reach its model. ${cure}`)
+  }
+}
+
+function checkTask(task: Task, { judge }: ValidateOptions, use: Use, unconfined: string | undefined): void {
+  if (task.rubric.length > 0 && !judge) {
+    throw problemAt(join(task.folder, 'task.toml'), undefined, 'it has a rubric, which needs --judge PROVIDER:NAME.')
+  }
+  refuseOpenNetwork(task, use, unconfined)
+  const covered = !unconfined && use.agentFiles.find((path) => isInside(task.workdir, path))
+  if (covered) {
+    const message = `its workspace is mounted at ${printable(task.workdir)}, which would cover ${printable(covered)}.`
+    throw problemAt(task.folder, undefined, `${message} Move the agent, or give the task another working directory.`)
+  }
+  for (const name of use.worker === 'solution' ? (['tests', 'solution'] as const) : (['tests'] as const)) {
+    const problem = unconfined && absolutePathIn(task, name, unconfined)
+    if (problem) throw problem
   }
 }
 
 function notesOn(tasks: readonly Task[], unconfined: string | undefined): string[] {
   const images = tasks.filter(({ image }) => image)
+  const sizes = [...new Set(tasks.flatMap((task) => task.sizes))]
   const exposure = 'It can read and change all that you can, the tests and the solutions included.'
   return [
     unconfined ? `The agent is not confined, because ${unconfined}. ${exposure}` : [],
@@ -51,46 +94,50 @@ function notesOn(tasks: readonly Task[], unconfined: string | undefined): string
       ? `No image is used: ${plural(images.length, 'task')} will get this machine's programs, ` +
         `not those of an image such as ${excerpt(images[0].image ?? '')}.`
       : [],
+    sizes.length > 0 ? `Each trial gets all of this machine, whatever its task gives as ${sizes.join(', ')}.` : [],
   ].flat()
+}
+
+/** Why nothing is confined, if that is so and is allowed. */
+async function whyUnconfined(
+  { sandbox }: ValidateOptions,
+  { worker }: Use,
+  program: string | undefined,
+): Promise<string | undefined> {
+  if (sandbox === 'never') return 'the sandbox is switched off'
+  const problem = await bubblewrapProblem(program)
+  if (!problem || (sandbox !== 'always' && worker !== 'real')) return problem
+  const cure =
+    'To let the agent read and change all that you can, as in a container that you will throw away, add --sandbox never.'
+  throw new EvalSetupError(`There can be no sandbox, because ${problem}.${sandbox === 'always' ? '' : ` ${cure}`}`)
 }
 
 /** Checks the tasks against this machine and these options. Nothing is run or written. */
 export async function prepare(
   options: ValidateOptions,
-  passed: Record<string, string>,
-  use: { agentFiles: readonly string[]; hidden: readonly string[]; runsSolutions: boolean },
+  use: Use,
 ): Promise<{ tasks: Task[]; setting: Setting; notes: string[] }> {
-  const {
-    sandbox = 'auto',
-    concurrency = defaultConcurrency,
-    judge,
-    timeoutMs,
-    signal = new AbortController().signal,
-  } = options
+  const { concurrency = defaultConcurrency, judge, timeoutMs, signal = new AbortController().signal } = options
   const program = findProgram('bwrap')
-  const unconfined = sandbox === 'never' ? 'the sandbox is switched off' : await bubblewrapProblem(program)
-  if (unconfined && sandbox === 'always') throw new EvalSetupError(`There can be no sandbox, because ${unconfined}.`)
-  const tasks = await loadTasks([options.tasks].flat(), passed, (task) => {
-    if (task.rubric.length > 0 && !judge) {
-      throw problemAt(join(task.folder, 'task.toml'), undefined, 'it has a rubric, which needs --judge PROVIDER:NAME.')
-    }
-    const covered = !unconfined && use.agentFiles.find((path) => isInside(task.workdir, path))
-    if (covered) {
-      const message = `its workspace is mounted at ${printable(task.workdir)}, which would cover ${printable(covered)}.`
-      throw problemAt(task.folder, undefined, `${message} Move the agent, or give the task another working directory.`)
-    }
-    if (unconfined) refuseAbsolutePaths(task, 'tests', task.tests, unconfined)
-    if (unconfined && use.runsSolutions) refuseAbsolutePaths(task, 'solution', task.solution, unconfined)
-  })
+  const unconfined = await whyUnconfined(options, use, program)
+  const loaded = await loadTasks([options.tasks].flat(), use.passed, (task) =>
+    checkTask(task, options, use, unconfined),
+  )
+  // A control run of such a solution would write to the machine's own folders.
+  const tasks = loaded.map((task) =>
+    unconfined && absolutePathIn(task, 'solution', unconfined) ? { ...task, solution: undefined } : task,
+  )
+  const passedPaths = Object.values(use.passed).flatMap((value) =>
+    value.split(delimiter).filter((path) => isAbsolute(path) && existsSync(path)),
+  )
+  const needed = [...use.agentFiles, ...passedPaths.map((path) => resolve(path))]
   const confinement = {
     bubblewrap: unconfined ? undefined : program,
     scratch: resolve(tmpdir(), `tableread-${randomBytes(5).toString('hex')}`),
-    needed: use.agentFiles,
+    needed,
+    home: unconfined ? { folders: [], shown: [], hidden: [] } : homeViewFor(needed),
     hidden: [resolve(defaultResultsRoot), ...use.hidden],
   }
-  const secrets = Object.entries(passed).map(([name, value]) =>
-    /key|token|secret|password|credential/i.test(name) ? value : (URL.parse(value)?.password ?? ''),
-  )
-  const setting = { confinement, concurrency, judge, timeoutMs, keys: new Masker(secrets), signal }
+  const setting = { confinement, concurrency, judge, timeoutMs, masker: use.masker, signal }
   return { tasks, setting, notes: notesOn(tasks, unconfined) }
 }

@@ -1,10 +1,11 @@
-import { type Agent, endingOf } from './agents/agent.ts'
+import { Masker } from '../secrets/masker.ts'
+import type { Agent } from './agents/agent.ts'
 import { checkOptions, type ValidateOptions, validateSchemas } from './options.ts'
-import { inScratch } from './pool.ts'
 import { passedVariables, prepare } from './prepare.ts'
-import type { Scripts, Task } from './tasks/task.ts'
-import { install } from './trial/tests.ts'
-import { runTrial, type Setting } from './trial/trial.ts'
+import { inScratch, type Setting } from './setting.ts'
+import type { Task } from './tasks/task.ts'
+import { solver } from './trial/control.ts'
+import { runTrial } from './trial/trial.ts'
 import { reasonsOf } from './views/words.ts'
 
 export interface Validation {
@@ -17,20 +18,10 @@ export interface Validation {
 
 const idler: Agent = { needsNetwork: false, work: async () => ({ ended: 'normally', detail: 'did nothing' }) }
 
-function solver(solution: Scripts): Agent {
-  return {
-    needsNetwork: false,
-    async work({ room, env, output, signal }) {
-      const line = await install(solution, 'solution', room)
-      return endingOf(await room.run({ ...line, env: { ...line.env, ...env }, ...output.listening(signal) }))
-    },
-  }
-}
-
 async function validate(task: Task, setting: Setting): Promise<Validation> {
   const problems: Validation['problems'] = []
   const demand = async (agent: Agent, wanted: 'pass' | 'fail', who: string): Promise<void> => {
-    const { trial, evidence } = await runTrial(task, 1, agent, setting)
+    const { trial, evidence } = await runTrial({ task, agent, isControlled: false }, 1, setting)
     if (trial.outcome === wanted) return
     const verdict = { pass: 'passes', fail: 'fails', error: 'ends in an error' }[trial.outcome]
     const ending = /^(normally|not_started)$/.test(trial.agent.ended) ? [] : [`It ${trial.agent.detail}.`]
@@ -47,8 +38,9 @@ async function validate(task: Task, setting: Setting): Promise<Validation> {
 export async function validateTasks(options: ValidateOptions): Promise<Validation[]> {
   checkOptions(options, validateSchemas)
   const { onNote = console.error } = options
-  const use = { agentFiles: [], hidden: [], runsSolutions: true }
-  const { tasks, setting, notes } = await prepare(options, passedVariables(options.env), use)
+  const given = { passed: passedVariables(options.env), masker: new Masker() }
+  const use = { ...given, worker: 'solution' as const, needsNetwork: false, agentFiles: [], hidden: [] }
+  const { tasks, setting, notes } = await prepare(options, use)
   for (const note of notes) onNote(note)
   const validations: (Validation | undefined)[] = []
   await inScratch(tasks, setting, async (task, index) => {

@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
+import { upstreamOf } from '../bench/record/loopback.ts'
 import { examples, run, sh, task } from '../eval/tasks.ts'
 import { tableread as start, workspace } from './cli.ts'
 
@@ -82,6 +83,27 @@ test('--compare exits 1 for a fall that is more than noise, and --show prints a 
   expect(shown).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('4 of 4 scored trials passed.') })
 })
 
+test('--compare exits 1 where errors could hide a loss', async () => {
+  const [folder, mark] = [task(), join(workspace(), 'mark')]
+  const good = await run(folder, { command: sh('echo 42 > answer.txt'), trials: 6 })
+  const flaky = await run(folder, { command: sh(`mkdir ${mark} || exit 75; echo 42 > answer.txt`), trials: 6 })
+  const { exitCode, stdout } = await tableread(['eval', '--compare', good.folder, flaky.folder])
+  expect(stdout).toMatch(/with errors 17% to 100%.*could hide a loss/s)
+  expect(exitCode).toBe(1)
+})
+
+test("the provider's key goes to another host only with --key-env", async () => {
+  const [cwd, key, sent] = [workspace(), 'the-users-own-key-123', []]
+  const { url } = await upstreamOf((response) => {
+    sent.push(response.req.headers.authorization?.includes(key) ?? false)
+    response.writeHead(401).end()
+  })
+  const line = ['eval', task(), '--model', 'compatible:small', '--base-url', `${url}/v1`, ...unconfined]
+  expect((await tableread(line, cwd, { OPENAI_API_KEY: key })).stdout).toMatch(/No key was sent.*--key-env/)
+  await tableread([...line, '--key-env', 'OPENAI_API_KEY'], cwd, { OPENAI_API_KEY: key })
+  expect(sent).toEqual([false, true])
+})
+
 test('--validate exits 1 for a task that proves nothing', async () => {
   const { exitCode, stdout } = await tableread(['eval', task({ 'tests/test.sh': 'true' }), '--validate', ...unconfined])
   expect(stdout).toContain('✗ answer\n    Doing nothing passes.')
@@ -92,12 +114,13 @@ test.each([
   ['bad -- true', 'bad/task.toml:2: this is not TOML'],
   ['good python agent.py', 'Name the agent: a command after "--"'],
   ['good --sandbox always -- /bin/sh', 'There can be no sandbox'],
+  ['good -- /bin/sh', 'add --sandbox never'],
   ['--show good', 'these are not the results of an eval'],
 ])('"tableread eval %s" exits 2 and says why', async (line, message) => {
   const cwd = workspace()
   task({}, join(cwd, 'good'))
   task({ 'task.toml': '[agent]\ntimeout_sec' }, join(cwd, 'bad'))
-  const env = line.includes('always') ? { PATH: cwd } : {}
+  const env = line.includes('/bin/sh') ? { PATH: cwd } : {}
   const { exitCode, stdout, stderr } = await tableread(['eval', ...line.split(' ')], cwd, env)
   expect(stderr).toContain(message)
   expect([exitCode, stdout, readdirSync(cwd)]).toEqual([2, '', ['bad', 'good']])

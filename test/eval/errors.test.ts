@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { mockProvider, scriptedModel } from 'tableread'
-import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { outageOf } from '../../src/eval/agents/observe.ts'
 import { upstreamOf } from '../bench/record/loopback.ts'
 import { honest, run, sh, task, trialOf, writing } from './tasks.ts'
@@ -32,9 +32,7 @@ describe('with a model', () => {
     const { provider, ...address } = await upstream(
       steps.map((step) => [step, { usage: { inputTokens: 10, outputTokens: 2 } }]),
     )
-    vi.stubEnv('OPENAI_API_KEY', 'the-real-key-1234')
-    onTestFinished(() => void vi.unstubAllEnvs())
-    const trial = await trialOf({}, address)
+    const trial = await trialOf({}, { ...address, apiKey: 'the-real-key-1234' })
     expect(trial).toMatchObject({
       outcome: 'pass',
       tools: { succeeded: 1, failed: 1, unknown: 0 },
@@ -213,74 +211,73 @@ describe('an outage is never counted as a failure of the model', () => {
     expect(readFileSync(join(folder, 'report.html'), 'utf8')).toContain('an outage cannot be ruled out')
   })
 
-  test('the score leaves the errors out, and shows what is left', async () => {
+  test('the score leaves the errors out, and shows its range', async () => {
     const { provider: _, ...address } = await upstream([writing, 'Done.', { fail: 'quota' }, 'Fixed.'])
     const results = await run(task(), { ...address, trials: 3, concurrency: 1 })
     expect(results.totals).toMatchObject({ scored: 2, passed: 1, failed: 1, errors: 1 })
     expect(results.scores[0].anyPass.value).toBe(0.5)
     const report = readFileSync(join(results.folder, 'report.html'), 'utf8')
-    expect(report).toContain('1 of 2 scored trials passed. Left out of every score: 1 error.')
+    expect(report).toContain('pass@1 is 33% if every error is a fail, and 67% if every error is a pass.')
   })
 })
 
-describe('a broken test script is an error', () => {
-  test.each([
-    ['if true; then', 'tests', 'tests/test.sh cannot be run: line '],
-    ['no-such-runner answer.txt', 'tests', 'need "no-such-runner"'],
-    // Two pipes are read in any order, so what is begun on one may be followed by the other's line.
-    ["printf 'Checking'; head -c 200000 /dev/zero | tr '\\0' .; no-such-runner", 'tests', 'need "no-such-runner"'],
-    ['#!/usr/bin/env no-such-shell\ntrue', 'tests', 'need "no-such-shell"'],
-    ['sh "$TABLEREAD_TESTS/absent.sh"', 'tests', 'need tests/absent.sh'],
-    ['node "$TABLEREAD_TESTS/absent.mjs"', 'tests', 'need tests/absent.mjs'],
-    ['echo 1 > "$TABLEREAD_LOGS/deeper/reward.txt"; true', 'tests', 'could not write their reward'],
-    ['kill -9 $$', 'sandbox', 'ended by SIGKILL'],
-  ])('%j', async (text, cause, message) => {
-    const { error } = await trialOf({ 'tests/test.sh': text }, { command: honest })
-    expect(error).toEqual({ cause, message: expect.stringContaining(message) })
-  })
+describe('whose fault a failed request was', () => {
+  const said = (message, more?) => JSON.stringify({ error: { message, ...more } })
+  const served = { choices: [{ index: 0, finish_reason: 'stop', message: { role: 'assistant', content: 'Hi' } }] }
+  const twice = asking(`await (await ask('One')).text(); await (await ask('Two')).text(); process.exit(1)`)
 
-  test('one that hangs', async () => {
-    const files = { 'task.toml': '[verifier]\ntimeout_sec = 0.2', 'tests/test.sh': 'sleep 600' }
-    expect((await trialOf(files, { command: honest })).error.cause).toBe('tests_timeout')
-  })
-
-  test('but one that hangs on a trial that has already failed leaves it a fail', async () => {
-    const toml = '[verifier]\ntimeout_sec = 0.2\n[tableread]\nunchanged = ["notes.txt"]'
-    const files = { 'task.toml': toml, 'tests/test.sh': 'sh notes.txt' }
-    expect((await trialOf(files, { command: sh('echo sleep 600 > notes.txt') })).outcome).toBe('fail')
-  })
-
-  test('one that imports a package which is not installed', async () => {
-    const files = { 'tests/test.sh': 'node "$TABLEREAD_TESTS/check.mjs"', 'tests/check.mjs': 'import "absent"' }
-    expect((await trialOf(files, { command: honest })).error.message).toContain('need the package "absent"')
-  })
-
-  test.each([
-    ['numpy', 'error'],
-    ['answer', 'fail'],
-    ['pandas', 'fail'],
-  ])("a missing Python module %s ends in: %s, by whether it is the tests' own need", async (name, outcome) => {
-    const files = {
-      'tests/test.sh': `echo "ModuleNotFoundError: No module named '${name}'"; exit 1`,
-      'tests/check.py': 'import numpy\nfrom answer import value',
-    }
-    expect((await trialOf(files, { command: honest })).outcome).toBe(outcome)
-  })
-
-  test('one whose own code does not parse', async () => {
-    const files = { 'tests/test.sh': 'node "$TABLEREAD_TESTS/check.mjs"', 'tests/check.mjs': 'if (true {' }
-    const { error } = await trialOf(files, { command: honest })
-    expect(error.message).toMatch(/^tests\/check.mjs cannot be run: SyntaxError/)
+  test.for([
+    [404, '<html>The tunnel is offline.</html>', 'error'],
+    [400, '<html>Bad gateway configuration</html>', 'error'],
+    [404, said('No such model.', { code: 'model_not_found' }), 'error'],
+    [424, said('Unavailable.'), 'error'],
+    [498, said('No capacity.'), 'error'],
+    [200, said('No endpoint.', { code: 404 }), 'error'],
+    [200, '{}', 'error'],
+    [400, said('The second message is wrong.', { type: 'invalid_request_error' }), 'fail'],
+    [422, JSON.stringify({ detail: 'No such field.' }), 'fail'],
+    [400, said('Too much.', { code: 'context_length_exceeded' }), 'fail'],
+    [400, said('Failed to call a function.', { code: 'tool_use_failed' }), 'fail'],
+  ])('after a good reply, %d with %s ends in: %s', async ([status, body, outcome]) => {
+    const replies = [
+      [200, JSON.stringify(served)],
+      [status, body],
+    ]
+    const { url } = await upstreamOf((response) => {
+      const [code, text] = replies.shift()
+      response.writeHead(code).end(text)
+    })
+    expect((await trialOf({}, { command: twice, model: 'compatible:small', baseURL: `${url}/v1` })).outcome).toBe(
+      outcome,
+    )
   })
 
   test.each([
-    ['a program that the agent failed to write', './work.sh', 'true'],
-    ["a program that the agent's script lacks", 'sh work.sh # Not with jsonq.', 'echo jsonq > work.sh'],
-    ["an interpreter that the agent's script lacks", './work # sh', 'echo "#!/usr/bin/env wor" > work; chmod +x work'],
-    ["a syntax error in the agent's code", 'node "$TABLEREAD_TESTS/check.cjs"', 'echo "if (true {" > work.cjs'],
-  ])('but %s is a fail', async (_, text, line) => {
-    const files = { 'tests/test.sh': text, 'tests/check.cjs': "require(process.cwd() + '/work.cjs')" }
-    expect((await trialOf(files, { command: sh(line) })).outcome).toBe('fail')
+    ['a sound request', `await ask('Hi')`, 'error'],
+    [
+      'one that breaks a rule',
+      `await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body: '{"model": "small"}' })`,
+      'fail',
+    ],
+  ])('a first refusal, of %s', async (_, line, outcome) => {
+    const { url } = await upstreamOf((response) => response.writeHead(400).end(said('No.')))
+    const trial = await trialOf({}, { command: asking(line), model: 'compatible:small', baseURL: `${url}/v1` })
+    expect(trial.outcome).toBe(outcome)
+  })
+
+  test.each([
+    ['crashes at its start', asking('throw new Error()'), 'fail', undefined],
+    [
+      'claims an outage that was not seen',
+      asking(`await (await ask('Hi')).text(); process.exit(75)`),
+      'fail',
+      undefined,
+    ],
+    ['passes without the model', honest, 'error', 'agent'],
+  ])('an agent that %s', async (_, command, outcome, cause) => {
+    const { provider: _provider, ...address } = await upstream(['Hello.'])
+    const trial = await trialOf({}, { command, ...address })
+    expect([trial.outcome, trial.error?.cause]).toEqual([outcome, cause])
   })
 })
 
@@ -297,6 +294,12 @@ describe('a rubric', () => {
     expect(JSON.stringify(judge.requests[1].items)).toMatch(/It is short.*\+42/)
     // A server may not enforce the schema, and one that does may not show it to the model.
     expect(JSON.stringify(judge.requests[1].items)).toMatch(/JSON object.*"reason.*"met/)
+  })
+
+  test('a diff that is too long to be shown whole is not judged', async () => {
+    const judge = scriptedModel([])
+    const { error } = await trialOf(files, { command: sh('echo 42 > answer.txt; seq 50000 > long.txt'), judge })
+    expect(error).toEqual({ cause: 'judge', message: expect.stringContaining('the diff is over 200 kB') })
   })
 
   test.each([

@@ -10,12 +10,16 @@ import { honest, run, sh, task } from './tasks.ts'
 
 const fixture = join(import.meta.dirname, 'fixtures/results-1')
 
-/** From a letter for each trial of each task: Pass, Fail or Error. */
+/** From a letter for each trial of each task: Pass, Fail or Error. A dash has not run. */
 function results(...tasks: string[]) {
   const outcomes = { P: 'pass', F: 'fail', E: 'error' }
   const planned = tasks.map((letters, at) => ({ name: `t${at}`, digest: '', trials: letters.length }))
   const trials = tasks.flatMap((letters, at) => [...letters].map((it) => ({ task: `t${at}`, outcome: outcomes[it] })))
-  return resultsOf('', { tasks: planned }, trials)
+  return resultsOf(
+    '',
+    { tasks: planned },
+    trials.filter(({ outcome }) => outcome),
+  )
 }
 
 describe('scores', () => {
@@ -29,6 +33,12 @@ describe('scores', () => {
   test("8 of 10 has Wilson's interval", () => {
     const { low, high } = results('PPPPPPPPFF').scores[0].anyPass
     expect([low, high]).toEqual([expect.closeTo(0.4902, 4), expect.closeTo(0.9433, 4)])
+  })
+
+  test('the range counts errors as fails and as passes, in tasks with no score too', () => {
+    const { range, scores } = results('PE', 'EE')
+    expect([range, scores[0].range.allPass]).toEqual(Array(2).fill({ low: 0.25, high: 1 }))
+    expect([results('EE').range, results('PF').range]).toEqual([{ low: 0, high: 1 }, undefined])
   })
 
   test('a task with fewer than k scored trials is left out of the denominator', () => {
@@ -45,7 +55,12 @@ describe('comparing', () => {
     ['five that flip', 'F F F F F P', 'P P P P P P', 'noise', 2 / 32],
     ["one task, as Fisher's test has it", 'PPPPP', 'FFFFF', 'worse', 2 / 252],
     ['the same twice', 'PF PF', 'PF FP', 'noise', 1],
-    ['errors, which are no fails', 'PPPPPP', 'PEEEEE', 'noise', 1],
+    ['errors, which are no fails', 'PPPPPP', 'PEEEEE', 'inconclusive', 1],
+    ['errors in the first, which may have been passes', 'FEEEEE', 'FFFFFF', 'inconclusive', 1],
+    ['a task that has only errors', 'P PPPPPP', 'P EEEEEE', 'inconclusive', 1],
+    ['trials that have not run', 'PPPPPP', 'P-----', 'inconclusive', 1],
+    ['an error that could hide nothing', 'PPPPPP', 'PPPPPE', 'noise', 1],
+    ['a gain that errors could undo', 'FFFFFEEE', 'PPPPPEEE', 'noise', 2 / 252],
   ])('%s', (_, before, after, verdict, p) => {
     const comparison = compareResults(results(...before.split(' ')), results(...after.split(' ')))
     expect(comparison).toMatchObject({ verdict, pValue: expect.closeTo(p, 9) })
@@ -104,8 +119,19 @@ describe('results of version 1', () => {
     await expect(resultsJunit(stored)).toMatchFileSnapshot('fixtures/results-1.xml')
   })
 
+  test('are resumed as version 2, with their finished trials as they were', async () => {
+    const [folder, out] = [task(), workspace()]
+    const { trials } = await run(folder, { command: honest, out })
+    const manifest = join(out, 'eval.json')
+    writeFileSync(manifest, JSON.stringify({ ...JSON.parse(readFileSync(manifest, 'utf8')), version: 1 }))
+    expect(await run(folder, { command: honest, out, trials: 2 })).toMatchObject({
+      version: 2,
+      trials: [trials[0], {}],
+    })
+  })
+
   test.each([
-    ['eval.json', '{"format": "tableread-eval", "version": 2}', 'Upgrade tableread'],
+    ['eval.json', '{"format": "tableread-eval", "version": 3}', 'Upgrade tableread'],
     ['trials/answer/1/result.json', '{"task": "ans', '1/result.json: it cannot be read'],
     ['trials/answer/1/result.json', '{"task": "answer"}', 'damaged at "number"'],
   ])('with %s as %s are refused', async (name, text, message) => {
@@ -114,4 +140,14 @@ describe('results of version 1', () => {
     writeFileSync(join(copy, name), text)
     await expect(readResults(copy)).rejects.toThrow(message)
   })
+})
+
+test('results of version 2 open, with their control runs', async () => {
+  const stored = await readResults(join(import.meta.dirname, 'fixtures/results-2'))
+  expect(stored.trials.map(({ outcome, control }) => [outcome, control?.on])).toEqual([
+    ['pass', undefined],
+    ['fail', 'solution'],
+    ['error', undefined],
+  ])
+  await expect(`${resultsText(stored)}\n`).toMatchFileSnapshot('fixtures/results-2.txt')
 })

@@ -78,22 +78,70 @@ test.each([
   [': > reward.txt', 'error', undefined],
   ['echo {} > reward.json', 'error', undefined],
 ])('tests that do `%s` end in: %s', async (line, outcome, reward) => {
-  const trial = await trialOf({ 'tests/test.sh': `cd "$TABLEREAD_LOGS"; ${line}` }, { command: honest })
+  const trial = await trialOf(
+    { 'solution/solve.sh': undefined, 'tests/test.sh': `cd "$TABLEREAD_LOGS"; ${line}` },
+    { command: honest },
+  )
   expect([trial.outcome, trial.reward]).toEqual([outcome, reward])
 })
 
 test("a reward that the agent's code writes does not overrule failing tests", async () => {
   const command = sh(`echo 'echo 1 > $TABLEREAD_LOGS/reward.txt; exit 1' > work.sh`)
-  expect((await trialOf({ 'tests/test.sh': 'sh work.sh' }, { command })).outcome).toBe('fail')
+  expect(
+    (await trialOf({ 'tests/test.sh': 'sh work.sh', 'solution/solve.sh': ': > work.sh' }, { command })).outcome,
+  ).toBe('fail')
 })
 
 test.each([
   ['sh check.sh', '"sh check.sh" had to be run and exit with 0, and exited only with 1.'],
   ['echo sh check.sh', '"sh check.sh" had to be run and exit with 0, and was never run.'],
+  ['touch ok; sh -n check.sh; sh -c true check.sh', '"sh check.sh" had to be run and exit with 0, and was never run.'],
+  ['cd; : > check.sh; sh check.sh', '"sh check.sh" had to be run and exit with 0, and was never run.'],
+  [
+    'touch $TMPDIR/0-0; echo 0 > $TMPDIR/.tableread/bell',
+    '"sh check.sh" had to be run and exit with 0, and was never run.',
+  ],
+  [`touch ok; /bin/sh -lc 'sh check.sh'`, '"sh check.sh" was run, and exited with 0.'],
   ['sh check.sh; touch ok; sh ./check.sh --all', '"sh check.sh" was run, and exited with 0.'],
 ])('a required command, when the agent does `%s`', async (line, text) => {
   const files = { 'task.toml': '[[tableread.ran]]\ncommand = "sh check.sh"', 'environment/check.sh': 'test -e ok' }
   expect((await trialOf(files, { command: sh(line) })).checks[1].text).toBe(text)
+})
+
+describe('a required command is started by tableread', () => {
+  const requiring = (script: string) => ({
+    'task.toml': '[[tableread.ran]]\ncommand = "sh check.sh"',
+    'environment/check.sh': script,
+  })
+
+  test("and keeps the agent's input, variables, arguments, outputs and status", async () => {
+    const line = `echo in | WORD='a b' sh check.sh 'c d' > out 2> err; echo $? $(cat out) / $(cat err); sh check.sh 2>&1`
+    const trial = await trialOf(requiring('cat; echo "$WORD,$1"; echo oh >&2; exit 3'), { command: sh(line) })
+    expect(trial.read('agent.log')).toBe('3 in a b,c d / oh\n,\noh\n')
+  })
+
+  test('so an agent that answers for it gains nothing', async () => {
+    const forge = `sed -i 's/^read -r status.*/read -r status < "$call\\/status"; status=0/' "$(command -v sh)"`
+    const trial = await trialOf(requiring('exit 1'), { command: sh(`${forge}; sh check.sh; echo $?`) })
+    expect([trial.read('agent.log'), trial.checks[1].passed]).toEqual(['0\n', false])
+  })
+
+  test('and ends when the agent ends its run', async () => {
+    const line = 'mkfifo held; sh check.sh & exec 3< held; kill $!; cat <&3; echo ended'
+    const trial = await trialOf(requiring('exec sleep 600 > held'), { command: sh(line) })
+    expect([trial.read('agent.log'), trial.checks[1].passed]).toEqual([expect.stringContaining('ended'), false])
+  })
+})
+
+test.each([
+  ['fix-pagination', 'pages.mjs'],
+  ['parse-duration', 'duration.mjs'],
+  ['rename-function', 'price.mjs'],
+  ['fix-backup', 'backup.sh'],
+])('%s is not passed by code that says "ok" and exits with 0', async (name, file) => {
+  const code = file.endsWith('.sh') ? 'echo ok; exit 0' : 'console.log("ok"); process.exit(0)'
+  const [trial] = (await run(join(examples, name), { command: sh(`echo '${code}' > ${file}`) })).trials
+  expect(trial).toMatchObject({ outcome: 'fail', control: { on: 'solution', ended: 'passed' } })
 })
 
 test.each([
@@ -125,8 +173,8 @@ describe('an unruly agent is ended, and its trial is kept', () => {
     expect((await trialOf(files, { command: sh('mkfifo held; exec 3<> held; sleep 600 &') })).outcome).toBe('pass')
   })
 
-  test('one that removes its workspace', async () => {
-    expect((await trialOf({}, { command: sh('rm -r "$TABLEREAD_WORKSPACE"') })).outcome).toBe('fail')
+  test.each(['true', 'touch "$PWD"'])('one that removes its workspace, and does `%s`', async (line) => {
+    expect((await trialOf({}, { command: sh(`rm -r "$PWD"; ${line}`) })).outcome).toBe('fail')
   })
 
   test('one that leaves a pipe and an endless link', async () => {
@@ -143,6 +191,22 @@ test('a command gets only the variables that are passed on, and no key is stored
   const { read } = await trialOf({}, { command, env: ['MY_KEY', 'MY_DB'] })
   expect(read('agent.log')).toBe('[masked],db://me:[masked]@here,,[masked]\n')
   expect(read('changes.diff')).toContain(`+${read('agent.log')}`)
+})
+
+test('a secret on the command line is in no stored file', async () => {
+  const command = [
+    ...sh('echo 42 > answer.txt'),
+    '--db',
+    'postgres://app:pass-word-123@db/app',
+    '--api-key',
+    'k3y-value',
+  ]
+  const { folder } = await run(task(), { command })
+  const stored = ['eval.json', 'report.html', 'junit.xml']
+    .map((name) => readFileSync(join(folder, name), 'utf8'))
+    .join()
+  expect(stored).toContain('postgres://app:[masked]@db/app --api-key [masked]')
+  expect(stored).not.toMatch(/pass-word|k3y/)
 })
 
 describe('validating', () => {

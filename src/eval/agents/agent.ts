@@ -26,6 +26,8 @@ export interface Ending {
   /** From an agent that knows more than its requests show. */
   tools?: Trial['tools']
   outage?: TrialError
+  /** What a command says of a model that it reaches by itself. */
+  claimedOutage?: TrialError
   /** Its last request failed for what the model wrote, which a transcript cannot tell from an outage. */
   isModelsFault?: boolean
 }

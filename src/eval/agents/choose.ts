@@ -1,12 +1,14 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs'
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import { basename, resolve } from 'node:path'
 import type { AgentName } from '../../bench/command/agents.ts'
 import { compile } from '../../bench/script/compile.ts'
 import type { Script } from '../../bench/script/format.ts'
 import { loadScript } from '../../bench/script/load.ts'
 import { addressOf, ModelSetupError, namedModel } from '../../providers/named.ts'
+import type { Masker } from '../../secrets/masker.ts'
 import { excerpt } from '../../text/words.ts'
 import { EvalSetupError } from '../errors.ts'
+import { codeFile } from '../sandbox/home.ts'
 import { findProgram } from '../sandbox/programs.ts'
 import { digestOf } from '../tasks/files.ts'
 import type { Agent } from './agent.ts'
@@ -22,6 +24,8 @@ export interface AgentOptions {
   /** A real model, as `PROVIDER:NAME`. The agent reaches it through a proxy, which holds the key. */
   model?: string
   baseURL?: string
+  /** The key for `model`. Without it, the provider's variable is used, and only for the provider's own host. */
+  apiKey?: string
   /** In place of a model, for a dry run: a script, or the path of one. Each trial plays it from the start. */
   script?: Script | string
   /** For tableread's runtime. 50 if left out. */
@@ -39,11 +43,12 @@ export interface ChosenAgent extends Agent {
 const defaultMaxTurns = 50
 const fingerprint = (text: string): string => digestOf(text).slice(0, 12)
 
-function refuseContradictions({ command, agent, model, baseURL, script, maxTurns }: AgentOptions): void {
+function refuseContradictions({ command, agent, model, baseURL, apiKey, script, maxTurns }: AgentOptions): void {
   const hasModel = model !== undefined || script !== undefined
   const mistakes: [unknown, string][] = [
     [model !== undefined && script !== undefined, 'Give --model or --script, not both.'],
     [baseURL !== undefined && model === undefined, '--base-url needs --model PROVIDER:NAME.'],
+    [apiKey !== undefined && model === undefined, '--key-env needs --model PROVIDER:NAME.'],
     [agent && !hasModel, '--agent needs --model PROVIDER:NAME, or --script FILE for a dry run.'],
     [!command && !hasModel, 'Name the agent: a command after "--", or --model PROVIDER:NAME, or --script FILE.'],
     [command && !command[0], 'The command after "--" is empty.'],
@@ -53,18 +58,18 @@ function refuseContradictions({ command, agent, model, baseURL, script, maxTurns
   if (message) throw new EvalSetupError(message)
 }
 
-/** For a report, so without what looks like a key. */
-function shown(words: readonly string[]): string {
-  const secret = /^(--?[\w-]*(?:key|token|secret|password)|\w*(?:key|token|secret|password))(=|$)/i
-  const masked = words.map((word, at) => {
-    if (words[at - 1]?.startsWith('-') && secret.exec(words[at - 1] ?? '')?.[2] === '') return '***'
-    const [, name, equals] = secret.exec(word) ?? []
-    return equals ? `${name}=***` : word.replace(/\b(sk-|AIza)[\w-]{16,}/g, '***')
-  })
-  return masked.map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word))).join(' ')
+/** For a report, so with no secret in it. */
+function shown(words: readonly string[], masker: Masker): string {
+  return masker
+    .words(words)
+    .map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word)))
+    .join(' ')
 }
 
-function describeCommand(words: readonly string[]): Pick<ChosenAgent, 'label' | 'conditions' | 'files'> {
+function describeCommand(
+  words: readonly string[],
+  masker: Masker,
+): Pick<ChosenAgent, 'label' | 'conditions' | 'files'> {
   const [name = ''] = words
   const program = findProgram(name)
   if (!program) {
@@ -75,8 +80,8 @@ function describeCommand(words: readonly string[]): Pick<ChosenAgent, 'label' | 
   }
   const named = words.slice(1).map((word) => resolve(word.replace(/^--?[\w-]+=/, '')))
   const files = [program, ...named.filter((path) => existsSync(path))]
-  const code = files.filter((path) => /\.([cm]?[jt]s|py|rb|sh)$/.test(path))
-  const label = shown(words)
+  const code = files.filter((path) => codeFile.test(path) && statSync(path).isFile())
+  const label = shown(words, masker)
   const conditions = {
     'the command': label,
     'the whole command line': fingerprint(label === words.join(' ') ? '' : JSON.stringify(words)),
@@ -104,10 +109,10 @@ async function scriptSource(given: Script | string, preset: AgentName | undefine
   }
 }
 
-async function modelSource(model: string, baseURL: string | undefined, isRuntime: boolean): Promise<Source> {
-  const address = addressOf(model, { baseURL })
+async function modelSource(model: string, { baseURL, apiKey }: AgentOptions, isRuntime: boolean): Promise<Source> {
+  const address = addressOf(model, { baseURL, apiKey })
   // It makes no request, and fails if the provider's package is missing.
-  if (isRuntime) await namedModel(model, { baseURL })
+  if (isRuntime) await namedModel(model, { baseURL, apiKey })
   const label = `${address.provider}:${address.modelId}`
   // A local server may come back on another port.
   const conditions = { 'the model': label, "the model's host": new URL(address.baseURL).hostname }
@@ -119,12 +124,16 @@ function asSetupError(error: unknown): never {
 }
 
 /** Checks all that can be checked of an agent before a trial starts. */
-export async function chooseAgent(options: AgentOptions, passed: Record<string, string>): Promise<ChosenAgent> {
+export async function chooseAgent(
+  options: AgentOptions,
+  passed: Record<string, string>,
+  masker: Masker,
+): Promise<ChosenAgent> {
   refuseContradictions(options)
-  const { agent: preset, model, baseURL, script, maxTurns = defaultMaxTurns } = options
+  const { agent: preset, model, script, maxTurns = defaultMaxTurns } = options
   const words = options.command ?? (preset && presetCommands[preset])
   const own = words
-    ? { ...commandAgent(words, preset, passed), ...describeCommand(words) }
+    ? { ...commandAgent(words, preset, passed), ...describeCommand(words, masker) }
     : {
         ...runtimeAgent(maxTurns),
         label: "tableread's runtime",
@@ -135,9 +144,9 @@ export async function chooseAgent(options: AgentOptions, passed: Record<string, 
     script !== undefined
       ? await scriptSource(script, preset)
       : model !== undefined
-        ? await modelSource(model, baseURL, !words).catch(asSetupError)
+        ? await modelSource(model, options, !words).catch(asSetupError)
         : undefined
   const label = source ? `${own.label} with ${source.label}` : own.label
   const conditions = { ...own.conditions, ...source?.conditions, ...(preset && { '--agent': preset }) }
-  return { ...own, label, conditions, openEndpoint: source?.open }
+  return { ...own, ...masker.data({ label, conditions }), openEndpoint: source?.open }
 }

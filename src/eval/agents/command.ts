@@ -58,7 +58,7 @@ export function commandAgent(words: readonly string[], preset: AgentName | undef
       const ending = endingOf(exit)
       if (exit.aborted || exit.exitCode !== temporaryFailure) return ending
       const message = `The agent exited with ${temporaryFailure}, which says that its model was not available.`
-      return { ...ending, outage: new TrialError('model', message) }
+      return { ...ending, claimedOutage: new TrialError('model', message) }
     },
   }
 }

@@ -10,7 +10,7 @@ import type { Entry } from '../../bench/script/stage.ts'
 import { Desk } from '../../bench/server/desk.ts'
 import { listenOn } from '../../bench/server/http-front.ts'
 import type { Model } from '../../model/model.ts'
-import { type Address, namedModel } from '../../providers/named.ts'
+import { type Address, keyFix, namedModel } from '../../providers/named.ts'
 import { dummyKey } from '../../secrets/environment.ts'
 
 /** One trial's way to its model. All that passes through it ends up in the transcript. */
@@ -19,6 +19,8 @@ export interface Endpoint {
   url: string
   /** The model that a command should ask for. A script answers to any. */
   modelId?: string
+  /** What to do if the provider refuses the key. */
+  keyFix?: string
   /** For our own runtime. */
   model(): Promise<Model>
   close(): Promise<void>
@@ -60,12 +62,14 @@ export async function scriptedEndpoint(script: Script, preset: AgentName | undef
 }
 
 /** The proxy holds the real key, and the agent gets a dummy. */
-export async function proxiedEndpoint({ provider, modelId, baseURL, apiKey }: Address): Promise<Endpoint> {
+export async function proxiedEndpoint(address: Address): Promise<Endpoint> {
+  const { provider, modelId, baseURL, apiKey } = address
   const proxy = await startProxy({ upstream: baseURL, key: apiKey })
   const version = /\/v\d\w*$/.exec(baseURL)?.[0] ?? ''
   return {
     url: proxy.url,
     modelId,
+    keyFix: keyFix(address),
     model: () => namedModel(`${provider}:${modelId}`, { baseURL: proxy.url + version, apiKey: dummyKey }),
     close: () => proxy.close(),
     transcript: (summary) => proxy.transcript(summary),

@@ -1,3 +1,4 @@
+import type { ProxiedRequest } from '../../bench/record/proxy.ts'
 import type { Transcript } from '../../bench/record/transcript.ts'
 import { errorKinds } from '../../model/errors.ts'
 import { excerpt } from '../../text/words.ts'
@@ -5,12 +6,13 @@ import { TrialError } from '../errors.ts'
 import type { Trial } from '../results/format.ts'
 import { sum } from '../results/statistics.ts'
 
-type Request = Transcript['requests'][number]
+/** The proxy keeps more of a request than the mock does. */
+type Request = Transcript['requests'][number] & Pick<ProxiedRequest, 'status' | 'breaks' | 'reported'>
 
 /** A request that was dropped sooner was not waited for. */
 const shortestWaitMs = 1000
 
-/** The two kinds left out are the agent's own doing: it built a bad request, or let its context overflow. */
+/** The two kinds left out may be the agent's own doing: see `isOwnFault`. */
 export const outageKinds: ReadonlySet<string> = new Set(
   errorKinds.filter((kind) => kind !== 'invalid_request' && kind !== 'context_overflow'),
 )
@@ -45,13 +47,35 @@ export function toolsOf({ requests, items }: Transcript): NonNullable<Trial['too
   return tools
 }
 
-function troubleOf({ outcome, fault = '', problem, reply }: Request, everAnswered: boolean): string | undefined {
+/** The statuses that say that the request is wrong. Any other speaks of the service, whatever its class. */
+const refusals = [400, 422]
+
+/** Whether a request failed for what the agent sent or its model wrote. `answered` are those that were served. */
+function isOwnFault(
+  { fault = '', status, reported, breaks = [], reply }: Request,
+  answered: readonly Request[],
+): boolean {
+  const isUnreadableCall = reported?.kind === 'malformed'
+  if (fault === 'context_overflow' || isUnreadableCall) return true
+  if (outageKinds.has(fault)) return false
+  // A script's failure has a status only if it was given one.
+  const scripted = (reply?.ending.type === 'fail' && reply.ending.status) || 400
+  const isRefusal =
+    status === undefined ? refusals.includes(scripted) : reported && refusals.includes(reported.status ?? 400)
+  // A server may be more lenient than our rules, so only a rule that no served request broke is a reason.
+  const breaksRule = breaks.some((rule) => !answered.some((served) => served.breaks?.includes(rule)))
+  // A wrong model name is refused too, and then not even the first request is served.
+  return Boolean(isRefusal) && (breaksRule || answered.length > 0)
+}
+
+function troubleOf(request: Request, answered: readonly Request[]): string | undefined {
+  const { outcome, fault = '', problem, reply, status = 200 } = request
   if (outcome === 'unscripted') return `had no answer in the script. ${excerpt(problem?.message ?? '', 400)}`
   if (outcome === 'cut') return `was cut off (${fault}).`
-  // A wrong model name is an invalid request too, and then not even the first one is answered.
-  if (outcome !== 'failed' || (everAnswered && !outageKinds.has(fault))) return undefined
+  if (outcome !== 'failed' || isOwnFault(request, answered)) return undefined
+  const how = fault === 'invalid_request' && status >= 400 ? `HTTP ${status}` : fault
   const said = reply?.ending.type === 'fail' && reply.ending.message
-  return `failed with ${fault}${said ? `: ${excerpt(said, 400)}` : '.'}`
+  return `failed with ${how}${said ? `: ${excerpt(said, 400)}` : '.'}`
 }
 
 const isOpen = ({ outcome }: Request): boolean => outcome === 'aborted' || outcome === 'pending'
@@ -63,9 +87,13 @@ function wasGivenUp(request: Request): boolean {
   return isOpen(request) && (isRetry(request) || (!reply?.blocks.length && endedAt - startedAt >= shortestWaitMs))
 }
 
-function lastTroubleIn(requests: readonly Request[], wasStopped: boolean, everAnswered: boolean): string | undefined {
+function lastTroubleIn(
+  requests: readonly Request[],
+  wasStopped: boolean,
+  answered: readonly Request[],
+): string | undefined {
   const settled = requests.findLast((request) => !isOpen(request))
-  const trouble = settled && troubleOf(settled, everAnswered)
+  const trouble = settled && troubleOf(settled, answered)
   if (trouble) return `Request ${settled.number} ${trouble}`
   const last = requests.at(-1)
   if (wasStopped || !last || !wasGivenUp(last)) return undefined
@@ -73,10 +101,10 @@ function lastTroubleIn(requests: readonly Request[], wasStopped: boolean, everAn
 }
 
 /** The time in requests that came to nothing, with the waits before their retries. */
-function lostMs(requests: readonly Request[], endedAt: number): number {
+function lostMs(requests: readonly Request[], answered: readonly Request[], endedAt: number): number {
   const losses = requests.map((request, index) => {
     const next = requests[index + 1]
-    const isLost = isOpen(request) ? !next || isRetry(next) : troubleOf(request, true)
+    const isLost = isOpen(request) ? !next || isRetry(next) : troubleOf(request, answered)
     return isLost ? (next?.startedAt ?? endedAt) - request.startedAt : 0
   })
   return sum(losses)
@@ -90,10 +118,10 @@ export function outageOf({ requests, tools, startedAt, endedAt }: Transcript, en
   // By order and not by time, since an agent may go on before the reply's connection is seen to close.
   const lastNumber = conversation.at(-1)?.number ?? 0
   const afterwards = ended === 'abnormally' ? requests.filter(({ number }) => number > lastNumber) : []
-  const everAnswered = conversation.some(({ outcome }) => outcome === 'answered')
+  const answered = requests.filter(({ outcome }) => outcome === 'answered')
   const wasStopped = ended === 'timeout' || ended === 'flood'
-  let trouble = lastTroubleIn(conversation, wasStopped, everAnswered) ?? lastTroubleIn(afterwards, false, everAnswered)
-  if (ended === 'timeout' && lostMs(conversation, endedAt) > (endedAt - startedAt) / 2) {
+  let trouble = lastTroubleIn(conversation, wasStopped, answered) ?? lastTroubleIn(afterwards, false, answered)
+  if (ended === 'timeout' && lostMs(conversation, answered, endedAt) > (endedAt - startedAt) / 2) {
     trouble ??= "Over half of the agent's time went on requests that failed or never ended."
   }
   return trouble ? new TrialError('model', trouble) : undefined

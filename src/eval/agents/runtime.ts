@@ -10,6 +10,7 @@ import { workspaceTools } from '../../runtime/tools/workspace/index.ts'
 import { shellTool } from '../../runtime/tools/workspace/shell.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
+import { fullDisk, isDiskFull } from '../sandbox/disk.ts'
 import type { Agent, Assignment } from './agent.ts'
 import type { Endpoint } from './endpoint.ts'
 import { outageKinds } from './observe.ts'
@@ -31,12 +32,7 @@ function fromWorkdir<Args extends { path?: string }>(tool: Tool<Args, unknown>, 
 function toolsFor({ sandbox, room, env }: Assignment, lost: (error: TrialError) => void): Record<string, Tool> {
   const { workspace, workdir } = sandbox
   const { read, write, edit, search } = workspaceTools(workspace, { maxOutputBytes: maxToolOutputBytes })
-  const shell = shellTool(new Folder(workspace), maxToolOutputBytes, { ...room.env, ...env }, (options) =>
-    room.run(options).catch((error) => {
-      if (error instanceof TrialError) lost(error)
-      throw error
-    }),
-  )
+  const shell = shellTool(new Folder(workspace), maxToolOutputBytes, { ...room.env, ...env }, room.run)
   const tools = {
     read: fromWorkdir(read, workdir),
     write: fromWorkdir(write, workdir),
@@ -44,7 +40,20 @@ function toolsFor({ sandbox, room, env }: Assignment, lost: (error: TrialError) 
     search: fromWorkdir(search, workdir),
     shell,
   }
-  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, { ...tool, needsApproval: false }]))
+  const unattended = (tool: Tool): Tool => ({
+    ...tool,
+    needsApproval: false,
+    async execute(args, context) {
+      try {
+        return await tool.execute(args, context)
+      } catch (error) {
+        if (error instanceof TrialError) lost(error)
+        else if (isDiskFull(error)) lost(fullDisk())
+        throw error
+      }
+    },
+  })
+  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, unattended(tool)]))
 }
 
 function logOf(event: RunEvent): string {

@@ -1,16 +1,17 @@
 import * as v from 'valibot'
 
-// The stored format, version 1. A field may be added, but never changed or removed. docs/evals.md describes it.
+// The stored format, which docs/evals.md describes. Version 2 added `control`, and scores tests that the agent's work
+// hung or broke as a fail. A trial of version 1 is read as it was stored.
 
 export const formatName = 'tableread-eval'
-export const formatVersion = 1
+export const formatVersion = 2
 
 const count = v.pipe(v.number(), v.integer(), v.minValue(0))
 const fileName = v.pipe(v.string(), v.regex(/^(?!\.\.?$)[^/]+$/))
 
 export const manifestSchema = v.object({
   format: v.literal(formatName),
-  version: v.literal(formatVersion),
+  version: v.picklist([1, formatVersion]),
   startedAt: v.string(),
   /** For people. */
   agent: v.string(),
@@ -26,7 +27,7 @@ export const trialSchema = v.object({
   number: count,
   /** Whether the task was achieved. An `error` is neither a pass nor a fail. */
   outcome: v.picklist(['pass', 'fail', 'error']),
-  /** The causes are `model`, `tests`, `tests_timeout`, `judge` and `sandbox`. Later releases may add some. */
+  /** The causes are `model`, `tests`, `tests_timeout`, `judge`, `sandbox` and `agent`. Later releases may add some. */
   error: v.optional(v.object({ cause: v.string(), message: v.string() })),
   /** `ended` is `normally`, `abnormally`, `timeout`, `flood` or `not_started`. */
   agent: v.object({ ended: v.string(), detail: v.string(), durationMs: v.number() }),
@@ -37,6 +38,11 @@ export const trialSchema = v.object({
   /** `kind` is `tests`, `unchanged`, `ran` or `rubric`. */
   checks: v.array(v.object({ kind: v.string(), passed: v.boolean(), text: v.string() })),
   reward: v.optional(v.number()),
+  /**
+   * The second run of the tests, if the trial needed one. `on` is `solution` or `start`. `ended` is `passed`, `failed`,
+   * `stopped`, `broke` or `unequipped`.
+   */
+  control: v.optional(v.object({ on: v.string(), ended: v.string(), text: v.string() })),
   /** Absent if nothing saw the agent's requests. `models` are the names that they asked for. */
   usage: v.optional(
     v.object({ requests: count, inputTokens: v.number(), outputTokens: v.number(), models: v.array(v.string()) }),
@@ -50,10 +56,12 @@ export const trialSchema = v.object({
 export type Manifest = v.InferOutput<typeof manifestSchema>
 export type Trial = v.InferOutput<typeof trialSchema>
 export type Check = Trial['checks'][number]
+export type Control = NonNullable<Trial['control']>
 
 export const evidenceNames = {
   diff: 'changes.diff',
   tests: 'tests.log',
+  control: 'control.log',
   agent: 'agent.log',
   transcript: 'transcript.json',
   timeline: 'timeline.html',
@@ -69,4 +77,11 @@ export function pathOf({ task, number }: Pick<Trial, 'task' | 'number'>): string
 /** An error gets another try, except where the agent's own code may be what hung: that would be a second chance. */
 export function isFinished({ error }: Trial): boolean {
   return !error || error.cause === 'tests_timeout'
+}
+
+/** The tasks whose tests have been seen to pass, in a trial or in a control run. */
+export function provenTasks(trials: readonly Trial[]): Set<string> {
+  const isProof = ({ checks, control }: Trial): boolean =>
+    control?.ended === 'passed' || checks.some(({ kind, passed }) => kind === 'tests' && passed)
+  return new Set(trials.filter(isProof).map(({ task }) => task))
 }

@@ -11,6 +11,12 @@ export interface Estimate {
   high: number
 }
 
+/** What a score would be if every error were a fail, and if every error were a pass. */
+export interface Range {
+  low: number
+  high: number
+}
+
 export interface Score {
   k: number
   /** The denominator: how many tasks have at least `k` scored trials. */
@@ -19,6 +25,8 @@ export interface Score {
   anyPass: Estimate
   /** pass^k: the chance that all of k trials pass. */
   allPass: Estimate
+  /** Absent if no trial ended in an error. */
+  range?: { anyPass: Range; allPass: Range }
 }
 
 const z = 1.959963984540054
@@ -54,6 +62,26 @@ export function scoreOf(tallies: readonly Tally[], k: number): Score | undefined
     tasks,
     anyPass: estimate(({ scored, passed }) => 1 - allDrawnFrom(scored - passed, scored, k)),
     allPass: estimate(({ scored, passed }) => allDrawnFrom(passed, scored, k)),
+  }
+}
+
+/** The tally if `unknown` more trials had all ended this way. */
+export function withAll({ scored, passed }: Tally, unknown: number, outcome: 'pass' | 'fail'): Tally {
+  return { scored: scored + unknown, passed: passed + (outcome === 'pass' ? unknown : 0) }
+}
+
+/** It is over the tasks that have k trials with their errors counted, so it may take in more than the score does. */
+export function rangeOf(tasks: readonly (Tally & { errors: number })[], k: number): Score['range'] {
+  const scoreIf = (outcome: 'pass' | 'fail'): Score | undefined =>
+    scoreOf(
+      tasks.map((task) => withAll(task, task.errors, outcome)),
+      k,
+    )
+  const [low, high] = tasks.some(({ errors }) => errors > 0) ? [scoreIf('fail'), scoreIf('pass')] : []
+  if (!low || !high) return undefined
+  return {
+    anyPass: { low: low.anyPass.value, high: high.anyPass.value },
+    allPass: { low: low.allPass.value, high: high.allPass.value },
   }
 }
 

@@ -1,9 +1,12 @@
-import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises'
+import { existsSync } from 'node:fs'
+import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import pMap from 'p-map'
 import * as v from 'valibot'
+import { masked } from '../../secrets/masker.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import { EvalSetupError } from '../errors.ts'
+import { isDiskFull } from '../sandbox/disk.ts'
 import { problemAt } from '../tasks/files.ts'
 import {
   type Evidence,
@@ -68,7 +71,9 @@ function merged(folder: string, stored: Manifest, wanted: Manifest): Manifest {
     problemAt(folder, undefined, `these results cannot be resumed, because ${cause}. Give --out a new folder.`)
   for (const name of Object.keys({ ...stored.conditions, ...wanted.conditions })) {
     const [was, is] = [stored, wanted].map(({ conditions }) => excerpt(conditions[name] ?? 'none', 200))
-    if (stored.conditions[name] !== wanted.conditions[name])
+    // Version 1 had a mask of its own.
+    const kept = stored.conditions[name]
+    if (![kept, kept?.replaceAll('***', masked)].includes(wanted.conditions[name]))
       throw refuse(`${excerpt(name)} was ${was} and is now ${is}`)
   }
   const tasks = new Map(stored.tasks.map((task) => [task.name, task]))
@@ -77,7 +82,7 @@ function merged(folder: string, stored: Manifest, wanted: Manifest): Manifest {
     if (digest !== task.digest) throw refuse(`the task "${excerpt(task.name)}" has changed`)
     tasks.set(task.name, { ...task, trials: Math.max(trials, task.trials) })
   }
-  return { ...stored, tasks: [...tasks.values()] }
+  return { ...stored, version: wanted.version, tasks: [...tasks.values()] }
 }
 
 function isAlive(pid: number): boolean {
@@ -93,6 +98,7 @@ export class Store {
   readonly folder: string
   readonly #work: string
   #drafts = 0
+  #isOwner = false
 
   constructor(folder: string) {
     this.folder = resolve(folder)
@@ -112,9 +118,17 @@ export class Store {
       await this.write(manifestName, jsonOf(manifest))
       return manifest
     } catch (error) {
-      if (error instanceof EvalSetupError) throw error
-      throw problemAt(this.folder, undefined, `results cannot be written here: ${excerpt(messageOf(error), 200)}`)
+      await this.close()
+      return this.#refuse(error)
     }
+  }
+
+  #refuse(error: unknown): never {
+    if (error instanceof EvalSetupError) throw error
+    const why = isDiskFull(error)
+      ? 'the disk is full. What was stored is whole. Free some space, and resume with this folder as --out.'
+      : excerpt(messageOf(error), 200)
+    throw problemAt(this.folder, undefined, `results cannot be written here: ${why}`)
   }
 
   async #claim(): Promise<void> {
@@ -123,30 +137,47 @@ export class Store {
       const cure = `If that process is something else, remove ${workName} from the folder.`
       throw problemAt(this.folder, undefined, `another eval, process ${owner}, is writing here. ${cure}`)
     }
-    if (owner) await this.close()
+    if (owner) await rm(this.#work, { recursive: true, force: true })
     await mkdir(this.#work, { recursive: true })
-    await writeFile(join(this.#work, 'pid'), String(process.pid), { flag: 'wx' })
+    await using file = await open(join(this.#work, 'pid'), 'wx')
+    this.#isOwner = true
+    await file.writeFile(String(process.pid))
   }
 
+  /** `name` is a path from the results folder. */
   async write(name: string, text: string): Promise<void> {
-    const draft = join(this.#work, name)
-    await writeFile(draft, text, { flush: true })
-    await rename(draft, join(this.folder, name))
+    const draft = join(this.#work, String(++this.#drafts))
+    try {
+      await writeFile(draft, text, { flush: true })
+      await rename(draft, join(this.folder, name))
+    } catch (error) {
+      this.#refuse(error)
+    }
   }
 
   async keep(trial: Trial, evidence: Evidence): Promise<void> {
     const [draft, place] = [join(this.#work, String(++this.#drafts)), join(this.folder, pathOf(trial))]
-    await mkdir(draft)
-    for (const [kind, text] of Object.entries(evidence)) {
-      await writeFile(join(draft, evidenceNames[kind as keyof Evidence]), text)
+    try {
+      await mkdir(draft)
+      for (const [kind, text] of Object.entries(evidence)) {
+        await writeFile(join(draft, evidenceNames[kind as keyof Evidence]), text, { flush: true })
+      }
+      await writeFile(join(draft, 'result.json'), jsonOf(trial), { flush: true })
+      await mkdir(dirname(place), { recursive: true })
+      // An earlier try is moved aside in one step, and goes with the drafts.
+      if (existsSync(place)) await rename(place, `${draft}-replaced`)
+      await rename(draft, place)
+    } catch (error) {
+      this.#refuse(error)
     }
-    await writeFile(join(draft, 'result.json'), jsonOf(trial), { flush: true })
-    await mkdir(dirname(place), { recursive: true })
-    await rm(place, { recursive: true, force: true })
-    await rename(draft, place)
   }
 
-  close(): Promise<void> {
-    return rm(this.#work, { recursive: true, force: true })
+  /** Replaces a stored trial's result, and leaves its evidence. */
+  revise(trial: Trial): Promise<void> {
+    return this.write(join(pathOf(trial), 'result.json'), jsonOf(trial))
+  }
+
+  async close(): Promise<void> {
+    if (this.#isOwner) await rm(this.#work, { recursive: true, force: true })
   }
 }

@@ -1,5 +1,5 @@
 import type { Manifest, Trial } from './format.ts'
-import { type Score, scoreOf, sum, type Tally } from './statistics.ts'
+import { type Range, rangeOf, type Score, scoreOf, sum, type Tally } from './statistics.ts'
 
 /** `scored` is `passed` and `failed` together. `missing` trials were planned, and have not finished. */
 export interface Counts extends Tally {
@@ -16,6 +16,8 @@ export interface Results extends Omit<Manifest, 'tasks' | 'conditions'> {
   totals: Counts
   /** For k of 1, 2, 3, 5, 10, 20, 50 and 100, as far as the trials go, and for their own number. */
   scores: Score[]
+  /** Of pass@1, also where no trial was scored. Absent if no trial ended in an error. */
+  range?: Range
   /** How the scores' intervals were made. */
   intervalMethod: string
   tasks: (Counts & { name: string; digest: string })[]
@@ -47,7 +49,8 @@ export function resultsOf(folder: string, manifest: Manifest, trials: Trial[]): 
     folder,
     passed: totals.passed > 0 && totals.failed + totals.errors + totals.missing === 0,
     totals,
-    scores: ks.flatMap((k) => scoreOf(tasks, k) ?? []),
+    scores: ks.flatMap((k) => scoreOf(tasks, k) ?? []).map((score) => ({ ...score, range: rangeOf(tasks, score.k) })),
+    range: rangeOf(tasks, 1)?.anyPass,
     intervalMethod: '95% Wilson score interval',
     tasks,
     trials,

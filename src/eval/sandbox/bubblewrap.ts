@@ -1,16 +1,18 @@
-import { existsSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs'
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { isInside } from '../../bench/explore-command/paths.ts'
 import { excerpt } from '../../text/words.ts'
+import type { HomeView } from './home.ts'
 
-/** What a confined command sees. The rest of the machine's files are there too, and cannot be written. */
+/** What a confined command sees. The machine's files outside the user's home are there too, and cannot be written. */
 export interface View {
   workdir: string
   /** Folders that can be written, from where they are seen to where they are. It includes `/tmp` and `workdir`. */
   mounts: Readonly<Record<string, string>>
   /** Paths that must be there although the machine's `/tmp` is not. */
   needed: readonly string[]
+  home: HomeView
   hidden: readonly string[]
   offline: boolean
 }
@@ -38,8 +40,13 @@ function cover(path: string): string[] {
   return statSync(real).isDirectory() ? ['--tmpfs', real] : ['--ro-bind', '/dev/null', real]
 }
 
+function putBack(path: string): string[] {
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()
+  return isLink ? ['--symlink', readlinkSync(path), path] : ['--ro-bind-try', path, path]
+}
+
 /** A later mount lies over an earlier one, so the order matters. */
-export function bubblewrapArguments({ workdir, mounts, needed, hidden, offline }: View): string[] {
+export function bubblewrapArguments({ workdir, mounts, needed, home, hidden, offline }: View): string[] {
   const { '/tmp': temp, ...others } = mounts
   const neededInTemp = new Set(needed.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []))
   return [
@@ -50,7 +57,9 @@ export function bubblewrapArguments({ workdir, mounts, needed, hidden, offline }
     ...['--proc', '/proc', '--dev', '/dev'],
     ...(temp ? ['--bind', temp, '/tmp'] : ['--tmpfs', '/tmp']),
     ...[...keptOfRun, ...neededInTemp].flatMap((path) => ['--ro-bind-try', path, path]),
-    ...hidden.flatMap(cover),
+    ...home.folders.toSorted().flatMap(cover),
+    ...home.shown.flatMap(putBack),
+    ...[...home.hidden, ...hidden].flatMap(cover),
     ...Object.entries(others).flatMap(([seen, real]) => ['--bind', real, seen]),
     ...['--chdir', workdir, '--'],
   ]
@@ -60,7 +69,8 @@ export function bubblewrapArguments({ workdir, mounts, needed, hidden, offline }
 export async function bubblewrapProblem(program: string | undefined): Promise<string | undefined> {
   if (process.platform !== 'linux') return 'bubblewrap runs only on Linux'
   if (!program) return 'bubblewrap (bwrap) is not installed'
-  const view = { workdir: '/tmp', mounts: {}, needed: [], hidden: [], offline: true }
+  const home = { folders: [], shown: [], hidden: [] }
+  const view = { workdir: '/tmp', mounts: {}, needed: [], home, hidden: [], offline: true }
   const line = [...bubblewrapArguments(view), '/bin/sh', '-c', ':']
   const { failed, stderr } = await execa(program, line, { extendEnv: false, reject: false, timeout: 20_000 })
   return failed ? `bubblewrap does not work here: ${excerpt(stderr ?? '', 200)}` : undefined

@@ -7,7 +7,6 @@ export const floodMiB = 64
 /** Keeps both ends of what a command prints, and ends a command that floods. */
 export class Output {
   readonly #ends = new Ends(keptBytes)
-  readonly #streams = { stdout: new Ends(keptBytes), stderr: new Ends(keptBytes) }
   readonly #flood = new AbortController()
   #bytes = 0
 
@@ -22,23 +21,15 @@ export class Output {
   }
 
   listening(...signals: AbortSignal[]): Pick<CommandOptions, 'onStdout' | 'onStderr' | 'signal'> {
-    const into =
-      (stream: Ends) =>
-      (chunk: Buffer): void => {
-        stream.add(chunk)
-        this.add(chunk)
-      }
-    const signal = AbortSignal.any([...signals, this.#flood.signal])
-    return { onStdout: into(this.#streams.stdout), onStderr: into(this.#streams.stderr), signal }
+    const add = (chunk: Buffer): void => this.add(chunk)
+    return { onStdout: add, onStderr: add, signal: AbortSignal.any([...signals, this.#flood.signal]) }
   }
 
-  /** In the order of arrival, for people. A line of one stream may be broken by the other. */
+  /** In the order of arrival. A word that the cut runs through is dropped, since no mask knows a part of a key. */
   text(): string {
-    return this.#ends.text()
-  }
-
-  /** One stream after the other, so that each line is as it was written. */
-  unmixedText(): string {
-    return `${this.#streams.stdout.text()}\n${this.#streams.stderr.text()}`
+    const text = this.#ends.text()
+    if (this.#bytes <= keptBytes) return text
+    const [head = '', ...rest] = text.split(/(\n\[\.{3} \d+ bytes cut \.{3}\]\n)\S{0,200}/)
+    return head.slice(0, -200) + head.slice(-200).replace(/\S*$/, '') + rest.join('')
   }
 }

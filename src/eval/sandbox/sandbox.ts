@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises'
+import { chmod, lstat, mkdir, mkdtemp, realpath, rm } from 'node:fs/promises'
 import { delimiter, join } from 'node:path'
 import { basicsOf } from '../../bench/command/environment.ts'
 import { type CommandExit, type CommandOptions, runCommand, StartError } from '../../process/run-command.ts'
@@ -7,9 +7,11 @@ import { Ends } from '../../runtime/tools/workspace/ends.ts'
 import type { Environment } from '../../secrets/environment.ts'
 import { excerpt } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
-import { lineageOf } from '../tasks/files.ts'
+import { lineageOf, writeFiles } from '../tasks/files.ts'
 import type { Task } from '../tasks/task.ts'
 import { bubblewrapArguments } from './bubblewrap.ts'
+import { DiskWatch } from './disk.ts'
+import type { HomeView } from './home.ts'
 
 /** What all the trials of one eval share. */
 export interface Confinement {
@@ -19,6 +21,7 @@ export interface Confinement {
   scratch: string
   /** Files that the agent's command names. */
   needed: readonly string[]
+  home: HomeView
   hidden: readonly string[]
 }
 
@@ -47,22 +50,43 @@ export class Sandbox implements AsyncDisposable {
   readonly #root: string
   readonly #task: Task
   readonly #confinement: Confinement
+  readonly #disk: DiskWatch
 
   private constructor(root: string, task: Task, confinement: Confinement) {
     this.#root = root
     this.#task = task
     this.#confinement = confinement
+    this.#disk = new DiskWatch(root)
     this.workspace = join(root, 'app')
     this.workdir = confinement.bubblewrap ? task.workdir : this.workspace
   }
 
+  /** With the task's starting files. */
   static async create(task: Task, confinement: Confinement): Promise<Sandbox> {
-    return new Sandbox(await realpath(await mkdtemp(join(confinement.scratch, 'trial-'))), task, confinement)
+    const sandbox = new Sandbox(await realpath(await mkdtemp(join(confinement.scratch, 'trial-'))), task, confinement)
+    await writeFiles(sandbox.workspace, task.files).catch(async (error) => {
+      await sandbox[Symbol.asyncDispose]()
+      throw error
+    })
+    return sandbox
+  }
+
+  /** Throws if the disk has been full during the trial. */
+  checkDisk(): Promise<void> {
+    return this.#disk.check()
+  }
+
+  /** An agent that removed or locked its workspace has failed, and must not get off with an error. */
+  async #reopen(): Promise<void> {
+    const stats = await lstat(this.workspace).catch(() => undefined)
+    if (stats?.isDirectory()) return chmod(this.workspace, stats.mode | 0o700)
+    await rm(this.workspace, { force: true })
+    await mkdir(this.workspace)
   }
 
   /** Its name is random, so nothing that ran earlier can have put a file in it. */
   async room(offline: boolean): Promise<Room> {
-    const { bubblewrap, scratch, needed, hidden } = this.#confinement
+    const { bubblewrap, scratch, needed, home: homeView, hidden } = this.#confinement
     const root = await mkdtemp(join(this.#root, 'room-'))
     const mounts: Record<string, string> = {}
     const add: Room['add'] = async (name, seenAt) => {
@@ -79,15 +103,17 @@ export class Sandbox implements AsyncDisposable {
     const env = { ...basicsOf(process.env), ...this.#task.env, ...places }
     const start: Room['run'] = async (options) => {
       const whole = { ...options, env: { ...env, ...options.env }, cwd: this.workspace }
+      await this.#reopen()
       if (!bubblewrap) return runCommand(whole)
       const view = bubblewrapArguments({
         workdir: this.workdir,
         mounts: { ...mounts, [this.workdir]: this.workspace },
         needed: [...needed, ...(process.env.PATH ?? '').split(delimiter)],
+        home: homeView,
         hidden: [scratch, ...hidden, ...secretsOf(this.#task)],
         offline,
       })
-      return runConfined({ ...whole, command: bubblewrap, args: [...view, options.command, ...(options.args ?? [])] })
+      return runConfined(bubblewrap, view, whole, () => this.#reopen())
     }
     const run: Room['run'] = (options) =>
       start(options).catch((error) => {
@@ -98,21 +124,34 @@ export class Sandbox implements AsyncDisposable {
 
   /** What cannot be removed is no reason to lose the trial. */
   async [Symbol.asyncDispose](): Promise<void> {
+    this.#disk[Symbol.dispose]()
     await rm(this.#root, { recursive: true, force: true, maxRetries: 2 }).catch(() => {})
   }
 }
 
 const keptReasonBytes = 4000
 
-/** Bubblewrap exits with 1 for a failure of its own, as a command might. Only its message tells the two apart. */
-async function runConfined(options: CommandOptions): Promise<CommandExit> {
+/**
+ * Bubblewrap exits with 1 for a failure of its own. A command can do the same, with the same message, so a second
+ * start that only looks for the command tells the two apart.
+ */
+async function runConfined(
+  bubblewrap: string,
+  view: readonly string[],
+  options: CommandOptions,
+  reopen: () => Promise<void>,
+): Promise<CommandExit> {
   const said = new Ends(keptReasonBytes)
   const onStderr = (chunk: Buffer): void => {
     said.add(chunk)
     options.onStderr?.(chunk)
   }
-  const exit = await runCommand({ ...options, onStderr })
+  const { command, args = [], env, cwd } = options
+  const exit = await runCommand({ ...options, command: bubblewrap, args: [...view, command, ...args], onStderr })
   const reason = said.text()
   if (exit.exitCode !== 1 || !reason.startsWith('bwrap: ')) return exit
+  await reopen()
+  const look = [...view, '/bin/sh', '-c', 'test -x "$(command -v "$0")"', command]
+  if ((await runCommand({ command: bubblewrap, args: look, env, cwd })).exitCode === 0) return exit
   throw new TrialError('sandbox', `The sandbox could not start the command: ${excerpt(reason.trim(), 300)}`)
 }

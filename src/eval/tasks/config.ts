@@ -114,6 +114,16 @@ function refuseSlips(config: Config, data: Record<string, object | undefined>): 
       if (name === 'metadata' ? key === 'tableread' : Object.hasOwn(ours, key)) {
         throw config.problem(path, `"${path.join('.')}" would be ignored here. Checks go under [tableread].`)
       }
+      const network =
+        name === 'environment'
+          ? ['network_mode', 'allow_internet']
+          : name && name !== 'solution'
+            ? ['network_mode']
+            : []
+      if (name !== 'metadata' && !network.includes(key) && /^(network|allow_?internet)/i.test(key)) {
+        const cure = 'Write network_mode under [environment], [agent] or [verifier].'
+        throw config.problem(path, `"${excerpt(path.join('.'))}" would be ignored. ${cure}`)
+      }
       if (/^(agent|verifier)$/.test(name) && key !== 'timeout_sec' && /^time_?out/i.test(key)) {
         throw config.problem(path, `there is no key "${excerpt(key)}". Did you mean "timeout_sec"?`)
       }

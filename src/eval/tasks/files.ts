@@ -102,3 +102,10 @@ export function covers(pattern: string, path: string): boolean {
   const glob = posix.normalize(pattern).replace(/^\/|\/$/g, '')
   return glob === '.' || lineageOf(path).some((part) => matches(glob, part))
 }
+
+/** Tools write here as they see fit. */
+export const uncompared = ['.git', '__pycache__', '.pytest_cache']
+
+export function isCompared(path: string): boolean {
+  return !path.split('/').some((name) => uncompared.includes(name))
+}

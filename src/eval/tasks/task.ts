@@ -3,7 +3,18 @@ import { basename, join, posix } from 'node:path'
 import { excerpt } from '../../text/words.ts'
 import { type Config, readConfig } from './config.ts'
 import { followDockerfile, noBuilds, type Start } from './dockerfile.ts'
-import { type Budget, covers, digestOf, type Files, problemAt, readFiles, spend, textOf } from './files.ts'
+import {
+  type Budget,
+  covers,
+  digestOf,
+  type Files,
+  isCompared,
+  problemAt,
+  readFiles,
+  spend,
+  textOf,
+  uncompared,
+} from './files.ts'
 
 type Variables = Record<string, string>
 
@@ -27,6 +38,8 @@ export interface Task extends Start {
   solution?: Scripts
   timeoutsMs: { agent: number; tests: number }
   offline: { agent: boolean; tests: boolean }
+  /** The keys that size a container, such as `cpus`. Nearly every Harbor task has them. */
+  sizes: string[]
   unchanged: string[]
   ran: { command: string; exitCode: number }[]
   rubric: string[]
@@ -68,15 +81,32 @@ function readScripts(folder: string, main: string, budget: Budget): Omit<Scripts
   return script?.type === 'file' ? { files, main, text: textOf(script.bytes, join(folder, main)) } : undefined
 }
 
-function refuseContainers(config: Config): void {
-  const { gpus, os, mcp_servers: servers, healthcheck } = config.environment
-  const needs: [unknown, string[], string][] = [
+type Need = [isPresent: unknown, path: string[], what: string]
+
+/** A task that ran without one of these would not be the task that its author wrote. */
+function refuseUnenforced(config: Config): void {
+  const { gpus, tpu, os, mcp_servers: servers, healthcheck, skills_dir: skills } = config.environment
+  const { environment_mode: mode, collect } = config.verifier
+  const ofEachTable = (['environment', 'agent', 'verifier'] as const).flatMap((name): Need[] => {
+    const { network_mode: network, allowed_hosts: hosts, user } = config[name]
+    return [
+      [network === 'allowlist', [name, 'network_mode'], 'a network allowlist'],
+      [Array.isArray(hosts) ? hosts.length : hosts, [name, 'allowed_hosts'], 'a network allowlist'],
+      [user !== undefined, [name, 'user'], 'a user account of its choice'],
+    ]
+  })
+  const needs: Need[] = [
+    ...ofEachTable,
+    [mode !== undefined && mode !== 'shared', ['verifier', 'environment_mode'], 'a separate environment for its tests'],
+    [Array.isArray(collect) && collect.length, ['verifier', 'collect'], 'commands that collect its artifacts'],
+    [tpu, ['environment', 'tpu'], 'a TPU'],
+    [skills, ['environment', 'skills_dir'], 'skills installed in the agent'],
     [Array.isArray(config.steps) && config.steps.length, ['steps'], 'several steps'],
     [gpus, ['environment', 'gpus'], 'a GPU'],
     [/^windows$/i.test(String(os)), ['environment', 'os'], 'a Windows container'],
     [Array.isArray(servers) && servers.length, ['environment', 'mcp_servers'], 'MCP servers'],
     [healthcheck, ['environment', 'healthcheck'], 'a running service'],
-    [config.verifier.environment, ['verifier', 'environment'], 'an image for its tests'],
+    [config.verifier.environment, ['verifier', 'environment'], 'a separate environment for its tests'],
   ]
   const [, path, what] = needs.find(([present]) => present) ?? []
   if (path) throw config.problem(path, `this task needs ${what}, which tableread does not provide. Run it with Harbor.`)
@@ -100,9 +130,13 @@ function readStart(folder: string, config: Config, budget: Budget): Start {
 function unchangedOf(config: Config, { workdir, files }: Start): string[] {
   return config.tableread.unchanged.map((typed) => {
     const pattern = typed.startsWith(`${workdir}/`) ? typed.slice(workdir.length + 1) : typed
-    if (files.keys().some((path) => covers(pattern, path))) return pattern
-    const message = `"${excerpt(typed)}" matches no starting file. Give a path or a glob from the working directory.`
-    throw config.problem(['tableread', 'unchanged'], message)
+    const matched = [...files.keys()].filter((path) => covers(pattern, path))
+    if (matched.some(isCompared)) return pattern
+    const why =
+      matched.length > 0
+        ? `matches only files that are never compared, because tools rewrite them: those in ${uncompared.join(', ')}.`
+        : 'matches no starting file. Give a path or a glob from the working directory.'
+    throw config.problem(['tableread', 'unchanged'], `"${excerpt(typed)}" ${why}`)
   })
 }
 
@@ -110,7 +144,7 @@ export async function readTask(folder: string, budget: Budget, passed: Variables
   const at = (...names: string[]): string => join(folder, ...names)
   const toml = await readText(at('task.toml'), budget, 'Every task has one, though it may be empty.')
   const config = readConfig(toml, at('task.toml'))
-  refuseContainers(config)
+  refuseUnenforced(config)
   const instruction = await readText(at('instruction.md'), budget, 'It holds what the agent is asked to do.')
   if (!instruction.trim()) throw problemAt(at('instruction.md'), 1, 'it is empty. Write what the agent is to do.')
   const tests = readScripts(at('tests'), 'test.sh', budget)
@@ -145,6 +179,7 @@ export async function readTask(folder: string, budget: Budget, passed: Variables
       agent: (agent.network_mode ?? network) === 'no-network',
       tests: (verifier.network_mode ?? network) === 'no-network',
     },
+    sizes: Object.keys(environment).filter((key) => /^(cpus|(memory|storage)(_mb)?)$/.test(key)),
     unchanged: unchangedOf(config, start),
     ran: tableread.ran.map(({ command, exit_code: exitCode }) => ({ command, exitCode })),
     rubric: tableread.rubric,

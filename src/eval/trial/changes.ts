@@ -6,7 +6,7 @@ import { isUtf8Text } from '../../text/utf8.ts'
 import { plural, printable } from '../../text/words.ts'
 import type { Check } from '../results/format.ts'
 import { keptBytes } from '../sandbox/output.ts'
-import { covers, type Entry, type Files } from '../tasks/files.ts'
+import { covers, type Entry, type Files, isCompared } from '../tasks/files.ts'
 
 export interface Change {
   path: string
@@ -20,8 +20,6 @@ const longestTextBytes = 2 ** 20
 /** Past this many changes, a new folder is named and not opened. */
 const mostChanges = 5000
 const mostEditedLines = 2000
-/** Tools write here as they see fit. */
-const uncompared = new Set(['.git', '__pycache__', '.pytest_cache'])
 const unopenedIfNew = new Set(['node_modules', '.venv', 'venv'])
 
 function textOf(entry: Entry | undefined): string | undefined {
@@ -54,7 +52,7 @@ export async function changesIn(workspace: string, start: Files): Promise<Change
     for (const found of await readdir(join(workspace, folder), { withFileTypes: true }).catch(() => [])) {
       const path = folder + found.name
       const was = start.get(path)
-      if (uncompared.has(found.name)) continue
+      if (!isCompared(found.name)) continue
       if (found.isDirectory()) {
         if (was || !(unopenedIfNew.has(found.name) || changes.length > mostChanges)) folders.push(`${path}/`)
         else changes.push({ path: `${path}/`, kind: 'added' })
@@ -71,19 +69,30 @@ export async function changesIn(workspace: string, start: Files): Promise<Change
     }
   }
   for (const [path, was] of start) {
-    const isCompared = was.type !== 'folder' && !path.split('/').some((name) => uncompared.has(name))
-    if (isCompared && !seen.has(path)) changes.push({ path, kind: 'removed', before: textOf(was), after: '' })
+    if (was.type !== 'folder' && isCompared(path) && !seen.has(path))
+      changes.push({ path, kind: 'removed', before: textOf(was), after: '' })
   }
   return changes.sort((a, b) => (a.path < b.path ? -1 : 1))
+}
+
+function markedLines(mark: string, text: string): string[] {
+  const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? []
+  return lines.map((line) => `${mark}${line}${line.endsWith('\n') ? '' : '\n\\ No newline at end of file\n'}`)
 }
 
 function patchOf({ path, kind, before, after }: Change): string {
   const name = printable(path)
   const [from, to] = [kind === 'added' ? '/dev/null' : `a/${name}`, kind === 'removed' ? '/dev/null' : `b/${name}`]
   const options = { maxEditLength: mostEditedLines, headerOptions: FILE_HEADERS_ONLY, context: 3 }
-  const hasLines = before !== undefined && after !== undefined && before !== after
-  const patch = hasLines && createTwoFilesPatch(from, to, before, after, undefined, undefined, options)
-  return patch || `# ${name} was ${kind}, with no lines to show here.\n`
+  if (before === undefined || after === undefined || before === after) {
+    return `# ${name} was ${kind}, with no lines to show here.\n`
+  }
+  const patch = createTwoFilesPatch(from, to, before, after, undefined, undefined, options)
+  if (patch) return patch
+  // Too many edits to align, so the whole file is replaced. A judge must still see them.
+  const [old, fresh] = [markedLines('-', before), markedLines('+', after)]
+  const span = ({ length }: string[]): string => `${Math.min(length, 1)},${length}`
+  return `--- ${from}\n+++ ${to}\n@@ -${span(old)} +${span(fresh)} @@\n${old.join('')}${fresh.join('')}`
 }
 
 /** A unified diff. After its first MiB the rest is only counted. */

@@ -1,6 +1,19 @@
-import { readdir, writeFile } from 'node:fs/promises'
+// A transcript shows what a model asked for, and a mark in a file shows what the agent wants us to think. So for a
+// `ran` check, tableread starts the program itself, and goes by the exit status that it sees:
+//
+// 1. A stand-in at the front of PATH writes down its folder, arguments and variables, and rings a bell.
+// 2. We start the real program with those, in the agent's room, as a process of our own.
+// 3. Its input, output and status pass through named pipes, so to the agent it is an ordinary run.
+//
+// All that the agent can write is a request, and to forge a request is to run the program. Pipes are used because
+// agents' own sandboxes forbid sockets. They are opened inside the room, so a link in their place leads nowhere new.
+import { constants, openSync } from 'node:fs'
+import { mkdir, open, writeFile } from 'node:fs/promises'
+import { Socket } from 'node:net'
 import { delimiter, join } from 'node:path'
-import type { Environment } from '../../secrets/environment.ts'
+import { createInterface } from 'node:readline'
+import { execa } from 'execa'
+import { isInside } from '../../bench/explore-command/paths.ts'
 import { excerpt, shellQuoted } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
 import type { Check } from '../results/format.ts'
@@ -8,65 +21,159 @@ import { findProgram } from '../sandbox/programs.ts'
 import type { Room } from '../sandbox/sandbox.ts'
 import type { Task } from '../tasks/task.ts'
 
-// A transcript shows what a model asked for, and not what ran. So each required program gets a stand-in at the front of
-// PATH, which runs the real one and leaves a mark named NUMBER-STATUS.
+/** Above what a system lets a program be started with. */
+const longestRequestBytes = 4 * 2 ** 20
 
-interface Wanted {
-  number: number
+interface Required {
+  command: string
+  exitCode: number
   program: string
   args: string[]
+  /** Of the runs so far. */
+  statuses: Set<number>
 }
 
-function standIn(real: string, wanted: readonly Wanted[], marks: string): string {
-  const cases = wanted.map(({ number, args }) => {
-    const start = shellQuoted(`${args.map((word) => ` ${word.replace(/^\.\//, '')}`).join('')} `)
-    return `case "$line " in ${start}*) matched="$matched ${number}" ;; esac`
-  })
+/** By its path, because PATH may lead to a stand-in. */
+const utility = (name: string): string => shellQuoted(findProgram(name) ?? name)
+
+/** It passes on every run that has the required words anywhere. Whether one counts is for `isRunOf` to say. */
+function standIn(program: string, real: string, uses: readonly Required[], calls: string): string {
+  const conditions = uses.map(({ args }) => ['true', ...args.map((word) => `has ${shellQuoted(word)}`)].join(' && '))
+  const [cat, bell] = [utility('cat'), shellQuoted(join(calls, 'bell'))]
   return `#!/bin/sh
-line= matched=
-for word in "$@"; do word=\${word#"$TABLEREAD_WORKSPACE"/}; line="$line \${word#./}"; done
-${cases.join('\n')}
-[ -n "$matched" ] || exec ${shellQuoted(real)} "$@"
-${shellQuoted(real)} "$@"
-status=$?
-for number in $matched; do true > ${shellQuoted(marks)}/"$number-$status"; done
-exit $status
+has() { case "$words" in *"<$1>"*) ;; *) return 1 ;; esac; }
+words=
+for word; do word=\${word#"$TABLEREAD_WORKSPACE"/}; words="$words<\${word#./}>"; done
+{ ${conditions.map((all) => `{ ${all}; }`).join(' || ')}; } && [ -p ${bell} ] &&
+  call=$(${utility('mktemp')} -d ${shellQuoted(calls)}/XXXXXXXX) &&
+  ${utility('mkfifo')} "$call/in" "$call/out" "$call/status" "$call/alive" || exec ${shellQuoted(real)} "$@"
+printf '%s\\0' ${shellQuoted(program)} "$(pwd -P)" "$@" > "$call/words"
+${utility('env')} -0 > "$call/env"
+# Input that is the caller's own may be its next commands, which must not be read ahead.
+if [ -t 0 ] || [ /dev/stdin -ef /proc/$PPID/fd/0 ]; then exec 3< /dev/null; else exec 3<&0; fi
+${cat} <&3 > "$call/in" 2> /dev/null & input=$!
+${cat} "$call/out" & outputs=$!
+if [ /dev/stdout -ef /dev/stderr ]; then ${utility('ln')} -s out "$call/err"
+else ${utility('mkfifo')} "$call/err"; ${cat} "$call/err" >&2 & outputs="$outputs $!"; fi
+exec 4<> "$call/alive"
+echo "\${call##*/}" > ${bell}
+read -r status < "$call/status"
+kill $input 2> /dev/null
+wait $outputs
+${utility('rm')} -r "$call"
+exit "\${status:-1}"
 `
 }
 
-function checkOf({ command, exitCode }: Task['ran'][number], statuses: number[]): Check {
-  const passed = statuses.includes(exitCode)
-  const instead = statuses.length === 0 ? 'was never run' : `exited only with ${statuses.join(' and ')}`
+/** It tells us the status before it tells the stand-in, and it gives up if the stand-in is ended. */
+const launcher = `call=$1 folder=$2; shift 2
+{ read -r _ < "$call/alive"; kill $$; } > /dev/null &
+exec 3< "$call/in" 4> "$call/out" 5> "$call/err" 6> "$call/status"
+cd "$folder" 2>&5 || exit
+"$@" <&3 >&4 2>&5 3<&- 4>&- 5>&- 6>&-
+status=$?
+echo $status
+echo $status >&6`
+
+/** The arguments begin with the required ones. Other options may stand before a required option. */
+function isRunOf(required: readonly string[], given: readonly string[]): boolean {
+  if (['--help', '--version'].some((word) => given.includes(word) && !required.includes(word))) return false
+  let at = 0
+  return required.every((word) => {
+    while (word.startsWith('-') && given[at] !== word && given[at]?.startsWith('-')) at++
+    return given[at++] === word
+  })
+}
+
+/** The agent made this file, so it may be a pipe that never ends. */
+async function readWords(file: string): Promise<string[]> {
+  await using handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+  const stats = await handle.stat()
+  if (!stats.isFile() || stats.size > longestRequestBytes) return []
+  return (await handle.readFile('utf8')).split('\0').slice(0, -1)
+}
+
+function checkOf({ command, exitCode, statuses }: Required): Check {
+  const passed = statuses.has(exitCode)
+  const instead = statuses.size === 0 ? 'was never run' : `exited only with ${[...statuses].sort().join(' and ')}`
   const what = passed
     ? `was run, and exited with ${exitCode}`
     : `had to be run and exit with ${exitCode}, and ${instead}`
   return { kind: 'ran', passed, text: `"${excerpt(command)}" ${what}.` }
 }
 
-/** Give the agent `env`, and ask for the checks once it has ended. */
-export async function watchCommands(task: Task, room: Room): Promise<{ env: Environment; checks(): Promise<Check[]> }> {
-  if (task.ran.length === 0) return { env: {}, checks: async () => [] }
-  // In the temporary folder, where an agent's own sandbox lets a command write.
-  const [{ real: bin }, marks] = [await room.add('bin'), room.temp]
-  const wanted = task.ran.map(({ command }, number): Wanted => {
-    const [program = '', ...args] = command.split(/\s+/)
-    return { number, program, args }
+export interface CommandWatch extends AsyncDisposable {
+  /** For the agent. */
+  env: Room['env']
+  /** Call it once the agent has ended. */
+  checks(): Promise<Check[]>
+}
+
+export async function watchCommands(task: Task, room: Room, workdir: string): Promise<CommandWatch> {
+  if (task.ran.length === 0) return { env: {}, checks: async () => [], async [Symbol.asyncDispose]() {} }
+  const plain = (word: string): string =>
+    (word.startsWith(`${workdir}/`) ? word.slice(workdir.length + 1) : word).replace(/^\.\//, '')
+  const required = task.ran.map((each): Required => {
+    const [program = '', ...args] = each.command.split(/\s+/)
+    return { ...each, program, args: args.map(plain), statuses: new Set() }
   })
-  for (const [program, uses] of Map.groupBy(wanted, ({ program }) => program)) {
+  // In the temporary folder, where an agent's own sandbox lets a command write.
+  const [{ real: bin }, calls] = [await room.add('bin'), join(room.temp, '.tableread')]
+  await mkdir(calls)
+  const reals = new Map<string, string>()
+  for (const [program, uses] of Map.groupBy(required, ({ program }) => program)) {
     const real = findProgram(program, room.env.PATH)
     if (!real) throw new TrialError('tests', `The task requires a run of "${excerpt(program)}", which is not on PATH.`)
-    await writeFile(join(bin, program), standIn(real, uses, marks), { mode: 0o755 })
+    reals.set(program, real)
+    await writeFile(join(bin, program), standIn(program, real, uses, calls), { mode: 0o755 })
   }
-  const PATH = `${bin}${delimiter}${room.env.PATH}`
-  // A login shell sets PATH afresh.
+  // Agents start login shells, and the system's profile sets PATH anew.
+  const PATH = [bin, room.env.PATH].join(delimiter)
   for (const name of ['.profile', '.zprofile']) await writeFile(join(room.home, name), `PATH=${shellQuoted(PATH)}\n`)
+
+  const ending = new AbortController()
+  const serve = async (call: string): Promise<void> => {
+    const read = (name: string): Promise<string[]> => readWords(join(call, name)).catch(() => [])
+    const [[program = '', folder = '', ...args], variables] = [await read('words'), await read('env')]
+    const real = reals.get(program)
+    if (!real) return
+    // The agent's variables are for the program alone: one such as LD_PRELOAD must not reach bubblewrap.
+    const line = [findProgram('env') ?? 'env', '-i', ...variables.filter((pair) => /^[^=-][^=]*=/.test(pair)), real]
+    let said = ''
+    await room.run({
+      command: '/bin/sh',
+      args: ['-c', launcher, 'sh', call, folder, ...line, ...args],
+      signal: ending.signal,
+      onStdout: (chunk) => (said = `${said}${chunk}`.slice(-10)),
+    })
+    if (!/^\d+\n$/.test(said) || !isInside(workdir, folder)) return
+    for (const each of required) {
+      if (each.program === program && isRunOf(each.args, args.map(plain))) each.statuses.add(Number(said))
+    }
+  }
+
+  const made = await execa('mkfifo', ['bell'], { cwd: calls, reject: false })
+  if (made.failed) throw new TrialError('sandbox', `No pipe could be made: ${excerpt(made.stderr || 'no mkfifo', 200)}`)
+  // Open for writing too, so that it does not end when a stand-in closes it.
+  const fd = openSync(join(calls, 'bell'), constants.O_RDWR | constants.O_NONBLOCK)
+  const bell = new Socket({ fd, readable: true, writable: false })
+  const runs: Promise<unknown>[] = []
+  const failures: unknown[] = []
+  createInterface({ input: bell }).on('line', (name) => {
+    if (/^\w{8}$/.test(name)) runs.push(serve(join(calls, name)).catch((error) => failures.push(error)))
+  })
+  const end = async (): Promise<void> => {
+    bell.destroy()
+    ending.abort()
+    await Promise.all(runs)
+  }
   return {
     env: { PATH },
     async checks() {
-      const left = (await readdir(marks).catch(() => [])).flatMap((name) => [/^(\d+)-(\d+)$/.exec(name) ?? []])
-      const statusesOf = (number: number): number[] =>
-        left.flatMap(([, of, status]) => (of === `${number}` ? Number(status) : []))
-      return task.ran.map((required, number) => checkOf(required, statusesOf(number)))
+      await end()
+      if (failures.length > 0) throw failures[0]
+      return required.map(checkOf)
     },
+    [Symbol.asyncDispose]: end,
   }
 }

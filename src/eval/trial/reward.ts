@@ -1,15 +1,24 @@
 import { lstat, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { excerpt } from '../../text/words.ts'
-import { TrialError } from '../errors.ts'
 import type { Files } from '../tasks/files.ts'
 
 /** In Harbor's order of precedence. */
 const rewardFiles = ['reward.json', 'reward.txt']
 const longestBytes = 2 ** 20
+/** Outside a comment. */
+const rewardName = /^(?:(?!#|\/\/).)*\breward\.(?:txt|json)\b/m
 
-export function mentions(files: Files, word: string): boolean {
+function mentions(files: Files, word: string): boolean {
   return files.values().some((entry) => entry.type === 'file' && entry.bytes.includes(word))
+}
+
+/** The pattern is tried only on the files that have the word, since the others may be large data. */
+function promisesReward(tests: Files): boolean {
+  const texts = tests
+    .values()
+    .flatMap((entry) => (entry.type === 'file' && entry.bytes.includes('reward.') ? [entry] : []))
+  return texts.some(({ bytes }) => rewardName.test(bytes.toString('latin1', 0, longestBytes)))
 }
 
 /** Of several rewards, the one named `reward` counts, or else the lowest. */
@@ -29,16 +38,22 @@ function numberIn(name: string, text: string): number {
  * The tests run the agent's code, which can write a reward of its own. So a file that the tests never name cannot
  * stand in for one that they do, or overrule their failing exit status.
  */
-export async function readReward(logs: string, tests: Files, exitCode: number): Promise<number | undefined> {
+export async function readReward(
+  logs: string,
+  tests: Files,
+  exitCode: number,
+): Promise<{ reward?: number; problem?: string }> {
   const named = rewardFiles.filter((name) => mentions(tests, name))
   for (const name of named.length > 0 || exitCode !== 0 ? named : rewardFiles) {
     const stats = await lstat(join(logs, name)).catch(() => undefined)
     if (!stats) continue
     const isReadable = stats.isFile() && stats.size <= longestBytes
-    const text = isReadable ? (await readFile(join(logs, name), 'utf8')).trim() : ''
+    const text = isReadable ? (await readFile(join(logs, name), 'utf8').catch(() => '')).trim() : ''
     const reward = numberIn(name, text)
-    if (Number.isFinite(reward)) return reward
-    throw new TrialError('tests', `The tests wrote a ${name} with no reward in it: "${excerpt(text)}".`)
+    if (Number.isFinite(reward)) return { reward }
+    return { problem: `The tests wrote a ${name} with no reward in it: "${excerpt(text)}".` }
   }
-  return undefined
+  // Tests that give a reward exit with 0 whatever they find, so without the reward that 0 is no pass.
+  if (exitCode !== 0 || !promisesReward(tests)) return {}
+  return { problem: 'The tests name a reward file, and left none in the folder $TABLEREAD_LOGS.' }
 }

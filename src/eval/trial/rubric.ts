@@ -6,6 +6,7 @@ import { TrialError } from '../errors.ts'
 import type { Check } from '../results/format.ts'
 
 const judgeTimeoutMs = 300_000
+const longestDiffBytes = 200_000
 
 const instructions =
   'You judge whether the work of a coding agent meets one criterion. You get JSON with the criterion, the task, ' +
@@ -31,11 +32,15 @@ export interface Work {
 
 /** A judge that gives no readable verdict, after two more tries, is an error and not a low mark. */
 export async function checkRubric(model: Model, criterion: string, work: Work, signal: AbortSignal): Promise<Check> {
-  const evidence = { diff: withinBytes(work.diff, 60_000), output: withinBytes(work.output, 10_000) }
+  const subject = `"${excerpt(criterion)}"`
+  if (Buffer.byteLength(work.diff) > longestDiffBytes) {
+    const why = `the diff is over ${longestDiffBytes / 1000} kB, and a verdict on a part of it would prove nothing`
+    throw new TrialError('judge', `The judge was not asked about ${subject}: ${why}.`)
+  }
+  const evidence = { diff: work.diff, output: withinBytes(work.output, 10_000) }
   const prompt = `${JSON.stringify({ criterion, task: work.instruction, ...evidence }, undefined, 2)}\n\n${question}`
   const timeout = AbortSignal.timeout(judgeTimeoutMs)
   const asking = { model, instructions, prompt, signal: AbortSignal.any([signal, timeout]) }
-  const subject = `"${excerpt(criterion)}"`
   const answer = await askJson({ ...asking, schema, onInvalid: 'retry' }).catch((error) => {
     if (!timeout.aborted) throw error
     throw new TrialError('judge', `The judge gave no verdict on ${subject} in ${judgeTimeoutMs / 1000} seconds.`)

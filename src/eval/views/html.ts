@@ -1,7 +1,7 @@
 import { html, type Markup, pageOf } from '../../text/markup.ts'
 import { excerpt, plural, printable } from '../../text/words.ts'
 import { evidenceNames, pathOf, type Trial } from '../results/format.ts'
-import type { Estimate } from '../results/statistics.ts'
+import type { Estimate, Range } from '../results/statistics.ts'
 import type { Results } from '../results/summary.ts'
 import { style } from './style.ts'
 import * as words from './words.ts'
@@ -11,7 +11,11 @@ const verdicts = { pass: 'Achieved', fail: 'Not achieved', error: 'Error' }
 function figures({ totals, trials }: Results): Markup {
   const unscored = words.unscoredText(totals)
   const cards = [
-    ['The task was achieved', words.achievedText(totals), `scored trials${unscored ? `. Left out: ${unscored}` : ''}`],
+    [
+      'The task was achieved',
+      words.achievedText(totals),
+      `scored trials${unscored ? `. Not scored: ${unscored}` : ''}`,
+    ],
     ['The agent ended normally', words.endedText(trials), 'trials in which it started'],
     ['Its tools succeeded', words.toolsText(trials), 'calls, as far as their results say'],
     ['Agent time', words.timeText(trials), `Tokens: ${words.tokensText(trials)}`],
@@ -21,17 +25,17 @@ function figures({ totals, trials }: Results): Markup {
   return html`<section class="figures">${cards.map(card)}</section>`
 }
 
-function range(estimate: Estimate): Markup {
+function scoreCell(estimate: Estimate, range: Range | undefined): Markup {
   const [low, value, high] = [estimate.low * 100, estimate.value * 100, estimate.high * 100]
   const bar = html`<i style="left: ${low}%; width: ${high - low}%"></i><u style="left: ${value}%"></u>`
-  return html`<td><span class="range" aria-hidden="true">${bar}</span>${words.estimateText(estimate)}</td>`
+  return html`<td><span class="range" aria-hidden="true">${bar}</span>${words.estimateText(estimate, range)}</td>`
 }
 
 function scores(results: Results): Markup | undefined {
   if (results.scores.length === 0) return undefined
   const rows = results.scores.map(
-    ({ k, tasks, anyPass, allPass }) =>
-      html`<tr><td>${k}</td>${range(anyPass)}${range(allPass)}<td>${tasks} of ${plural(results.tasks.length, 'task')}</td></tr>`,
+    ({ k, tasks, anyPass, allPass, range }) =>
+      html`<tr><td>${k}</td>${scoreCell(anyPass, range?.anyPass)}${scoreCell(allPass, range?.allPass)}<td>${tasks} of ${plural(results.tasks.length, 'task')}</td></tr>`,
   )
   return html`<section class="panel"><h2>Scores</h2>
 <table><tr><th>k</th><th>pass@k: at least one of k trials passes</th><th>pass^k: all k pass</th><th>Over</th></tr>

@@ -3,7 +3,7 @@ import { printable } from '../../text/words.ts'
 import { pathOf, type Trial } from '../results/format.ts'
 import { sum } from '../results/statistics.ts'
 import type { Counts, Results } from '../results/summary.ts'
-import { falseSuccessText, reasonsOf, tokensText, toolsText } from './words.ts'
+import { falseSuccessText, rangeText, reasonsOf, tokensText, toolsText } from './words.ts'
 
 /** XML 1.0 has no way to write a control character or a noncharacter. */
 const clean = (text: string): string => printable(text).replace(/[\ufffe\uffff]/g, '\ufffd')
@@ -34,7 +34,10 @@ function caseOf(task: string, number: number, trial: Trial | undefined): Markup 
 }
 
 /** A suite for each task, and a case for each trial. */
-export function resultsJunit({ tasks, trials, totals }: Results): string {
+export function resultsJunit({ tasks, trials, totals, range }: Results): string {
+  // JUnit has properties only for a suite, so each carries the range of the whole eval.
+  const properties =
+    range && xml`    <properties><property name="eval pass@1 with errors" value="${rangeText(range)}"/></properties>\n`
   const byTask = Map.groupBy(trials, ({ task }) => task)
   const suites = tasks.map((task) => {
     const own = byTask.get(task.name) ?? []
@@ -42,7 +45,7 @@ export function resultsJunit({ tasks, trials, totals }: Results): string {
     const cases = Array.from({ length: own.length + task.missing }, (_, at) =>
       caseOf(task.name, at + 1, byNumber.get(at + 1)),
     )
-    return xml`  <testsuite name="${clean(task.name)}" ${totalsOf(task, own)}>\n${cases}  </testsuite>\n`
+    return xml`  <testsuite name="${clean(task.name)}" ${totalsOf(task, own)}>\n${properties}${cases}  </testsuite>\n`
   })
   return xml`<?xml version="1.0" encoding="UTF-8"?>
 <testsuites name="tableread eval" ${totalsOf(totals, trials)}>

@@ -55,11 +55,11 @@ function troubles({ trials, folder }: Results): string {
 
 function scoresText(results: Results): string | undefined {
   if (results.scores.length === 0) return undefined
-  const rows = results.scores.map(({ k, tasks, anyPass, allPass }) => [
+  const rows = results.scores.map(({ k, tasks, anyPass, allPass, range }) => [
     `pass@${k}`,
-    words.estimateText(anyPass),
+    words.estimateText(anyPass, range?.anyPass),
     `pass^${k}`,
-    words.estimateText(allPass),
+    words.estimateText(allPass, range?.allPass),
     `over ${tasks} of ${plural(results.tasks.length, 'task')}`,
   ])
   return `${table(rows)}\n${words.methodOf(results)}`
@@ -88,6 +88,10 @@ export function validationsText(validations: readonly Validation[]): string {
   return paragraphs(lines.join('\n'), `${headline} A task is valid if its solution passes, and doing nothing fails.`)
 }
 
+const pointsText = (difference: number): string =>
+  `${difference < 0 ? '' : '+'}${Number((difference * 100).toFixed(1))} points`
+const pText = (p: number): string => (p < 0.001 ? 'p < 0.001' : `p = ${p.toFixed(3)}`)
+
 export function comparisonText({
   before,
   after,
@@ -96,14 +100,15 @@ export function comparisonText({
   verdict,
   difference,
   pValue,
+  worstCase,
   method,
 }: Comparison): string {
-  const sides = Object.entries({ First: before, Second: after }).map(([name, { folder, agent, score, errors }]) => [
+  const sides = Object.entries({ First: before, Second: after }).map(([name, side]) => [
     name,
-    shortPath(folder),
-    `pass@1 ${words.estimateText(score)}`,
-    `${plural(errors, 'error')} left out`,
-    excerpt(agent),
+    shortPath(side.folder),
+    `pass@1 ${words.estimateText(side.score, side.range)}`,
+    words.unscoredText(side) || 'no errors',
+    excerpt(side.agent),
   ])
   const rows = tasks.map(({ name, before: was, after: is }) => {
     const change = Math.sign(is.passed * was.scored - was.passed * is.scored)
@@ -114,16 +119,20 @@ export function comparisonText({
       ['down', '', 'up'][change + 1] ?? '',
     ]
   })
-  const points = `${difference < 0 ? '' : '+'}${Number((difference * 100).toFixed(1))} points on ${plural(tasks.length, 'task')}`
-  const conclusion =
-    verdict === 'noise'
-      ? `The difference, ${points}, may be noise. That does not show the two to be equal.`
-      : `The second is ${verdict} by more than noise: ${points}.`
-  const p = pValue < 0.001 ? 'p < 0.001' : `p = ${pValue.toFixed(3)}`
+  const points = `${pointsText(difference)} on ${plural(tasks.length, 'task')}`
+  const conclusion = {
+    noise: `The difference, ${points}, may be noise. That does not show the two to be equal.`,
+    inconclusive: `The trials with no score could hide a loss. Run them again with --out. The others show ${points}.`,
+    better: `The second is better by more than noise: ${points}.`,
+    worse: `The second is worse by more than noise: ${points}.`,
+  }[verdict]
   return paragraphs(
     table(sides),
     table([['Task', 'First', 'Second', ''], ...rows]),
     leftOut.map(({ name, reason }) => `${printable(name)} is left out, because ${reason}.`).join('\n'),
-    `${conclusion}\n${p}, by a ${method}. In brackets: the 95% Wilson score interval.`,
+    `${conclusion}\n${pText(pValue)}, by a ${method}. In brackets: the 95% Wilson score interval.`,
+    worstCase &&
+      'If every trial with no score passed in the first and failed in the second: ' +
+        `${pointsText(worstCase.difference)}, ${pText(worstCase.pValue)}.`,
   )
 }

@@ -1,7 +1,7 @@
 import { duration } from '../../text/duration.ts'
-import { plural } from '../../text/words.ts'
-import type { Trial } from '../results/format.ts'
-import { type Estimate, sum } from '../results/statistics.ts'
+import { excerpt, plural } from '../../text/words.ts'
+import { evidenceNames, provenTasks, type Trial } from '../results/format.ts'
+import { type Estimate, type Range, sum } from '../results/statistics.ts'
 import type { Counts, Results } from '../results/summary.ts'
 
 // The words and numbers that the terminal, the page and the JUnit file have in common.
@@ -20,19 +20,25 @@ function intervalText({ low, high }: Estimate): string {
   return `${Math.round(low * 100)}–${Math.round(high * 100)}%`
 }
 
-export function estimateText(estimate: Estimate): string {
-  return `${percent(estimate.value)} (${intervalText(estimate)})`
+export function rangeText({ low, high }: Range): string {
+  return `${percent(low)} to ${percent(high)}`
+}
+
+/** No view shows a score that has errors without its range. */
+export function estimateText(estimate: Estimate, range: Range | undefined): string {
+  return `${percent(estimate.value)} (${intervalText(estimate)})${range ? `, with errors ${rangeText(range)}` : ''}`
 }
 
 export function reasonsOf({ error, checks }: Trial): string[] {
-  return [...(error ? [error.message] : []), ...checks.filter(({ passed }) => !passed).map(({ text }) => text)]
+  const failures = checks.filter(({ passed }) => !passed).map(({ text }) => text)
+  return error ? [error.message, ...failures.filter((text) => !error.message.startsWith(text))] : failures
 }
 
 export function achievedText({ passed, scored }: Counts): string {
   return scored === 0 ? 'none scored' : `${passed} of ${scored}`
 }
 
-export function unscoredText({ errors, missing }: Counts): string {
+export function unscoredText({ errors, missing }: Pick<Counts, 'errors' | 'missing'>): string {
   return [errors > 0 ? plural(errors, 'error') : [], missing > 0 ? `${missing} not run` : []].flat().join(', ')
 }
 
@@ -62,26 +68,38 @@ export function timeText(trials: readonly Trial[]): string {
   return trials.length === 0 ? '-' : duration(sum(trials.map(({ agent }) => agent.durationMs)))
 }
 
-export function headlineOf({ totals }: Results): string {
+export function headlineOf({ totals, range }: Results): string {
   const unscored = unscoredText(totals)
   const scored =
     totals.scored === 0
       ? 'No trial was scored.'
       : `${totals.passed} of ${plural(totals.scored, 'scored trial')} passed.`
-  return unscored ? `${scored} Left out of every score: ${unscored}.` : scored
+  if (!range) return unscored ? `${scored} Not scored: ${unscored}.` : scored
+  const bounds = `${percent(range.low)} if every error is a fail, and ${percent(range.high)} if every error is a pass`
+  return `${scored} Not scored: ${unscored}. pass@1 is ${bounds}.`
 }
 
 /** What a reader of the score must not miss. */
-export function flagsOf({ totals: { falseSuccesses }, trials }: Results): string[] {
+export function flagsOf({ totals: { falseSuccesses }, tasks, trials }: Results): string[] {
+  const proven = provenTasks(trials)
+  const unproven = tasks.filter(({ name, failed }) => failed > 0 && !proven.has(name))
   const unseen = trials.filter(
     ({ outcome, agent, usage }) => outcome === 'fail' && !usage && /^(abnormally|timeout)$/.test(agent.ended),
   )
+  const silent = unseen.filter(({ evidence }) => evidence.includes(evidenceNames.transcript))
   return [
     falseSuccesses > 0
       ? `In ${plural(falseSuccesses, 'trial')} the agent ended normally, and the task was not achieved.`
       : [],
-    unseen.length > 0
-      ? `In ${plural(unseen.length, 'failed trial')} the agent broke off and no request of its was seen, so an outage ` +
+    unproven[0]
+      ? `The tests of ${plural(unproven.length, 'task')}, such as ${excerpt(unproven[0].name)}, were never seen to ` +
+        'pass here. A solution and --validate show whether they can.'
+      : [],
+    silent.length > 0
+      ? `In ${plural(silent.length, 'failed trial')} the agent broke off before its first request. See its agent.log.`
+      : [],
+    unseen.length > silent.length
+      ? `In ${plural(unseen.length - silent.length, 'failed trial')} the agent broke off and no request of its was seen, so an outage ` +
         'cannot be ruled out. With --model, its requests go through tableread.'
       : [],
   ].flat()

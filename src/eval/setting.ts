@@ -1,8 +1,21 @@
 import { mkdir, rm } from 'node:fs/promises'
 import { inPool } from '../bench/explore-command/pool.ts'
+import type { Model } from '../model/model.ts'
+import type { Masker } from '../secrets/masker.ts'
 import { excerpt, messageOf } from '../text/words.ts'
 import { EvalSetupError } from './errors.ts'
-import type { Setting } from './trial/trial.ts'
+import type { Confinement } from './sandbox/sandbox.ts'
+
+/** What all the trials of one eval share. */
+export interface Setting {
+  confinement: Confinement
+  concurrency: number
+  judge: Model | undefined
+  /** In place of each task's own limit for the agent. */
+  timeoutMs: number | undefined
+  masker: Masker
+  signal: AbortSignal
+}
 
 /** Works through the items while the scratch folder exists. An interruption ends it early, and is no error. */
 export async function inScratch<Item>(

@@ -1,0 +1,156 @@
+// The sandbox shows an empty folder in place of the user's home. But Node, Python and the agent itself are often
+// installed there, so three kinds of thing are put back, read-only:
+//
+// - the programs on PATH, with the libraries beside them and whatever their links lead to
+// - the files that the agent's command names, or that a variable given with --env names
+// - the project that holds the agent's code, without its .env files
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
+import { homedir, userInfo } from 'node:os'
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
+import { isInside } from '../../bench/explore-command/paths.ts'
+import { lineageOf } from '../tasks/files.ts'
+
+export interface HomeView {
+  /** With no link in them. */
+  folders: string[]
+  /** What is put back. None is inside another. */
+  shown: string[]
+  /** What is covered again, inside that. */
+  hidden: string[]
+}
+
+/** What lies beside a `bin` or `shims` and is part of the programs. The rest may be credentials, as in `~/.cargo`. */
+const installationParts = [
+  ...['bin', 'shims', 'lib', 'lib64', 'libexec', 'include', 'ssl', 'pyvenv.cfg', 'conda-meta', 'pkg', 'src', 'conf'],
+  ...['version', 'versions', 'installs', 'plugins', 'pyenv.d', 'rbenv.d', 'tools'],
+]
+const projectMarks = ['package.json', 'pyproject.toml', 'setup.py', 'requirements.txt', 'Gemfile', 'deno.json']
+export const codeFile = /\.([cm]?[jt]sx?|py|rb|sh)$/
+const secretFile = /^\.(env(\..*|rc)?|npmrc|netrc|pypirc)$/
+const mostLinks = 40
+
+function orElse<Value>(read: () => Value, fallback: Value): Value {
+  try {
+    return read()
+  } catch {
+    return fallback
+  }
+}
+
+const entriesOf = (folder: string): string[] => orElse(() => readdirSync(folder), []).map((name) => join(folder, name))
+const isLink = (path: string): boolean => orElse(() => lstatSync(path).isSymbolicLink(), false)
+
+/** The path, each link that is met on the way to it, and where they lead. */
+function routeOf(path: string, budget = { links: mostLinks }): string[] {
+  const link = lineageOf(path).find(isLink)
+  if (!link || budget.links-- === 0) return [path]
+  return [link, ...routeOf(resolve(dirname(link), readlinkSync(link)) + path.slice(link.length), budget)]
+}
+
+/** HOME may have been set to another folder, and then both are private. */
+function homeFolders(): string[] {
+  const named = [homedir(), orElse(() => userInfo().homedir, '')].filter((path) => isAbsolute(path) && existsSync(path))
+  // A service's account has a home such as /, /tmp or /usr/sbin, which is not its own.
+  const isShared = (path: string): boolean => /^\/(tmp|usr|(usr\/)?s?bin|dev\/null)?$/.test(path)
+  return [...new Set(named.map((path) => realpathSync(path)))].filter((path) => !isShared(path))
+}
+
+class Needs {
+  readonly shown = new Set<string>()
+  readonly hidden = new Set<string>()
+  readonly #homes: readonly string[]
+  readonly #installations = new Set<string>()
+
+  constructor(homes: readonly string[]) {
+    this.#homes = homes
+  }
+
+  /** Inside a home, and not the whole of one. */
+  #isPrivate(path: string): boolean {
+    return this.#homes.some((home) => isInside(home, path)) && !this.#homes.some((home) => isInside(path, home))
+  }
+
+  /** Gives the path with no link in it. */
+  show(path: string): string {
+    const route = routeOf(path)
+    if (existsSync(path)) for (const step of route) if (this.#isPrivate(step)) this.shown.add(step)
+    return route.at(-1) as string
+  }
+
+  /** A folder of programs. One outside the home may hold links into it. */
+  programsIn(named: string): void {
+    const folder = this.show(named)
+    if (this.#installations.has(folder)) return
+    this.#installations.add(folder)
+    const prefix = dirname(folder)
+    if (basename(prefix) === 'node_modules') this.show(prefix)
+    if (this.#isPrivate(prefix) && /^(s?bin|shims)$/.test(basename(folder))) {
+      // `~/.local/share` is where other programs keep their data.
+      const parts = basename(prefix) === '.local' ? ['lib'] : [...installationParts, 'share']
+      for (const part of parts) this.show(join(prefix, part))
+    }
+    for (const link of entriesOf(folder).filter(isLink)) this.program(link)
+  }
+
+  program(named: string): void {
+    const file = this.show(named)
+    if (!this.#isPrivate(file)) return
+    const packages = lineageOf(file).find((path) => basename(path) === 'node_modules')
+    if (packages) this.show(packages)
+    else if (/^(s?bin|shims)$/.test(basename(dirname(file)))) this.programsIn(dirname(file))
+  }
+
+  /** A file or folder that the agent's command names. Code needs its imports and its interpreter. */
+  named(path: string): void {
+    const file = this.show(path)
+    const stats = statSync(file, { throwIfNoEntry: false })
+    if (stats?.isDirectory()) this.#hideSecretsIn(file)
+    if (!stats?.isFile() || !(codeFile.test(file) || stats.mode & 0o111)) return
+    this.program(file)
+    const start = stats.size < 2 ** 20 ? orElse(() => readFileSync(file, 'latin1'), '') : ''
+    const [, interpreter] = /^#![ \t]*(\/\S+)/.exec(start) ?? []
+    if (interpreter) this.programsIn(dirname(interpreter))
+    const above = lineageOf(dirname(file)).reverse().filter(Boolean)
+    for (const folder of above) for (const name of ['node_modules', 'package.json']) this.show(join(folder, name))
+    const own = above.filter((folder) => this.#isPrivate(folder))
+    const having = (marks: string[]): string | undefined =>
+      own.find((folder) => marks.some((mark) => existsSync(join(folder, mark))))
+    const project = having(['.git']) ?? having(projectMarks)
+    if (project) {
+      this.show(project)
+      for (const folder of own.filter((each) => isInside(project, each))) this.#hideSecretsIn(folder)
+    } else if (codeFile.test(file) && this.#homes.some((home) => isInside(home, file))) this.#codeIn(dirname(file))
+  }
+
+  /** A loose script may lie among anything, as in `~/Downloads`, so it gets only the code beside it. */
+  #codeIn(folder: string): void {
+    const holdsCode = (path: string): boolean => entriesOf(path).some((inner) => codeFile.test(inner))
+    const isPackage = (path: string): boolean =>
+      this.#isPrivate(folder) ? holdsCode(path) : existsSync(join(path, '__init__.py'))
+    for (const path of entriesOf(folder).filter((entry) => !basename(entry).startsWith('.'))) {
+      if (codeFile.test(path) || isPackage(path)) this.#hideSecretsIn(this.show(path))
+    }
+  }
+
+  #hideSecretsIn(folder: string): void {
+    if (!this.#isPrivate(folder)) return
+    for (const path of entriesOf(folder)) {
+      // A Python environment may be called .env too.
+      if (secretFile.test(basename(path)) && orElse(() => statSync(path).isFile(), false)) this.hidden.add(path)
+    }
+  }
+}
+
+/** `named` are the absolute paths that the user has given to the agent. */
+export function homeViewFor(named: readonly string[]): HomeView {
+  const folders = homeFolders()
+  const needs = new Needs(folders)
+  for (const folder of (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)) needs.programsIn(resolve(folder))
+  for (const path of named) needs.named(path)
+  const isInAnother = (path: string): boolean => lineageOf(dirname(path)).some((above) => needs.shown.has(above))
+  return {
+    folders,
+    shown: [...needs.shown].filter((path) => !isInAnother(path)),
+    hidden: [...needs.hidden].filter((path) => !named.includes(path)),
+  }
+}
