@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs'
+import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { mockProvider } from 'tableread'
@@ -127,6 +127,21 @@ test('the home is hidden, but for the programs and the project that the agent st
   onTestFinished(() => void vi.unstubAllEnvs())
   const trial = await trialOf({}, { command: ['sh', join(home, 'project/src/agent.sh')], env: ['GIVEN'], sandbox })
   expect(trial.read('agent.log')).toBe('tool\nproject\ngiven\n')
+})
+
+test.each([
+  ['agent', 'agent.sh data.txt'],
+  ['Downloads', 'agent.sh'],
+  ['.', 'agent.sh'],
+])('a script in ~/%s, which is no project, sees: %s', async (folder, seen) => {
+  const home = workspace()
+  mkdirSync(join(home, folder), { recursive: true })
+  writeFileSync(join(home, folder, 'agent.sh'), 'echo $(ls "$(dirname "$0")")')
+  writeFileSync(join(home, folder, 'data.txt'), '')
+  vi.stubEnv('HOME', home)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const trial = await trialOf({}, { command: sh(`sh ${join(home, folder, 'agent.sh')}`), sandbox })
+  expect(trial.read('agent.log')).toBe(`${seen}\n`)
 })
 
 test("this machine's Node and Python start, wherever they are installed", async () => {

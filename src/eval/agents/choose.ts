@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
-import { basename, resolve } from 'node:path'
+import { devNull } from 'node:os'
+import { basename, isAbsolute, resolve } from 'node:path'
 import type { AgentName } from '../../bench/command/agents.ts'
+import { anchored } from '../../bench/explore-command/paths.ts'
 import { compile } from '../../bench/script/compile.ts'
 import type { Script } from '../../bench/script/format.ts'
 import { loadScript } from '../../bench/script/load.ts'
@@ -66,6 +68,15 @@ function shown(words: readonly string[], masker: Masker): string {
     .join(' ')
 }
 
+/** A bare word such as `test` names nothing outside the workspace. A shell's line may name a script among its words. */
+function pathsIn(word: string): string[] {
+  const whole = anchored(word, devNull, process.cwd()).replace(/^--?[\w-]+=/, '')
+  const scripts = word.split(/[\s"';&|()]+/).filter((piece) => codeFile.test(piece))
+  return [...new Set([whole, ...scripts])]
+    .filter((path) => isAbsolute(path) && existsSync(path))
+    .map((path) => resolve(path))
+}
+
 function describeCommand(
   words: readonly string[],
   masker: Masker,
@@ -89,7 +100,8 @@ function describeCommand(
       code.map((path) => [`the code in ${basename(path)}`, fingerprint(readFileSync(path, 'utf8'))]),
     ),
   }
-  return { label, conditions, files: files.flatMap((path) => [path, realpathSync(path)]) }
+  const paths = [program, ...words.slice(1).flatMap(pathsIn)]
+  return { label, conditions, files: paths.flatMap((path) => [path, realpathSync(path)]) }
 }
 
 interface Source {

@@ -21,12 +21,15 @@ export interface HomeView {
 
 /** What lies beside a `bin` or `shims` and is part of the programs. The rest may be credentials, as in `~/.cargo`. */
 const installationParts = [
-  ...['bin', 'shims', 'lib', 'lib64', 'libexec', 'include', 'ssl', 'pyvenv.cfg', 'conda-meta', 'pkg', 'src', 'conf'],
+  ...['bin', 'shims', 'lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg'],
   ...['version', 'versions', 'installs', 'plugins', 'pyenv.d', 'rbenv.d', 'tools'],
 ]
+/** Parts of Go, Java and conda, by the file that marks each. Elsewhere these names may be the user's own work. */
+const markedParts = { VERSION: ['VERSION', 'src', 'pkg'], release: ['conf'], 'conda-meta': ['conda-meta', 'ssl'] }
 const projectMarks = ['package.json', 'pyproject.toml', 'setup.py', 'requirements.txt', 'Gemfile', 'deno.json']
 export const codeFile = /\.([cm]?[jt]sx?|py|rb|sh)$/
 const secretFile = /^\.(env(\..*|rc)?|npmrc|netrc|pypirc)$/
+const catchAll = /^(\..*|Desktop|Documents|Downloads)$/
 const mostLinks = 40
 
 function orElse<Value>(read: () => Value, fallback: Value): Value {
@@ -85,8 +88,9 @@ class Needs {
     const prefix = dirname(folder)
     if (basename(prefix) === 'node_modules') this.show(prefix)
     if (this.#isPrivate(prefix) && /^(s?bin|shims)$/.test(basename(folder))) {
+      const marked = Object.entries(markedParts).flatMap(([mark, own]) => (existsSync(join(prefix, mark)) ? own : []))
       // `~/.local/share` is where other programs keep their data.
-      const parts = basename(prefix) === '.local' ? ['lib'] : [...installationParts, 'share']
+      const parts = basename(prefix) === '.local' ? ['lib'] : [...installationParts, ...marked]
       for (const part of parts) this.show(join(prefix, part))
     }
     for (const link of entriesOf(folder).filter(isLink)) this.program(link)
@@ -122,14 +126,11 @@ class Needs {
     } else if (codeFile.test(file) && this.#homes.some((home) => isInside(home, file))) this.#codeIn(dirname(file))
   }
 
-  /** A loose script may lie among anything, as in `~/Downloads`, so it gets only the code beside it. */
+  /** A script in no project gets its folder. In one that holds all sorts of things, it gets only the code there. */
   #codeIn(folder: string): void {
-    const holdsCode = (path: string): boolean => entriesOf(path).some((inner) => codeFile.test(inner))
-    const isPackage = (path: string): boolean =>
-      this.#isPrivate(folder) ? holdsCode(path) : existsSync(join(path, '__init__.py'))
-    for (const path of entriesOf(folder).filter((entry) => !basename(entry).startsWith('.'))) {
-      if (codeFile.test(path) || isPackage(path)) this.#hideSecretsIn(this.show(path))
-    }
+    const isOwn = this.#isPrivate(folder) && !catchAll.test(basename(folder))
+    const isCode = (path: string): boolean => codeFile.test(path) || existsSync(join(path, '__init__.py'))
+    for (const path of isOwn ? [folder] : entriesOf(folder).filter(isCode)) this.#hideSecretsIn(this.show(path))
   }
 
   #hideSecretsIn(folder: string): void {
