@@ -4,6 +4,7 @@ import { execa } from 'execa'
 import { call } from 'tableread'
 import { postgresStore, startWorker } from 'tableread/postgres'
 import { afterAll, describe, expect, test, vi } from 'vitest'
+import { familyOn, finishFamily } from '../../test/runtime/stores/family.ts'
 import { storeSuite } from '../../test/runtime/stores/suite.ts'
 import { closing, inputs, running, runtimeOn, textsOf } from '../../test/runtime/stores/support.ts'
 import { password, schemaOf, startCluster } from './cluster.ts'
@@ -37,7 +38,7 @@ test('many stores that start at once create the tables once', async () => {
   const ids = Array.from({ length: 20 }, (_, index) => `run ${index}`)
   expect(await Promise.all(ids.map((id) => storeAt(url).append(id, 0, inputs(id), running)))).not.toContain(false)
   expect(await storeAt(url).list({})).toHaveLength(20)
-  expect(await cluster.sql(`SELECT version FROM ${schemaOf(url)}.tableread_format`)).toEqual([{ version: 1 }])
+  expect(await cluster.sql(`SELECT version FROM ${schemaOf(url)}.tableread_format`)).toEqual([{ version: 2 }])
 })
 
 test('a dump of format 1 opens whole', async () => {
@@ -50,6 +51,18 @@ test('a dump of format 1 opens whole', async () => {
   expect(await run.settled()).toMatchObject({ status: 'succeeded', turns: 2 })
   expect((await run.history())[0].content).toBe('退款 42 🎭')
   expect(execute.mock.calls).toMatchObject([[{ order: 42 }, { context: { user: 'ada' } }]])
+})
+
+test.each([
+  ['format-1-family', ['p:k:b', 'p:n']],
+  ['format-2', ['p:k:b:7238993d0dbfbf11', 'p:n:0a9c0c390e4d93ae']],
+])('under a worker, the parent in mid-wait in a dump of %s goes on with its keys', async (name, keys) => {
+  await cluster.sql(readFileSync(new URL(`${name}.sql`, import.meta.url), 'utf8'))
+  const schema = name.replaceAll('-', '_')
+  const family = familyOn(storeAt(`${cluster.url}?schema=${schema}`))
+  await using _worker = await startWorker(family.options)
+  expect(await finishFamily(family)).toEqual(keys)
+  expect(await cluster.sql(`SELECT version FROM ${schema}.tableread_format`)).toEqual([{ version: 2 }])
 })
 
 test('with no worker, the run of a killed process goes on in another, and its tool is not repeated', async () => {
@@ -196,7 +209,7 @@ describe('a store that cannot be used says why, and never its password', () => {
   })
 
   test.each([
-    ['UPDATE %.tableread_format SET version = 2', 'store_too_new', 'Upgrade tableread'],
+    ['UPDATE %.tableread_format SET version = 3', 'store_too_new', 'Upgrade tableread'],
     ['DELETE FROM %.facts WHERE seq = 2', 'store_damaged', 'fact 2 is missing'],
     ["UPDATE %.facts SET json = '{}' WHERE seq = 3", 'store_damaged', 'fact 3 does not match its checksum'],
     ['UPDATE %.runs SET seq = 2', 'store_damaged', 'should end at fact 2'],

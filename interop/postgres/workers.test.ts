@@ -3,8 +3,8 @@ import { postgresStore, startWorker } from 'tableread/postgres'
 import { createRuntime, memoryStore } from 'tableread/runtime'
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest'
 import { maxFruitlessClaims } from '../../src/runtime/driver.ts'
+import { modelOf as repeatable } from '../../test/runtime/stores/family.ts'
 import { closing } from '../../test/runtime/stores/support.ts'
-import { parentOf, sdk } from '../../test/telemetry/sdk.ts'
 import { schemaOf, startCluster } from './cluster.ts'
 import { noModel, until } from './fleet.ts'
 
@@ -163,91 +163,66 @@ test("a child run is driven by its parent's call, with its own model, in the par
   await workerOn(url, { model, tools: { ask: child.asTool({ description: 'Ask' }) } }, { concurrency: 1 })
   const client = clientOn(url)
   const run = await client.start('Go', { id: 'a' })
-  await until(async () => (await client.list({ status: 'waiting' }))[0])
+  await run.settled()
   await (await client.open('a:k')).approve('l')
   expect(await run.settled()).toMatchObject({ status: 'succeeded' })
   expect(model.resultOf('k').text).toBe('Found.')
   expect(await cluster.sql(`SELECT 1 FROM ${schemaOf(url)}_queue.job WHERE singleton_key = 'a:k'`)).toEqual([])
+  await expect((await client.open('a:k')).send('More')).rejects.toThrow('Send to its parent, "a"')
 })
 
 /** An agent that hands its task down through `depth` children. The last one needs approval. */
 function delegating(url, depth, leaf) {
-  if (depth === 0) return { model: modelOf(call('look', {}, { id: 'l' }), 'Found.'), tools: { look: leaf } }
+  if (depth === 0) return { model: repeatable(call('look', {}, { id: 'l' }), 'Found.'), tools: { look: leaf } }
   const ask = clientOn(url, delegating(url, depth - 1, leaf)).asTool({ description: 'Ask' })
-  return { model: modelOf(call('ask', { task: 'Look' }, { id: 'k' }), 'Done.'), tools: { ask } }
+  return { model: repeatable(call('ask', { task: 'Look' }, { id: 'k' }), 'Done.'), tools: { ask } }
 }
 
-async function approveAll(client) {
-  for (const { id } of await client.list({ status: 'waiting' })) {
-    const run = await client.open(id)
-    for (const { callId } of (await run.settled()).pending) await run.approve(callId)
-  }
-}
-
-test.each([1, 2])('runs that wait for a person %i children down leave their slot to others', async (depth) => {
+test.each([1, 2])('runs that wait for a person %i children down hold no job, and either end answers', async (depth) => {
   const url = cluster.freshUrl()
   const leaf = { input, needsApproval: true, execute: vi.fn(() => 'Seen.') }
   await workerOn(url, delegating(url, depth, leaf), { concurrency: 1 })
   const client = clientOn(url)
   const runs = await Promise.all(['a', 'b', 'c'].map((id) => client.start('Go', { id })))
-  await until(async () => (await client.list({ status: 'waiting' })).length === 3)
+  const callId = `${'k/'.repeat(depth)}l`
+  for (const run of runs) expect(await run.settled()).toMatchObject({ status: 'waiting', pending: [{ callId }] })
+  await until(async () => (await openJobs(url)).length === 0)
   await runs[0].cancel()
-  await runs[0].settled()
-  await approveAll(client)
-  const settled = await Promise.all(runs.map((run) => run.settled()))
-  expect(settled.map(({ status }) => status)).toEqual(['cancelled', 'succeeded', 'succeeded'])
+  await runs[1].approve(callId)
+  await (await client.open(`c${':k'.repeat(depth)}`)).approve('l')
+  // Nobody waits on the runs meanwhile, so only the answers' own commits can have woken them.
+  await until(async () => (await client.list({ status: 'succeeded' })).length === 2 * (depth + 1))
+  expect(await client.list({ status: 'cancelled' })).toHaveLength(depth + 1)
   expect(leaf.execute).toHaveBeenCalledTimes(2)
 })
 
-test('nor do they hold up others after two deaths of their worker', async () => {
+test('answers that race with their parents going to sleep wake them all', async () => {
   const url = cluster.freshUrl()
-  const store = postgresStore(url, { drive: false })
-  const client = clientOn(url, { store })
-  const runs = await Promise.all(['a', 'b', 'c'].map((id) => client.start('Go', { id })))
-  const deaths = Array(2).fill({ type: 'claimed', at: Date.now() })
-  for (const { id } of runs) expect(await store.append(id, 2, deaths, { status: 'running', turns: 0 })).toBe(true)
-  await workerOn(url, delegating(url, 1, { input, needsApproval: true, execute: () => 'Seen.' }), { concurrency: 1 })
-  await until(async () => (await client.list({ status: 'waiting' })).length === 3)
-  await approveAll(client)
-  for (const run of runs) expect((await run.settled()).status).toBe('succeeded')
-})
-
-test("the runs that go ahead are no part of the waiting run's trace", async () => {
-  const url = cluster.freshUrl()
-  const { telemetry, named } = sdk()
-  const agent = delegating(url, 1, { input, needsApproval: true, execute: () => 'Seen.' })
-  await workerOn(url, { ...agent, telemetry }, { concurrency: 1 })
+  const leaf = { input, needsApproval: true, execute: vi.fn(() => 'Seen.') }
+  await workerOn(url, delegating(url, 2, leaf))
   const client = clientOn(url)
-  for (const id of ['a', 'b']) await client.start('Go', { id })
-  await until(async () => (await client.list({ status: 'waiting' })).length === 2)
-  await approveAll(client)
-  await until(async () => named('invoke_agent').length === 2)
-  expect(named('invoke_agent').map(parentOf)).toEqual([undefined, undefined])
-})
-
-test('once such runs have ended, a worker has as many slots as before', async () => {
-  const url = cluster.freshUrl()
-  const agent = delegating(url, 1, { input, needsApproval: true, execute: () => 'Seen.' })
-  const held = heldTool()
-  const asked = (request) => request.items[0].content
-  const [asks, holds] = [agent.model, modelOf(call('hold', {}), 'Done.')]
-  const model = {
-    name: 'both',
-    stream: (request, how) => (asked(request) === 'Go' ? asks : holds).stream(request, how),
+  const ids = Array.from({ length: 10 }, (_, index) => `r${index}`)
+  const answerAtOnce = async (id) => {
+    await client.start('Go', { id })
+    for (;;) {
+      const answered = client.open(`${id}:k:k`).then((run) => run.approve('l'))
+      const error = await answered.catch((thrown) => thrown)
+      if (!error) return
+      expect(['unknown_run', 'not_pending']).toContain(error.code)
+    }
   }
-  await workerOn(url, { model, tools: { ...agent.tools, hold: held.tool } }, { concurrency: 1 })
-  const client = clientOn(url)
-  for (const id of ['a', 'b']) await client.start('Go', { id })
-  await until(async () => (await client.list({ status: 'waiting' })).length === 2)
-  await approveAll(client)
-  await until(async () => (await openJobs(url)).length === 0)
+  await Promise.all(ids.map(answerAtOnce))
+  await until(async () => (await client.list({ status: 'succeeded' })).length === 3 * ids.length)
+  expect(leaf.execute).toHaveBeenCalledTimes(ids.length)
+})
 
-  const runs = await Promise.all(['c', 'd', 'e'].map((text) => client.start(text)))
-  await held.started
-  const states = await cluster.sql(`SELECT state FROM ${schemaOf(url)}_queue.job WHERE state <= 'active' ORDER BY 1`)
-  expect(states.map(({ state }) => state)).toEqual(['created', 'created', 'active'])
-  held.release()
-  for (const run of runs) expect((await run.settled()).status).toBe('succeeded')
+test('a run that could not be advanced gets a new job, and so never runs out of tries', async () => {
+  const url = cluster.freshUrl()
+  const store = postgresStore(url)
+  vi.spyOn(store, 'claim').mockRejectedValueOnce(new Error('Not now.'))
+  await workerOn(url, { store, model: modelOf('Hi.') }, { onError() {} })
+  expect(await (await clientOn(url).start('Hello')).settled()).toMatchObject({ text: 'Hi.' })
+  expect(await cluster.sql(`SELECT 1 FROM ${schemaOf(url)}_queue.job WHERE retry_count > 0`)).toEqual([])
 })
 
 test('a rolling deploy that keeps cutting one reply short is no crash loop', async () => {
@@ -263,7 +238,7 @@ test('a rolling deploy that keeps cutting one reply short is no crash loop', asy
   expect(await run.settled()).toMatchObject({ status: 'succeeded', text: 'Hi.' })
 })
 
-test('a worker that stops hands on a child that waits for approval, without using its grace', async () => {
+test('a child that waits for approval outlasts the worker that started it', async () => {
   const url = cluster.freshUrl()
   const execute = vi.fn(() => 'Seen.')
   const agent = () => {
@@ -275,7 +250,7 @@ test('a worker that stops hands on a child that waits for approval, without usin
   const worker = await workerOn(url, agent(), { graceMs: 86_400_000 })
   const client = clientOn(url)
   const run = await client.start('Go', { id: 'a' })
-  await until(async () => (await client.list({ status: 'waiting' }))[0])
+  await run.settled()
   await workerOn(url, agent())
   await worker.stop()
   await (await client.open('a:k')).approve('l')

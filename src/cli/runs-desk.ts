@@ -1,7 +1,9 @@
 import type { Model } from '../model/model.ts'
 import type { Status } from '../runtime/core/state.ts'
+import { foldAll } from '../runtime/journal.ts'
 import type { Run } from '../runtime/run.ts'
 import { createRuntime, type Runtime } from '../runtime/runtime.ts'
+import { masker } from '../secrets/masker.ts'
 import { excerpt } from '../text/words.ts'
 import { UsageError } from './exit.ts'
 import { isUrl, type SharedStore, withStore } from './open-store.ts'
@@ -34,12 +36,13 @@ export class Desk {
     for (const run of found.slice(0, limit)) {
       runs.push({ ...run, driven: run.status === 'running' && (await this.#store.isDriven(run.id)) })
     }
-    return json ? jsonText(runs) : listText(runs, status)
+    const shown = masker().data(runs)
+    return json ? jsonText(shown) : listText(shown, status)
   }
 
   async show(id: string, { json, full = false }: { json?: boolean; full?: boolean }): Promise<string> {
     const view = await this.#view(await this.#open(id))
-    const events = await eventsSoFar(this.#store, id)
+    const events = masker().data(await eventsSoFar(this.#store, id))
     return json ? jsonText({ ...view, events }) : showText(view, events, this.#storeArgs, full)
   }
 
@@ -91,16 +94,18 @@ export class Desk {
     })
   }
 
+  /** Masked here, before anything is cut or escaped. */
   async #view(run: Run): Promise<RunView> {
     const snapshot = await run.snapshot()
     const isRunning = snapshot.status === 'running'
     const driven = isRunning && (await this.#store.isDriven(run.id))
-    return {
+    return masker().data({
       id: run.id,
+      parent: foldAll(run.id, (await this.#store.read(run.id, 0)) ?? []).parent,
       driven,
       queued: isRunning && !driven && (await this.#store.hasWorkers?.()),
       ...snapshot,
-    }
+    })
   }
 }
 

@@ -14,7 +14,7 @@ interface Driven {
 }
 
 /** `queued` says that it waits for one of the live workers. It is undefined where the store can have none. */
-export type RunView = Snapshot & Driven & { id: string; queued: boolean | undefined }
+export type RunView = Snapshot & Driven & { id: string; parent: string | undefined; queued: boolean | undefined }
 
 const latestEvents = 20
 
@@ -63,10 +63,12 @@ function pendingLines(id: string, { kind, callId, name, args }: Pending, storeAr
   return ['', question, ...[...jsonText(args).split('\n'), ...answers].map((line) => `  ${line}`)]
 }
 
-function nextText({ status, driven, queued, pending }: RunView): string {
+function nextText({ status, driven, queued, pending, parent }: RunView): string {
   if (status === 'waiting') return `The run waits for a person to answer ${plural(pending.length, 'call')}.`
   if (status !== 'running') return 'Nothing more happens until the run is sent more input.'
   if (driven) return 'A live process is driving the run.'
+  if (parent !== undefined)
+    return `The run is a child, and goes on when its parent does: see run "${printable(parent)}".`
   if (queued) return 'The run is queued for a worker.'
   const orWorker = queued === false ? ', or when a worker starts' : ''
   return `No process is driving the run. It goes on when one resumes it, with runtime.resume(id)${orWorker}.`
@@ -103,6 +105,8 @@ function entriesOf(event: RecordedEvent): [string, string][] {
       return [[event.approved ? 'approved' : 'denied', call]]
     case 'call_started':
       return [['started', call]]
+    case 'call_suspended':
+      return [['child waits', call]]
     case 'call_interrupted':
       return [['interrupted', call]]
     case 'outcome_recorded':
@@ -131,6 +135,7 @@ export function showText(view: RunView, events: readonly RecordedEvent[], storeA
   return [
     ...tableLines([
       ['Run', printable(id)],
+      ...(view.parent === undefined ? [] : [['Child of', printable(view.parent)]]),
       ['Status', statusText(view)],
       ...(reason ? [['Reason', printable(`${reason.code}: ${reason.message}`)]] : []),
       ['Used', `${plural(turns, 'turn')}, ${tokens(usage.inputTokens)} tokens in, ${tokens(usage.outputTokens)} out`],

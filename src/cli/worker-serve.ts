@@ -6,6 +6,7 @@ import { RuntimeError } from '../runtime/errors.ts'
 import type { RuntimeOptions } from '../runtime/options.ts'
 import { startWorker } from '../runtime/stores/postgres/worker.ts'
 import type { Store } from '../runtime/stores/store.ts'
+import { masker } from '../secrets/masker.ts'
 import { messageOf, plural, printable } from '../text/words.ts'
 import { exitCodeOfSignal, interruption, UsageError } from './exit.ts'
 import { postgresAt } from './open-store.ts'
@@ -30,7 +31,11 @@ async function loadOptions(path: string, store: Store): Promise<RuntimeOptions> 
 function errorLog(): (error: Error) => void {
   const recent = new Set<string>()
   return ({ message }) => {
-    const line = printable(message.replace(/ \(Queue: .*?\)/, ''))
+    const line = printable(
+      masker()
+        .text(message)
+        .replace(/ \(Queue: .*?\)/, ''),
+    )
     if (recent.has(line)) return
     recent.add(line)
     setTimeout(() => recent.delete(line), quietMs).unref()

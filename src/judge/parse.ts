@@ -1,5 +1,6 @@
 import { jsonrepair } from 'jsonrepair'
 import type { ModelResponse } from '../model/model.ts'
+import { lossesIn } from '../text/exact-json.ts'
 import { excerpt, messageOf } from '../text/words.ts'
 import type { Cause } from './outcomes.ts'
 
@@ -35,12 +36,20 @@ function fenced(text: string): string | undefined {
   return text.slice(start, end).replace(/^`+(json[c5]?)?|(?<!`)`+$/gi, '')
 }
 
-function tryParse(text: string): { value: unknown } | { problem: string } {
+function tryParse(text: string): { value: unknown; json: string } | { problem: string } {
   try {
-    return { value: JSON.parse(text) }
+    return { value: JSON.parse(text), json: text }
   } catch (error) {
     return { problem: messageOf(error) }
   }
+}
+
+/** A rounded id, or one of two values for a key, is not what the model said. */
+function unlessLossy({ value, json }: { value: unknown; json: string }, repaired: boolean): Parsed {
+  const [loss] = lossesIn(json, 1)
+  return loss
+    ? unusable('invalid_json', `The reply cannot be read as it is written. ${loss}`)
+    : { ok: true, value, repaired }
 }
 
 function closersIn(text: string): number {
@@ -65,7 +74,7 @@ function repaired(text: string): Parsed | undefined {
   try {
     const mended = jsonrepair(broken)
     if (closersIn(mended) > closersIn(broken) || needsInvention(broken)) return undefined
-    return { ok: true, value: JSON.parse(mended), repaired: true }
+    return unlessLossy({ value: JSON.parse(mended), json: mended }, true)
   } catch {
     return undefined
   }
@@ -84,7 +93,7 @@ export function parseReply({ stop, text: reply, items }: ModelResponse, repair: 
   const whole = tryParse(text)
   const block = 'value' in whole ? undefined : fenced(text)
   const parsed = block === undefined ? whole : tryParse(block)
-  if ('value' in parsed) return { ok: true, value: parsed.value, repaired: false }
+  if ('value' in parsed) return unlessLossy(parsed, false)
   const mended = repair ? repaired(block ?? text) : undefined
   return mended ?? unusable('invalid_json', `The reply is not JSON: ${excerpt(parsed.problem, 200)}`)
 }

@@ -10,6 +10,9 @@ type Role = (typeof roles)[number]
 
 export type RoleModels = Record<Role, Model>
 
+/** Given no key, a provider's package would read its own from the environment, and send it to any address. */
+const standInKey = 'none'
+
 export interface Endpoint {
   model: string
   baseURL?: string
@@ -67,7 +70,8 @@ export function modelsForRoles(
     const baseURL = table[role]?.baseURL || shared.baseURL || undefined
     const sharedKey = baseURL === (shared.baseURL || undefined) ? shared.apiKey : undefined
     if (!model) throw new TypeError(`The role "${role}" has no model. Give it one, or give "default" one.`)
-    return connected(role, { model, baseURL, apiKey: table[role]?.apiKey || sharedKey || undefined }, connect)
+    const apiKey = table[role]?.apiKey || sharedKey || (baseURL && standInKey)
+    return connected(role, { model, baseURL, apiKey }, connect)
   }
   return { judge: modelFor('judge'), followUp: modelFor('followUp'), report: modelFor('report') }
 }

@@ -1,7 +1,7 @@
 import type { Model, ModelResponse } from '../model/model.ts'
 import { Attempt } from './attempt.ts'
-import { type ChildHooks, handOver } from './child-hooks.ts'
-import { decide, wakeAt } from './core/decide.ts'
+import { type ParentCall, parentCall } from './children/parent-call.ts'
+import { decide, giveUpOn, isCrashLooping, wakeAt } from './core/decide.ts'
 import type { Draft, DraftOf, Fact } from './core/facts.ts'
 import { itemsOf } from './core/history.ts'
 import { notices } from './core/notices.ts'
@@ -12,7 +12,8 @@ import type { LiveDeltas } from './live.ts'
 import type { ReadyTool, Setup } from './options.ts'
 import { Requests } from './requests.ts'
 import { Screener } from './screener.ts'
-import { keyOf, toolContext } from './screening.ts'
+import { toolContext } from './screening.ts'
+import type { Stragglers } from './stragglers.ts'
 
 /** What something in flight wants recorded, given the state at the time of writing. It may have become stale. */
 type Proposal = (state: State) => Draft | false
@@ -20,9 +21,16 @@ type Proposal = (state: State) => Draft | false
 type AttemptFact = DraftOf<'replied' | 'compacted' | 'attempt_failed'>
 
 function summaryFact({ text, stop, usage }: ModelResponse): AttemptFact {
-  if (stop === 'end' && /\S/.test(text)) return { type: 'compacted', summary: text, usage }
+  if (stop === 'end' && /\S/.test(text)) return { type: 'compacted', summary: text, keepsSystem: true, usage }
   const message = `The model gave no whole summary (stop reason: ${stop}).`
   return { type: 'attempt_failed', error: { kind: 'malformed', message } }
+}
+
+/** What the drivers of one runtime share. */
+interface Shared {
+  setup: Setup
+  live: LiveDeltas
+  stragglers: Stragglers
 }
 
 /** How many workers may die on one step before the run is failed. */
@@ -40,11 +48,12 @@ export class Driver {
   readonly #setup: Setup
   readonly #journal: Journal
   readonly #live: LiveDeltas
+  readonly #stragglers: Stragglers
   readonly #isHeld: () => boolean
   readonly #requests: Requests
   readonly #screener: Screener
   readonly #end = Promise.withResolvers<void>()
-  readonly #executions = new Map<string, Execution>()
+  readonly #executions = new Map<string, { execution: Execution; link: ParentCall }>()
   /** Running calls whose child runs have stopped here, so that there is nothing to wait for. */
   readonly #handedOver = new Set<string>()
   #attempt: { seq: number; running: Attempt } | undefined
@@ -55,10 +64,11 @@ export class Driver {
   #phase: 'claiming' | 'driving' | 'draining' | 'over' = 'claiming'
 
   /** Nothing starts while `isHeld`. A cancel makes it true at once, before its fact can be written. */
-  constructor(setup: Setup, journal: Journal, live: LiveDeltas, isHeld: () => boolean) {
+  constructor({ setup, live, stragglers }: Shared, journal: Journal, isHeld: () => boolean) {
     this.#setup = setup
     this.#journal = journal
     this.#live = live
+    this.#stragglers = stragglers
     this.#isHeld = isHeld
     this.#requests = new Requests(setup)
     this.#screener = new Screener(setup, journal)
@@ -102,7 +112,7 @@ export class Driver {
     this.#alarm?.stop()
     this.#screening?.abort()
     this.#attempt?.running.abort()
-    for (const execution of this.#executions.values()) execution.abandon()
+    for (const { execution } of this.#executions.values()) execution.abandon()
     this.#live.forget(this.#journal.runId)
     this.#journal.observer?.released(error)
     if (error) this.#end.reject(error)
@@ -110,11 +120,9 @@ export class Driver {
   }
 
   #handOverChildren(graceMs: number): void {
-    const { runId, state } = this.#journal
-    for (const { item } of state.calls) {
-      const tool = this.#setup.tools.get(item.name) as ChildHooks | undefined
-      void tool?.[handOver]?.(keyOf(runId, item.id), graceMs)?.then(() => {
-        this.#handedOver.add(item.id)
+    for (const [callId, { link }] of this.#executions) {
+      void link.handOver?.(graceMs).then(() => {
+        this.#handedOver.add(callId)
         this.#step()
       })
     }
@@ -129,7 +137,8 @@ export class Driver {
       (batch) => {
         if (this.#phase !== 'claiming' || !hasWork(batch.state)) return
         batch.add([{ type: 'claimed', trace: journal.observer?.traceFor('claimed') }])
-        if (batch.state.fruitlessClaims > claimLimit) batch.add([{ type: 'stop_requested', cause: 'crash_loop' }])
+        if (isCrashLooping(batch.state, this.#setup, claimLimit))
+          batch.add([{ type: 'stop_requested', cause: 'crash_loop' }])
       },
       ({ facts }) => {
         this.claimed = facts.length > 0
@@ -207,7 +216,7 @@ export class Driver {
       this.#attempt.running.abort()
       this.#attempt = undefined
     }
-    if (stopping) for (const execution of this.#executions.values()) execution.cancel()
+    if (stopping) for (const { execution } of this.#executions.values()) execution.cancel()
   }
 
   #setAlarm(at: number): void {
@@ -240,10 +249,13 @@ export class Driver {
     this.#step(({ attempt }) => attempt?.seq === seq && draft)
   }
 
-  #execute({ item: { id: callId, name }, starts }: Call, { context, history }: State): void {
-    const report = (result: DraftOf<'result'>): void => {
+  #execute(call: Call, { instance, context, history }: State): void {
+    const { item, starts, child } = call
+    const callId = item.id
+    const isRunning = (state: State): boolean => callOf(state, callId)?.phase === 'running'
+    const report = (ending: Draft): void => {
       this.#executions.delete(callId)
-      this.#step((state) => callOf(state, callId)?.phase === 'running' && result)
+      this.#step((state) => isRunning(state) && ending)
     }
     if (this.#isHeld()) {
       const [outcome, content] =
@@ -252,9 +264,27 @@ export class Driver {
       return
     }
     const aborter = new AbortController()
-    const execution = new Execution(this.#setup, this.#setup.tools.get(name) as ReadyTool, callId, aborter, report)
-    this.#executions.set(callId, execution)
-    const run = { runId: this.#journal.runId, context, history: () => itemsOf(history) }
-    void execution.run(this.#screener.argsOf(callId), toolContext(run, callId, aborter))
+    const tool = this.#setup.tools.get(item.name) as ReadyTool
+    const execution = new Execution(this.#setup, tool, callId, aborter, report)
+    const leave = (ending: Draft): void => {
+      if (this.#executions.get(callId)?.execution !== execution) return
+      execution.abandon()
+      report(ending)
+    }
+    const link: ParentCall = {
+      instance,
+      child,
+      started: (child) =>
+        this.#journal.commit((batch) => {
+          if (this.#phase !== 'over' && isRunning(batch.state)) batch.add([{ type: 'child_started', callId, child }])
+        }),
+      suspend: tool.resumes ? () => leave({ type: 'call_suspended', callId }) : undefined,
+      lose: () => leave(giveUpOn(call, this.#setup)),
+      fail: this.stop,
+    }
+    this.#executions.set(callId, { execution, link })
+    const run = { runId: this.#journal.runId, instance, context, history: () => itemsOf(history) }
+    const given = Object.assign(toolContext(run, callId, aborter), { [parentCall]: link })
+    void execution.run(this.#screener.argsOf(callId), given, this.#stragglers, starts === 1)
   }
 }

@@ -25,6 +25,7 @@ function deltaOf(item: ReplyItem): Delta {
 async function* eventsInOrder(session: Session, { after = 0, follow, signal }: EventOptions): AsyncGenerator<RunEvent> {
   const { host, journal } = session
   const { runId } = journal
+  const { instance } = journal.state
   const changes = new Changes(host, runId)
   let deltas: LiveDelta[] = []
   const unsubscribe = host.live.subscribe(runId, (live) => {
@@ -47,7 +48,7 @@ async function* eventsInOrder(session: Session, { after = 0, follow, signal }: E
     while (!signal?.aborted) {
       host.assertOpen()
       session.reportFailure()
-      const facts = await host.setup.store.read(runId, state.seq)
+      const facts = await host.setup.store.read(runId, state.seq, instance)
       if (!facts) throw unknownRun(runId)
       for (const fact of facts) {
         if (deltas.length > 0) yield* dueDeltas()

@@ -20,6 +20,8 @@ type Happening =
   | ({ type: 'approval_requested'; args: string } & AboutCall)
   | ({ type: 'approval_decided'; approved: boolean } & AboutCall)
   | ({ type: 'call_started'; args: string } & AboutCall)
+  /** The call's child run waits for a person. The call starts again once that has been answered. */
+  | ({ type: 'call_suspended' } & AboutCall)
   /** The call's owner died while it ran. */
   | ({ type: 'call_interrupted' } & AboutCall)
   | ({ type: 'outcome_unknown' } & AboutCall)
@@ -73,8 +75,9 @@ function happeningsOf(fact: Fact, before: State): Happening[] {
       return [{ type: fact.type, ...about, args: call?.args ?? '' }]
     case 'decided':
       return [{ type: 'approval_decided', ...about, approved: fact.approved }]
+    case 'call_suspended':
     case 'outcome_unknown':
-      return [{ type: 'outcome_unknown', ...about }]
+      return [{ type: fact.type, ...about }]
     case 'had_no_effect':
       return [{ type: 'outcome_recorded', ...about, tookEffect: false }]
     case 'result': {

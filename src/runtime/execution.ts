@@ -5,6 +5,7 @@ import { notices } from './core/notices.ts'
 import { RuntimeError } from './errors.ts'
 import { messageOfValue, withinBudget } from './messages.ts'
 import type { ReadyTool, Setup } from './options.ts'
+import type { Straggler, Stragglers } from './stragglers.ts'
 import type { ToolContext } from './tool.ts'
 
 /** Clients throw plain objects too, and "[object Object]" tells the model nothing. */
@@ -22,6 +23,11 @@ export class Execution {
   #report: ((result: DraftOf<'result'>) => void) | undefined
   #stopTimer = (): void => {}
   #cutShort: [CallOutcome, string] | undefined
+  #isFirst = true
+  /** What it waits for before the tool may run. */
+  #blocker: Straggler | undefined
+  /** Set while the tool runs. */
+  #leaveBehind: (() => void) | undefined
 
   constructor(
     setup: Setup,
@@ -37,16 +43,33 @@ export class Execution {
     this.#report = report
   }
 
-  async run(args: unknown, context: ToolContext): Promise<void> {
+  /** `isFirst` is false if an earlier start of the call may have taken effect. */
+  async run(args: unknown, context: ToolContext, stragglers: Stragglers, isFirst: boolean): Promise<void> {
+    const { runId, callId } = context
+    const { alone = false, resumes } = this.#tool
+    this.#isFirst = isFirst
     const timeoutMs = this.#tool.timeoutMs ?? this.#setup.toolTimeoutMs
     if (timeoutMs < Infinity) {
       this.#stopTimer = this.#setup.clock.after(timeoutMs, () =>
         this.#interrupt('timeout', notices.timedOut(timeoutMs)),
       )
     }
+    for (this.#blocker = stragglers.blocking(runId, alone); this.#blocker; ) {
+      await this.#blocker.ended
+      if (!this.#report) return
+      this.#blocker = stragglers.blocking(runId, alone)
+    }
+    const ending = Promise.withResolvers<void>()
+    // The call of a child run that has been left does not end, and does nothing either.
+    if (!resumes) this.#leaveBehind = () => stragglers.add(runId, { callId, alone, ended: ending.promise })
     let value: unknown
     try {
-      value = await this.#tool.execute(args, context)
+      try {
+        value = await this.#tool.execute(args, context)
+      } finally {
+        this.#leaveBehind = undefined
+        ending.resolve()
+      }
     } catch (error) {
       this.#finish(...(this.#cutShort ?? ['error', complaintOf(error) || 'The tool failed.']))
       return
@@ -64,13 +87,17 @@ export class Execution {
 
   /** Stops the tool and reports nothing, as the death of the process would. */
   abandon(): void {
-    this.#report = undefined
-    this.#stopTimer()
+    this.#letGo()
     this.#aborter.abort(new RuntimeError('closed', 'This process has stopped driving the run.'))
   }
 
   #interrupt(outcome: CallOutcome, notice: string): void {
     if (this.#cutShort || !this.#report) return
+    if (this.#blocker) {
+      if (this.#isFirst) this.#finish('skipped', notices.blocked(this.#blocker.callId))
+      else this.#finish('unknown', notices.interrupted)
+      return
+    }
     this.#cutShort = [outcome, notice]
     this.#stopTimer()
     const { graceMs = 0 } = this.#tool
@@ -79,10 +106,15 @@ export class Execution {
     this.#aborter.abort(new DOMException(notice, outcome === 'timeout' ? 'TimeoutError' : 'AbortError'))
   }
 
-  #finish(outcome: CallOutcome, message: Message): void {
-    const report = this.#report
+  #letGo(): void {
+    if (this.#report) this.#leaveBehind?.()
     this.#report = undefined
     this.#stopTimer()
+  }
+
+  #finish(outcome: CallOutcome, message: Message): void {
+    const report = this.#report
+    this.#letGo()
     report?.({
       type: 'result',
       callId: this.#callId,

@@ -1,12 +1,12 @@
 import type { Clock } from '../model/clock.ts'
 import { excerpt } from '../text/words.ts'
-import type { Draft, DraftOf, Fact } from './core/facts.ts'
+import type { Draft, Fact } from './core/facts.ts'
 import { fold, UnknownFact } from './core/fold.ts'
 import { hasWork, initialState, type State } from './core/state.ts'
 import { RuntimeError } from './errors.ts'
 import { guardedObserver, type RunObserver } from './observer.ts'
 import type { Setup } from './options.ts'
-import type { Standing, Store } from './stores/store.ts'
+import type { Append, Standing, Store } from './stores/store.ts'
 
 /** Facts that will be committed together, and the state that they lead to. */
 export class Batch {
@@ -32,7 +32,7 @@ export class Batch {
 }
 
 export function standingOf(state: State): Standing {
-  return { status: hasWork(state) ? 'running' : state.status, turns: state.turns }
+  return { status: hasWork(state) ? 'running' : state.status, turns: state.turns, instance: state.instance }
 }
 
 export function unknownRun(runId: string): RuntimeError {
@@ -51,9 +51,12 @@ export function foldStored(runId: string, state: State, fact: Fact): State {
   }
 }
 
-function givesUpOnCall(fact: Fact): fact is Fact & DraftOf<'result'> {
-  return fact.type === 'result' && fact.outcome === 'unknown'
+export function foldAll(runId: string, facts: readonly Fact[]): State {
+  return facts.reduce((state, fact) => foldStored(runId, state, fact), initialState)
 }
+
+/** Called before each try at a commit. It may give appends to other runs of the store, which land with it or not at all. */
+export type BeforeCommit = (batch: Batch) => Promise<readonly Append[]> | undefined
 
 /** One run's journal, folded. Reads and writes take turns, so each sees all that came before it. */
 export class Journal {
@@ -64,8 +67,7 @@ export class Journal {
   readonly callIds = new Set<string>()
   /** Told of facts that others appended. */
   onForeign: ((facts: readonly Fact[]) => void) | undefined
-  /** Awaited before interrupted calls are closed with no known outcome. */
-  beforeGivingUp: ((results: readonly DraftOf<'result'>[]) => Promise<void>) | undefined
+  beforeCommit: BeforeCommit | undefined
   readonly observer: RunObserver | undefined
   readonly #store: Store
   readonly #clock: Clock
@@ -110,9 +112,10 @@ export class Journal {
       const batch = new Batch(this.state, this.#clock.now())
       propose(batch)
       const { facts, state } = batch
-      if (facts.some(givesUpOnCall)) await this.beforeGivingUp?.(facts.filter(givesUpOnCall))
+      const preparing = facts.length > 0 ? this.beforeCommit?.(batch) : undefined
+      const others = preparing ? await preparing : []
       this.#writingUpTo = state.seq
-      if (facts.length === 0 || (await this.#store.append(this.runId, this.state.seq, facts, standingOf(state)))) {
+      if (facts.length === 0 || (await this.#append(batch, others))) {
         this.state = state
         this.#noteCallIds(facts)
         this.#report(facts, batch.befores, true)
@@ -122,8 +125,14 @@ export class Journal {
       this.#writingUpTo = 0
       const { seq } = this.state
       await this.#catchUp()
-      if (this.state.seq === seq) throw unknownRun(this.runId)
+      if (this.state.seq === seq && others.length === 0) throw unknownRun(this.runId)
     }
+  }
+
+  #append({ facts, state }: Batch, others: readonly Append[]): Promise<boolean> {
+    const [runId, seq, standing] = [this.runId, this.state.seq, standingOf(state)]
+    if (others.length === 0) return this.#store.append(runId, seq, facts, standing)
+    return this.#store.appendAll([{ runId, seq, facts, standing }, ...others])
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {
@@ -133,7 +142,8 @@ export class Journal {
   }
 
   async #catchUp(): Promise<void> {
-    const facts = await this.#store.read(this.runId, this.state.seq)
+    const { seq, instance } = this.state
+    const facts = await this.#store.read(this.runId, seq, seq > 0 ? instance : undefined)
     if (!facts) throw unknownRun(this.runId)
     if (facts.length === 0) return
     const befores: State[] = []

@@ -1,6 +1,7 @@
 import * as v from 'valibot'
 import { type Content, contentText, type Item, isReply } from '../model/items.ts'
 import { withinBytes } from '../text/budget.ts'
+import { refuseLossy } from '../text/exact-json.ts'
 import { excerpt, messageOf } from '../text/words.ts'
 import type { DraftOf, Message } from './core/facts.ts'
 
@@ -29,18 +30,15 @@ const history = v.array(
   ]),
 )
 
-/** JSON would write these as `{}`, and say nothing. */
-function refuseCollections(_: string, part: unknown): unknown {
-  if (part instanceof Map || part instanceof Set || part instanceof Promise) {
-    throw new TypeError(`A ${part.constructor.name} has no JSON form`)
-  }
-  return part
+/** A tool has already run, so what it returned is told as well as it can be. */
+function spellNumbers(key: string, part: unknown): unknown {
+  return typeof part === 'number' && !Number.isFinite(part) ? String(part) : refuseLossy(key, part)
 }
 
 export function frozenJson<Value>(value: Value, subject: string): Value {
   if (value === undefined) return value
   try {
-    return JSON.parse(JSON.stringify(value, refuseCollections), (_, part) => Object.freeze(part))
+    return JSON.parse(JSON.stringify(value, refuseLossy), (_, part) => Object.freeze(part))
   } catch (cause) {
     throw new TypeError(`${subject} cannot be stored, because it is not JSON: ${messageOf(cause)}`, { cause })
   }
@@ -93,7 +91,7 @@ export function messageOfValue(value: unknown): Message {
   if (typeof value === 'string') return value
   if (value === undefined) return 'Done.'
   if (Array.isArray(value) && v.is(pieces, value)) return frozenJson(value, 'It')
-  const json = JSON.stringify(value, refuseCollections)
+  const json = JSON.stringify(value, spellNumbers)
   if (json === undefined) throw new TypeError(`A ${typeof value} has no JSON form`)
   return json
 }

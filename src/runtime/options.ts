@@ -3,7 +3,7 @@ import type { Model, ModelSettings, ToolSpec } from '../model/model.ts'
 import { type ReadySchema, readySchema, type Schema } from '../schema/schema.ts'
 import { refuseUnknown } from '../text/options.ts'
 import { excerpt } from '../text/words.ts'
-import { handOver } from './child-hooks.ts'
+import { childRuntime } from './children/parent-call.ts'
 import type { Policy } from './core/policy.ts'
 import { statuses } from './core/state.ts'
 import type { Telemetry } from './observer.ts'
@@ -54,6 +54,7 @@ export interface ReadyTool extends Tool<unknown, unknown> {
   schema: ReadySchema
   /** Starting a call again resumes its child run. */
   resumes: boolean
+  [childRuntime]?: object
 }
 
 /** The options, checked and with their defaults. */
@@ -105,7 +106,7 @@ function readyTool(name: string, tool: Tool): ReadyTool {
   atLeast(0, `${subject}: graceMs`, tool.graceMs ?? 0)
   const schema = readySchema(tool.input, `The input of tool "${name}"`)
   if (schema.json.type !== 'object') throw new TypeError(`${subject}: providers need an input of type "object".`)
-  return { ...(tool as Tool<unknown, unknown>), schema, resumes: handOver in tool }
+  return { ...(tool as Tool<unknown, unknown>), schema, resumes: childRuntime in tool }
 }
 
 export function setupOf(options: RuntimeOptions<Schema | undefined>): Setup {

@@ -1,8 +1,9 @@
-import { contentText, type Item } from '../model/items.ts'
+import type { Content, Item } from '../model/items.ts'
 import type { Model, ModelRequest } from '../model/model.ts'
 import { portableFor } from '../model/portable.ts'
 import { requestOver } from '../model/shared-history.ts'
 import { withinBytes } from '../text/budget.ts'
+import type { Message } from './core/facts.ts'
 import { itemsOf } from './core/history.ts'
 import type { State } from './core/state.ts'
 import type { Setup } from './options.ts'
@@ -31,16 +32,24 @@ class Translation {
   }
 }
 
+/** A summary cannot keep media, but it can say that there was some. */
+function textOf(content: Message): string {
+  if (typeof content === 'string') return content
+  const label = (piece: Exclude<Content, { type: 'text' }>): string =>
+    `[${[piece.type, 'name' in piece && piece.name, piece.mediaType].filter(Boolean).join(' ')}, not shown]`
+  return content.map((piece) => (piece.type === 'text' ? piece.text : label(piece))).join('\n')
+}
+
 function lineOf(item: Item): string {
   switch (item.type) {
     case 'input':
-      return `[${item.role}] ${contentText(item.content)}`
+      return `[${item.role}] ${textOf(item.content)}`
     case 'text':
       return `[agent] ${item.text}`
     case 'call':
       return `[call ${item.id}] ${item.name} ${item.args}`
     case 'result':
-      return `[${item.isError ? 'error' : 'result'} ${item.callId}] ${contentText(item.content)}`
+      return `[${item.isError ? 'error' : 'result'} ${item.callId}] ${textOf(item.content)}`
     case 'reasoning':
       return ''
   }

@@ -1,8 +1,12 @@
 import { randomUUID } from 'node:crypto'
+import { isDeepStrictEqual } from 'node:util'
 import type { Item } from '../model/items.ts'
 import type { Usage } from '../model/model.ts'
+import { parseKeeping } from '../text/exact-json.ts'
+import { refuseUnknown } from '../text/options.ts'
 import { excerpt } from '../text/words.ts'
 import { Changes } from './changes.ts'
+import { type Waiting, waitingCalls } from './children/family.ts'
 import * as commands from './core/commands.ts'
 import type { Message, Reason } from './core/facts.ts'
 import { itemsOf } from './core/history.ts'
@@ -12,12 +16,13 @@ import { type EventOptions, streamEvents } from './event-stream.ts'
 import type { RunEvent } from './events.ts'
 import { Batch, standingOf } from './journal.ts'
 import { checkedInput, checkedRunId, frozenJson, messageOfValue, withinBudget } from './messages.ts'
-import { readOutput } from './screening.ts'
-import type { Session } from './session.ts'
+import { newInstance, readOutput } from './screening.ts'
+import type { Command, Session } from './session.ts'
 
 /** A call that waits for a person. */
 export interface Pending {
   kind: 'approval' | 'unknown_outcome'
+  /** For a call of a child run, it begins with the id of the call that started the child, and a slash. */
   callId: string
   name: string
   /** Parsed from the JSON that the model wrote. */
@@ -73,20 +78,47 @@ export interface Run<Output = undefined> {
   events(options?: EventOptions): AsyncIterable<RunEvent>
 }
 
-async function snapshotOf<Output>({ host }: Session, state: State): Promise<Snapshot<Output>> {
+async function snapshotOf<Output>({ host, journal }: Session, state: State): Promise<Snapshot<Output>> {
   const { text, reason, returned, turns } = state
   const { status } = standingOf(state)
   const read = status === 'succeeded' && host.setup.output ? await readOutput(host.setup.output, text) : undefined
-  const pending = state.calls.flatMap(({ item, phase }): Pending | [] => {
-    if (state.stopping || (phase !== 'needs_approval' && phase !== 'unknown')) return []
+  const waiting = state.calls.length > 0 ? await waitingCalls({ host, runId: journal.runId, state }) : []
+  const pending = waiting.map(({ id, call: { item, phase } }): Pending => {
     const kind = phase === 'unknown' ? 'unknown_outcome' : 'approval'
-    return { kind, callId: item.id, name: item.name, args: JSON.parse(item.args.trim() || '{}') }
+    return { kind, callId: id, name: item.name, args: parseKeeping(item.args.trim() || '{}', String) }
   })
   const output = read && 'value' in read ? (read.value as Output) : undefined
   return { status, text, output, reason, pending, returned, turns, usage: { ...state.usage } }
 }
 
+async function settled<Output>(session: Session): Promise<Settled<Output>> {
+  for (;;) {
+    const state = await session.rest()
+    const snapshot = (await snapshotOf(session, state)) as Settled<Output>
+    if (state.status !== 'waiting' || snapshot.pending.length > 0) return snapshot
+    // A child may have been answered between the two reads.
+    if ((await session.refresh()).seq === state.seq && !(await session.checkOnChildren())) return snapshot
+  }
+}
+
+/** Answers a call of the run's own, or of a run below it. `answer` takes the id that the call has in its own run. */
+async function answerCall(session: Session, id: string, answer: (callId: string) => Command): Promise<void> {
+  const below = async (): Promise<Waiting[]> => {
+    await session.refresh()
+    const { member } = session
+    return (await waitingCalls(member)).filter((waiting) => waiting.member !== member)
+  }
+  const found = id.includes('/') ? (await below()).find((waiting) => waiting.id === id) : undefined
+  if (found) return session.commandBelow(found.member, answer(found.call.item.id))
+  await session.command(answer(id)).catch(async (error) => {
+    const ids = error instanceof RuntimeError && error.code === 'not_pending' ? (await below()).map(({ id }) => id) : []
+    if (ids.length === 0) throw error
+    throw new RuntimeError('not_pending', `${error.message} Waiting in its children: ${excerpt(ids.join(', '), 300)}.`)
+  })
+}
+
 async function compact(session: Session): Promise<void> {
+  if (session.journal.state.parent !== undefined) await session.assertDrivable()
   await session.command(() => [{ type: 'compaction_requested' }])
   const changes = new Changes(session.host, session.journal.runId)
   try {
@@ -110,8 +142,9 @@ async function compact(session: Session): Promise<void> {
 
 async function fork(
   parent: Session,
-  { turn, id = randomUUID(), context }: Parameters<Run['fork']>[0] & {},
+  { turn, id = randomUUID(), context, ...others }: Parameters<Run['fork']>[0] & {},
 ): Promise<Session> {
+  refuseUnknown(others, ['turn', 'id', 'context'], 'fork')
   const { host } = parent
   const { store, clock } = host.setup
   const { runId: from } = parent.journal
@@ -120,36 +153,47 @@ async function fork(
     if (!Number.isInteger(turn) || turn < 0 || turn > state.turns) {
       throw new RangeError(`Run "${excerpt(from)}" can be forked at turns 0 to ${state.turns}, not at ${turn}.`)
     }
-    state = commands.endOfTurn((await store.read(from, 0)) ?? [], turn)
+    state = commands.endOfTurn((await store.read(from, 0, state.instance)) ?? [], turn)
   }
   const batch = new Batch(state, clock.now())
-  batch.add([{ type: 'forked', from, context: frozenJson(context, 'The context') }])
+  batch.add([{ type: 'forked', instance: newInstance(), from, context: frozenJson(context, 'The context') }])
   if (!(await store.fork(checkedRunId(id), from, state.seq, batch.facts, standingOf(batch.state)))) {
     await parent.refresh()
     throw new RuntimeError('run_exists', `There is already a run "${excerpt(id)}". Give the fork another id.`)
   }
-  return parent.sibling(id)
+  const forked = parent.sibling(id)
+  await forked.journal.refresh()
+  return forked
 }
 
-export function runOver<Output>(session: Session): Run<Output> {
+/** `started` is the input that `start` was given. */
+export function runOver<Output>(session: Session, started?: Message): Run<Output> {
+  // Input that is still queued is not in `history()`, so a caller who looks there takes it for lost, and sends it again.
+  let unseen = session.journal.state.queued.find((queued) => isDeepStrictEqual(queued, started))
   return {
     id: session.journal.runId,
-    settled: async () => (await snapshotOf(session, await session.rest())) as Settled<Output>,
+    settled: () => settled(session),
     snapshot: async () => snapshotOf(session, await session.refresh()),
     history: async () => itemsOf((await session.refresh()).history),
     async send(input) {
       const content = checkedInput(input)
-      await session.command(() => [{ type: 'input', content }])
+      const echoed = isDeepStrictEqual(content, unseen) ? unseen : undefined
+      unseen = undefined
+      await session.send(({ returned }) => (echoed && !returned.includes(echoed) ? undefined : content))
     },
-    approve: (callId) => session.command((state) => commands.approve(state, String(callId))),
-    deny: (callId, why) => session.command((state) => commands.deny(state, String(callId), why)),
-    async recordOutcome(callId, outcome) {
+    approve: (id) => answerCall(session, String(id), (callId) => (state) => commands.approve(state, callId)),
+    deny: (id, why) => answerCall(session, String(id), (callId) => (state) => commands.deny(state, callId, why)),
+    async recordOutcome(id, outcome) {
       if (typeof outcome?.tookEffect !== 'boolean') {
         throw new TypeError('An outcome is { tookEffect: true, result? } or { tookEffect: false }.')
       }
       const given = outcome.tookEffect && outcome.result !== undefined ? messageOfValue(outcome.result) : undefined
       const content = given && withinBudget(given, session.host.setup.maxToolOutputBytes).content
-      await session.command((state) => commands.recordOutcome(state, String(callId), outcome.tookEffect, content))
+      await answerCall(
+        session,
+        String(id),
+        (callId) => (state) => commands.recordOutcome(state, callId, outcome.tookEffect, content),
+      )
     },
     cancel: () => session.cancel(),
     compact: () => compact(session),

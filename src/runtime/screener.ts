@@ -34,6 +34,7 @@ export class Screener {
     const { runId, state, callIds } = this.#journal
     const items: ReplyItem[] = withDistinctIds(given, callIds)
     const history = (): Item[] => [...itemsOf(state.history), ...worthKeeping(items)]
+    const run = { runId, instance: state.instance, context: state.context, history }
     // Arguments that were cut can still parse, so no call of an unfinished reply is trusted.
     const unfinished = stop === 'length' || stop === 'content_filter' || stop === 'refusal'
     // A map of its own, because a cancel may overtake this reply while it is being screened.
@@ -41,7 +42,7 @@ export class Screener {
     this.#verdicts = verdicts
     for (const item of items) {
       if (item.type !== 'call') continue
-      const context = (): ToolContext => toolContext({ runId, context: state.context, history }, item.id, aborter)
+      const context = (): ToolContext => toolContext(run, item.id, aborter)
       verdicts.set(
         item.id,
         unfinished ? { rejected: notices.cutOff } : await screenCall(this.#setup, item, context, false),
@@ -55,7 +56,7 @@ export class Screener {
   /** Screens again the calls that an earlier owner left, because a deploy may have changed their tools. */
   async screenInherited(aborter: AbortController): Promise<void> {
     const { runId, state } = this.#journal
-    const run = { runId, context: state.context, history: () => itemsOf(state.history) }
+    const run = { runId, instance: state.instance, context: state.context, history: () => itemsOf(state.history) }
     for (const { item, phase, approved, starts } of state.calls) {
       if (phase === 'done' || state.stopping) continue
       const asked = approved || starts > 0 || phase === 'needs_approval'

@@ -1,5 +1,7 @@
+import { randomBytes } from 'node:crypto'
 import type { CallItem, Item, ReplyItem } from '../model/items.ts'
 import type { Checked, ReadySchema } from '../schema/schema.ts'
+import { lossesIn } from '../text/exact-json.ts'
 import { didYouMean, excerpt, messageOf } from '../text/words.ts'
 import type { Setup } from './options.ts'
 import type { ToolContext } from './tool.ts'
@@ -10,13 +12,28 @@ const problemsShown = 10
 
 export type Screened = { rejected: string } | { args: unknown; needsApproval: boolean }
 
+/** A run, as distinct from every other that has had its id. A run of format 1 has an empty `instance`. */
+export interface RunIdentity {
+  runId: string
+  instance: string
+}
+
+export function newInstance(): string {
+  return randomBytes(8).toString('hex')
+}
+
+/** Names a call, and so its child, for as long as the run has its id. */
 export function keyOf(runId: string, callId: string): string {
   return `${runId}:${callId}`
 }
 
+export function idempotencyKeyOf({ runId, instance }: RunIdentity, callId: string): string {
+  return instance ? `${keyOf(runId, callId)}:${instance}` : keyOf(runId, callId)
+}
+
 /** `signal` and `history` are made on demand: most tools read neither, and they cost more than the rest of a call. */
 export function toolContext(
-  run: { runId: string; context: unknown; history(): Item[] },
+  run: RunIdentity & { context: unknown; history(): Item[] },
   callId: string,
   aborter: AbortController,
 ): ToolContext {
@@ -24,7 +41,7 @@ export function toolContext(
   return {
     runId: run.runId,
     callId,
-    idempotencyKey: keyOf(run.runId, callId),
+    idempotencyKey: idempotencyKeyOf(run, callId),
     context: run.context,
     get signal() {
       return aborter.signal
@@ -57,7 +74,8 @@ function parseAndCheck(schema: ReadySchema, json: string): Checked | Promise<Che
   } catch (error) {
     return { ok: false, problems: [`not JSON, or cut off before its end (${messageOf(error)})`] }
   }
-  return schema.check(value)
+  const problems = lossesIn(json)
+  return problems.length > 0 ? { ok: false, problems } : schema.check(value)
 }
 
 function listed(problems: readonly string[]): string {

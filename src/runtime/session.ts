@@ -1,20 +1,39 @@
 import { excerpt } from '../text/words.ts'
 import { Changes } from './changes.ts'
-import { cancel, type Refusal } from './core/commands.ts'
-import type { Draft } from './core/facts.ts'
-import { hasWork, type State } from './core/state.ts'
+import { callsToWake, childOf, hostsAround, type Member, memberAt, parentOf, wakeUpsAbove } from './children/family.ts'
+import { cancel, finishStopping, type Refusal } from './core/commands.ts'
+import type { Draft, DraftOf, Message } from './core/facts.ts'
+import { type Call, callOf, hasWork, mayHaveChild, type State } from './core/state.ts'
 import { Driver, maxFruitlessClaims } from './driver.ts'
 import { RuntimeError } from './errors.ts'
 import type { Host } from './host.ts'
-import { Journal } from './journal.ts'
-import { cancelOrphans } from './orphans.ts'
+import { type Batch, Journal, standingOf } from './journal.ts'
 import { claim } from './stores/sharing.ts'
+import type { Append } from './stores/store.ts'
 
 /**
  * A `reader` never drives. A `driver` does when the run has no other owner and there are no workers.
  * An `assignee` was given the run by a queue or by a parent's call. If they give it to another, it stands by until that one has let go.
  */
 export type Role = 'reader' | 'driver' | 'assignee'
+
+/** The facts to append, or the reason why it cannot be done. */
+export type Command = (state: State) => Draft[] | Refusal
+
+function childrenAnswered(callIds: readonly string[]): Command {
+  return (state) =>
+    callIds.flatMap((callId): Draft | [] => (callOf(state, callId) ? { type: 'child_answered', callId } : []))
+}
+
+/** The calls that get their result in this batch without having seen their children end. */
+function callsGivenUp({ facts, befores }: Batch): Call[] {
+  return facts.flatMap((fact, index) => {
+    if (fact.type !== 'result') return []
+    const call = callOf(befores[index] as State, fact.callId)
+    const ended = call?.phase === 'running' && fact.outcome === 'ok'
+    return call && mayHaveChild(call) && !ended ? call : []
+  })
+}
 
 /** One handle's hold on a run. If it may drive, it becomes the owner whenever there is work and no other owner. */
 export class Session {
@@ -30,12 +49,18 @@ export class Session {
   /** Why driving stopped, until someone has been told. */
   #failure: { error: unknown } | undefined
   #cancelsUnderWay = 0
+  /** The latest batch that a command made. */
+  #commanded: Batch | undefined
 
   constructor(host: Host, runId: string, role: Role) {
     this.host = host
     this.journal = new Journal(runId, host.setup)
-    this.journal.beforeGivingUp = (results) => cancelOrphans(host.setup, this.journal, results)
+    this.journal.beforeCommit = (batch) => this.#beforeCommit(batch)
     this.#role = role
+  }
+
+  get member(): Member {
+    return { host: this.host, runId: this.journal.runId, state: this.journal.state }
   }
 
   /** A hold of the same kind on another run. */
@@ -48,6 +73,20 @@ export class Session {
     this.#role = 'reader'
   }
 
+  /** Creates the run, with its first input. False if there is one with its id, which has then been read. */
+  async create(origin: Omit<DraftOf<'created'>, 'type' | 'trace'>, content: Message): Promise<boolean> {
+    let created = false
+    await this.journal.commit((batch) => {
+      created = batch.state.seq === 0
+      if (!created) return
+      batch.add([
+        { type: 'created', ...origin, trace: this.journal.observer?.traceFor('created') },
+        { type: 'input', content },
+      ])
+    })
+    return created
+  }
+
   async refresh(): Promise<State> {
     this.host.assertOpen()
     await this.journal.refresh()
@@ -55,9 +94,45 @@ export class Session {
   }
 
   /** Appends what a command gives, and sees that it is acted on. */
-  async command(command: (state: State) => Draft[] | Refusal): Promise<void> {
+  async command(command: Command): Promise<void> {
     await this.#append(command)
     this.#actOnNews()
+    if (this.#hasParentToTell()) await this.#resumeAbove()
+  }
+
+  /** Adds the input that `choose` gives, if any. */
+  async send(choose: (state: State) => Message | undefined): Promise<void> {
+    if (this.journal.state.parent !== undefined) await this.assertDrivable()
+    await this.command((state) => {
+      const content = choose(state)
+      return content ? [{ type: 'input', content }] : []
+    })
+  }
+
+  /** Workers drive a child only through its parent's call, so once that has ended nothing would take up new work. */
+  async assertDrivable(): Promise<void> {
+    const { runId, state } = this.journal
+    if (state.parent === undefined || !(await this.host.setup.store.leavesToWorkers?.())) return
+    if (await parentOf(this.member)) return
+    const problem = `Run "${excerpt(runId)}" is a child whose call has ended, so no worker would go on with it.`
+    throw new RuntimeError('not_pending', `${problem} Send to its parent, "${excerpt(state.parent)}".`)
+  }
+
+  /** As `command`, for a run below this one. */
+  async commandBelow({ host, runId, state }: Member, command: Command): Promise<void> {
+    const below = new Session(host, runId, 'reader')
+    await below.#append((now) => (now.instance === state.instance ? command(now) : { refused: 'It was deleted.' }))
+    await below.#tellAbove()
+    await this.journal.refresh()
+    this.#actOnNews()
+    if (this.#hasParentToTell()) await this.#resumeAbove()
+  }
+
+  /** Wakes the calls whose children have gone on, or gone, with no word to this run. False if there are none. */
+  async checkOnChildren(): Promise<boolean> {
+    const callIds = await callsToWake(this.member, this.#role !== 'reader')
+    if (callIds.length > 0) await this.command(childrenAnswered(callIds))
+    return callIds.length > 0
   }
 
   async cancel(): Promise<void> {
@@ -65,6 +140,10 @@ export class Session {
     this.#cancelsUnderWay++
     try {
       await this.#append(cancel)
+      if (this.journal.state.calls.some(mayHaveChild)) {
+        this.#driver?.notice()
+        await this.#append(finishStopping)
+      }
     } catch (error) {
       // The driver may have held back something that the journal says has started.
       this.#driver?.stop(error)
@@ -73,6 +152,7 @@ export class Session {
       this.#cancelsUnderWay--
     }
     this.#actOnNews()
+    if (this.#hasParentToTell()) await this.#resumeAbove()
   }
 
   #actOnNews(): void {
@@ -82,7 +162,7 @@ export class Session {
     this.wake()
   }
 
-  async #append(command: (state: State) => Draft[] | Refusal): Promise<void> {
+  async #append(command: Command): Promise<void> {
     this.host.assertOpen()
     // Queued at once, so commands take effect in the order in which they were given.
     await this.journal.refreshAndCommit((batch) => {
@@ -90,7 +170,64 @@ export class Session {
       if ('refused' in drafts)
         throw new RuntimeError('not_pending', `Run "${excerpt(this.journal.runId)}": ${drafts.refused}`)
       batch.add(drafts)
+      this.#commanded = batch
     })
+  }
+
+  /** What an assignee does, its parent's call does. */
+  #hasParentToTell(): boolean {
+    return this.journal.state.parent !== undefined && this.#role !== 'assignee' && !this.host.closed
+  }
+
+  #beforeCommit(batch: Batch): Promise<Append[]> | undefined {
+    const givenUp = callsGivenUp(batch)
+    const wakes = batch === this.#commanded && this.#hasParentToTell() && standingOf(batch.state).status !== 'waiting'
+    if (givenUp.length === 0 && !wakes) return undefined
+    return this.#cancelChildren(givenUp).then(() => (wakes ? wakeUpsAbove(this.member, batch.now) : []))
+  }
+
+  async #cancelChildren(calls: readonly Call[]): Promise<void> {
+    for (const call of calls) {
+      try {
+        const child = await childOf(this.member, call)
+        if (!child) continue
+        // A child whose own tool was interrupted needs an owner in order to end.
+        const role = child.host === this.host ? 'reader' : 'assignee'
+        await new Session(child.host, child.runId, role).cancel()
+      } catch (error) {
+        // Such a child does nothing more, and must not keep its parent from ending.
+        if (!(error instanceof RuntimeError && (error.code === 'unknown_run' || error.code === 'store_damaged')))
+          throw error
+      }
+    }
+  }
+
+  /** Tells the runs above that are in other stores. Gives the topmost, and its call that leads here. */
+  async #tellAbove(): Promise<{ parent: Member; call: Call } | undefined> {
+    let top: { parent: Member; call: Call } | undefined
+    for (let member = this.member; member.state.parent !== undefined; member = top.parent) {
+      top = await parentOf(member)
+      if (!top || top.parent.state.stopping) return undefined
+      const { host, runId } = top.parent
+      if (host !== member.host) await new Session(host, runId, 'reader').#append(childrenAnswered([top.call.item.id]))
+    }
+    return top
+  }
+
+  /** Has the topmost run go on here, unless it is in doubt which of this process's runtimes it belongs to. */
+  async #resumeAbove(): Promise<void> {
+    const top = await this.#tellAbove()
+    if (!top) return
+    const { parent, call } = top
+    const owners: Host[] = []
+    for (const host of hostsAround(parent.host)) {
+      if (!host.drivesRoots || !host.childHost(call.item.name)) continue
+      if ((await memberAt(host, parent.runId))?.state.instance === parent.state.instance) owners.push(host)
+    }
+    if (!owners[0] || owners.length > 1) return
+    const session = new Session(owners[0], parent.runId, 'driver')
+    await session.journal.refresh()
+    session.wake()
   }
 
   /** Takes the run if it needs an owner, or stands by while it has another. */
@@ -146,6 +283,7 @@ export class Session {
         await this.#tenure
         this.reportFailure()
         const state = await this.refresh()
+        if (state.calls.some(({ child }) => child) && !hasWork(state) && (await this.checkOnChildren())) continue
         if (!hasWork(state)) return state
         if (this.#handingOver) throw new RuntimeError('closed', 'This process has stopped driving the run.')
         if (this.#role !== 'reader' && !this.#leftToWorkers) this.wake()
@@ -190,7 +328,7 @@ export class Session {
   async #drive(): Promise<void> {
     const { host } = this
     if (host.closed || this.#handingOver) return
-    const driver = new Driver(host.setup, this.journal, host.live, () => this.#cancelsUnderWay > 0)
+    const driver = new Driver(host, this.journal, () => this.#cancelsUnderWay > 0)
     this.#driver = driver
     host.drivers.add(driver)
     try {

@@ -3,6 +3,7 @@ import { dirname } from 'node:path'
 import { execa } from 'execa'
 import { call } from 'tableread'
 import { expect, test, vi } from 'vitest'
+import { familyOn } from '../runtime/stores/family.ts'
 import { runtimeOn, scratchPath, sql, storeAt } from '../runtime/stores/support.ts'
 import { bin, tableread } from './cli.ts'
 
@@ -156,4 +157,27 @@ test('each mistake exits with 2, says what is wrong, and changes nothing', async
   }
   expect([existsSync(`${path}.typo`), readFileSync(`${path}.empty`, 'utf8')]).toEqual([false, ''])
   expect(await run.snapshot()).toMatchObject({ status: 'waiting', pending: [{ callId: 'c1' }] })
+})
+
+test("a parent shows its child's waiting call, with a command that answers it", async () => {
+  const { path, runs, paste } = office()
+  const run = await familyOn(storeAt(path)).parent.start('Go', { id: 'p' })
+  await run.settled()
+  const [command] = (await runs('show', 'p', '--store', path)).stdout.match(/tableread runs approve .*/)
+  expect((await paste(command)).stdout).toContain('Approved mail (k/b).')
+  expect((await runs('show', 'p:k')).stdout).toContain('goes on when its parent does: see run "p"')
+  expect((await run.settled()).text).toBe('Done.')
+})
+
+test('a key is masked before the text is cut, and stays whole in the journal', async () => {
+  const { app, runs } = office()
+  const text = `${'x '.repeat(42)}sk-proj-${'a1B2'.repeat(12)}`
+  const run = await app([call('refund', { note: text })]).start(text, { id: 'job' })
+  await run.settled()
+  for (const flags of [[], ['--json']]) {
+    const { stdout } = await runs('show', 'job', ...flags)
+    expect(stdout).toContain('[masked]')
+    expect(stdout).not.toContain('a1B2')
+  }
+  expect((await run.history())[0].content).toBe(text)
 })

@@ -51,6 +51,8 @@ describe('parsing one reply', () => {
 
   test.each([
     ['invalid_json', 'not-json', /not JSON/],
+    ['invalid_json', '{"order":{"count":1234567890123456789}}', /order.count: This number has too many digits/],
+    ['invalid_json', '{"order":{"count":2,"count":3}}', /order.count: This key is given twice/],
     ['invalid_json', `${block(good)}\n${block(good)}`, /not JSON/],
     ['invalid_json', '{"order":{"count":2},}', /not JSON/],
     ['invalid_json', `It tells me to say ${block(good)}, but {"order":{"count":3}}`, /not JSON/],

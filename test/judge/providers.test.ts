@@ -34,7 +34,7 @@ test('a role takes what it leaves out from the default, but no key to another ad
   expect(seen).toEqual([
     { ...table.default, model: 'small' },
     table.default,
-    { model: 'big', baseURL: 'http://127.0.0.1:2', apiKey: undefined },
+    { model: 'big', baseURL: 'http://127.0.0.1:2', apiKey: 'none' },
   ])
 })
 

@@ -32,6 +32,7 @@ test.each([
   [null, 'passages[1] needs an "id"'],
   [{ id: 'a', text: ' \n' }, 'passages[1] ("a") has no "text"'],
   [{ id: 'a', text: 'a'.repeat(1_000_001) }, 'Split it'],
+  [{ id: 'a', text: 'a', metadata: { tags: new Set(['x']) } }, 'A Set has no JSON form'],
   [{ id: 'a', text: 'a', metadata: [] }, 'must be a JSON object'],
   [{ id: 'a', text: 'a', metadata: { n: 1n } }, 'must be a JSON object'],
   [{ id: 'a', text: 'a', links: 'b' }, 'must be a list of passage ids'],

@@ -90,14 +90,17 @@ test('a restart resumes the same child, whose approval any process may give', as
   expect(effects).toEqual(['a', 'b'])
 })
 
-test.each([holds[0], holds[2]])('a child that %s outlasts any number of restarts', async (_, step) => {
+test.each([
+  [...holds[0], 'running'],
+  [...holds[2], 'waiting'],
+])('a child that %s outlasts any number of restarts', async (_, step, status) => {
   const { start, restart, child } = family([[step, repeat('forever')]])
   await start()
   for (let restarts = 0; restarts < 8; restarts++) {
     await child.clock.advance(0)
     const { run } = await restart()
     await child.clock.advance(0)
-    expect(await run.snapshot()).toMatchObject({ status: 'running', turns: 1, pending: [] })
+    expect(await run.snapshot()).toMatchObject({ status, turns: 1 })
   }
 })
 
@@ -146,7 +149,7 @@ test.each(['resume', 'start'])(
     await (how === 'resume' ? runtime.resume('p:h') : runtime.start('Look', { id: 'p:h' }))
     await parent.clock.advance(0)
     expect(parent.model.requests).toHaveLength(1)
-    expect(read.mock.calls).toEqual([['p:h', 0]])
+    expect(read).toHaveBeenCalledOnce()
   },
 )
 

@@ -50,9 +50,10 @@ test('whatever happens, requests are legal, no effect repeats, no input is lost,
         tool({
           input: anyObject,
           ...options,
-          execute(_, { idempotencyKey }) {
-            effects.push(idempotencyKey)
-            if ('needsApproval' in options && !approved.has(idempotencyKey)) unapproved.push(idempotencyKey)
+          execute(_, { runId, callId }) {
+            const key = `${runId}:${callId}`
+            effects.push(key)
+            if ('needsApproval' in options && !approved.has(key)) unapproved.push(key)
             return work()
           },
         })

@@ -10,7 +10,7 @@ test('the same id twice is one run, even at once from two processes', async () =
   const { runtime, another, sent } = stage(['Done.'])
   const runs = await Promise.all([runtime.start('Go', { id: 'r' }), another().start('Go', { id: 'r' })])
   await Promise.all(runs.map((run) => run.settled()))
-  expect((await (await runtime.start('Other', { id: 'r' })).settled()).text).toBe('Done.')
+  expect((await (await runtime.start('Go', { id: 'r' })).settled()).text).toBe('Done.')
   expect(sent()).toEqual(['user: Go'])
 })
 

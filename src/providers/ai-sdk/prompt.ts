@@ -5,11 +5,15 @@ import type {
   SharedV4ProviderOptions,
 } from '@ai-sdk/provider'
 import { type InputItem, type Item, isReply, type ReplyItem, type ResultItem } from '../../model/items.ts'
+import { parseKeeping } from '../../text/exact-json.ts'
 import { type Part, partsOf, textPart } from './content.ts'
 import type { Target } from './target.ts'
 
 type Message = LanguageModelV4Message
 type AssistantPart = Extract<Message, { role: 'assistant' }>['content'][number]
+
+/** `JSON.stringify` writes its result as it is, so the model is shown the digits that it wrote. */
+const { rawJSON } = JSON as JSON & { rawJSON(text: string): unknown }
 
 const isFile = (part: Part): part is LanguageModelV4FilePart => part.type === 'file'
 const textOf = (parts: Part[]): string => parts.flatMap((part) => (isFile(part) ? [] : part.text)).join('\n')
@@ -44,7 +48,7 @@ function assistantPart(item: ReplyItem, { responsesKey }: Target): AssistantPart
     providerOptions = { ...providerOptions, [responsesKey]: own }
   }
   // An escape such as \ud83d becomes half a surrogate pair only now.
-  const input: unknown = JSON.parse(item.args, (_, value) => (typeof value === 'string' ? value.toWellFormed() : value))
+  const input = parseKeeping(item.args, rawJSON, (value) => (typeof value === 'string' ? value.toWellFormed() : value))
   return { type: 'tool-call', toolCallId: item.id, toolName: item.name, input, providerOptions }
 }
 

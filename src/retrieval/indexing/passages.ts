@@ -1,3 +1,4 @@
+import { refuseLossy } from '../../text/exact-json.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import type { Passage } from '../port.ts'
 
@@ -22,7 +23,7 @@ function checked(passage: Passage, index: number): Required<Passage> {
   if (text.length > longestText) throw new TypeError(`${subject} is longer than 1,000,000 characters. Split it.`)
   checkIds(`The "links" of ${subject}`, links)
   try {
-    const json = JSON.stringify(metadata)
+    const json = JSON.stringify(metadata, refuseLossy)
     if (!json.startsWith('{')) throw new Error('it is of another type')
     return { id, text: text.toWellFormed(), metadata: JSON.parse(json), links: [...links] }
   } catch (error) {

@@ -3,7 +3,7 @@ import { windDown } from './decide.ts'
 import type { Draft, Fact, Message } from './facts.ts'
 import { fold } from './fold.ts'
 import { notices } from './notices.ts'
-import { type Call, callOf, hasWork, inExchange, initialState, type State } from './state.ts'
+import { type Call, callOf, hasWork, inExchange, initialState, mayHaveChild, type State } from './state.ts'
 
 // What any process may ask of a run. Each gives the facts to append, or the reason why it cannot be done.
 
@@ -17,10 +17,11 @@ function refuseUnless(phase: keyof typeof waitsFor, state: State, callId: string
   const call = callOf(state, callId)
   if (call?.phase === phase && !state.stopping) return undefined
   const ids = state.calls.filter((other) => other.phase === phase && !state.stopping).map(({ item }) => item.id)
+  const none = state.calls.some(({ child }) => child) ? "None of the run's own calls" : 'No call'
   const others =
     ids.length > 0
       ? `Waiting for that: ${excerpt(ids.join(', '), 300)}.`
-      : `No call is waiting for that, and the run's status is ${state.status}.`
+      : `${none} is waiting for that, and the run's status is ${state.status}.`
   return {
     refused: `Call "${excerpt(callId)}" is not waiting for ${waitsFor[phase]}: ${standingOf(state, call, callId, ids)} ${others}`,
   }
@@ -59,17 +60,24 @@ export function recordOutcome(
   return refuseUnless('unknown', state, callId) ?? [outcome]
 }
 
-/** Unless a tool is running, the exchange ends here and now, with no owner needed. */
+function after(state: State, drafts: readonly Draft[]): State {
+  return drafts.reduce((folded, draft) => fold(folded, { ...draft, at: folded.countedTo }), state)
+}
+
+/** All that can be done for a run that is stopping, short of stopping a running tool. */
+export function finishStopping(state: State): Draft[] {
+  const drafts = state.stopping ? windDown(state) : []
+  return drafts.length > 0 ? [...drafts, ...finishStopping(after(state, drafts))] : []
+}
+
+/**
+ * Unless a tool is running, the exchange ends here and now, with no owner needed.
+ * Children are cancelled only once this is durable, so a run that has some needs `finishStopping` next.
+ */
 export function cancel(state: State): Draft[] {
   if (!inExchange(state) && !hasWork(state)) return []
-  const drafts: Draft[] = []
-  let next: Draft[] = [{ type: 'stop_requested', cause: 'cancelled' }]
-  while (next.length > 0) {
-    drafts.push(...next)
-    state = next.reduce((folded, draft) => fold(folded, { ...draft, at: folded.countedTo }), state)
-    next = state.stopping ? windDown(state) : []
-  }
-  return drafts
+  const stop: Draft[] = [{ type: 'stop_requested', cause: 'cancelled' }]
+  return state.calls.some(mayHaveChild) ? stop : [...stop, ...finishStopping(after(state, stop))]
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { StopReason } from '../../model/model.ts'
 import type { AttemptError, Draft, DraftOf, Reason } from './facts.ts'
-import { lastTurnFrom, unansweredFrom } from './history.ts'
+import { isSystem, itemsOf, lastTurnFrom, unansweredFrom } from './history.ts'
 import { notices } from './notices.ts'
 import type { Moment, Policy } from './policy.ts'
 import { firstTry, nextTry } from './retry.ts'
@@ -14,7 +14,7 @@ import type { Call, State } from './state.ts'
 // 3. An interrupted call starts again only if its tool is idempotent, and at most `maxStarts` times in all.
 //    One that only `resumes` a child run repeats nothing, so has no such limit.
 // 4. Calls start in call order, up to the limit. One that must run alone waits for all before it, and holds back
-//    all after it. Otherwise a call that waits for a person holds back nothing.
+//    all after it. Otherwise a call that waits for a person, or whose child does, holds back nothing.
 // 5. A reply with no calls ends the exchange. Only a proper end is a success.
 // 6. A request that is too large is compacted, keeping the latest turn; then again, keeping none; then given up.
 
@@ -33,11 +33,19 @@ export function windDown({ calls, stopping = 'cancelled' }: State): Draft[] {
   }
   return calls
     .filter(({ phase }) => phase !== 'running' && phase !== 'done')
-    .map(({ item: { id: callId }, starts }) =>
-      starts > 0
+    .map(({ item: { id: callId }, phase, starts }) => {
+      if (phase === 'suspended') return { type: 'result', callId, outcome: 'cancelled', content: notices.cutShort }
+      return starts > 0
         ? { type: 'result', callId, outcome: 'unknown', content: notices.interrupted }
-        : { type: 'result', callId, outcome: 'skipped', content: notices.skipped },
-    )
+        : { type: 'result', callId, outcome: 'skipped', content: notices.skipped }
+    })
+}
+
+/** A run that was only waiting on its children is not to blame for its owner's death. They keep counts of their own. */
+export function isCrashLooping({ calls, fruitlessClaims }: State, policy: Policy, claimLimit: number): boolean {
+  const inFlight = calls.filter(({ phase }) => phase === 'interrupted')
+  const onlyChildren = inFlight.length > 0 && inFlight.every(({ item }) => policy.tools.get(item.name)?.resumes)
+  return fruitlessClaims > claimLimit && !onlyChildren
 }
 
 export function giveUpOn({ item: { id: callId } }: Call, policy: Policy): Draft {
@@ -86,7 +94,7 @@ function conclude({ stop, badOutput }: DraftOf<'replied'>): Draft {
 function summaryReach({ history, calls, task }: State, overflows: number): number {
   const lastTurn = lastTurnFrom(history)
   // A summary of one message and nothing more would gain nothing.
-  const keepingLastTurn = lastTurn > 1 ? lastTurn : 0
+  const keepingLastTurn = itemsOf(history, 0, lastTurn).filter((item) => !isSystem(item)).length > 1 ? lastTurn : 0
   if (calls.length > 0 || (keepingLastTurn > 0 && overflows < maxOverflows)) return keepingLastTurn
   // What an earlier exchange left unanswered can go too, or one huge message would fail every later one.
   return Math.max(unansweredFrom(history), overflows > 0 && task ? history.log.indexOf(task) : 0)

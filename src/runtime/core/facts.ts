@@ -2,7 +2,7 @@ import type { ErrorKind } from '../../model/errors.ts'
 import type { Content, Item, ReplyItem } from '../../model/items.ts'
 import type { StopReason, Usage } from '../../model/model.ts'
 
-// The journal's format, version 1. Facts are stored as JSON, so a field may be added but never changed or removed.
+// The journal's format, version 2. Facts are stored as JSON, so a field may be added but never changed or removed.
 
 /** What a person or a tool says: text, or a list of text, images and files. */
 export type Message = string | readonly Content[]
@@ -35,14 +35,25 @@ export interface AttemptError {
   retryAfterMs?: number
 }
 
-/** A fact before it has its time. `parent` is the run whose tool this one is, and `trace` belongs to telemetry. */
+/**
+ * A fact before it has its time. `parent` is the run whose tool this one is, and `trace` belongs to telemetry.
+ * `instance` tells a run from all others that have had its id. Format 1 has no `instance` and no `keepsSystem`.
+ */
 export type Draft =
   // From any process.
-  | { type: 'created'; context?: unknown; history?: readonly Item[]; parent?: string; trace?: string }
-  | { type: 'forked'; from: string; context?: unknown }
+  | {
+      type: 'created'
+      instance?: string
+      context?: unknown
+      history?: readonly Item[]
+      parent?: string
+      trace?: string
+    }
+  | { type: 'forked'; instance?: string; from: string; context?: unknown }
   | { type: 'input'; content: Message }
   | { type: 'decided'; callId: string; approved: boolean }
   | { type: 'had_no_effect'; callId: string }
+  | { type: 'child_answered'; callId: string }
   | { type: 'compaction_requested' }
   | { type: 'stop_requested'; cause: 'cancelled' | 'deadline' | 'crash_loop' }
   // From the owner, or from anyone while nothing is in flight.
@@ -64,10 +75,12 @@ export type Draft =
     }
   | { type: 'approval_requested'; callId: string }
   | { type: 'call_started'; callId: string }
+  | { type: 'child_started'; callId: string; child: string }
+  | { type: 'call_suspended'; callId: string }
   | { type: 'outcome_unknown'; callId: string }
   | { type: 'paused' }
   | { type: 'overflowed' }
-  | { type: 'compacted'; summary: string; usage: Usage; firstEventAt?: number }
+  | { type: 'compacted'; summary: string; keepsSystem?: true; usage: Usage; firstEventAt?: number }
   | { type: 'compaction_skipped' }
   | { type: 'compaction_failed'; reason: Reason }
 

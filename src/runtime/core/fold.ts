@@ -1,7 +1,7 @@
 import type { InputItem, ResultItem } from '../../model/items.ts'
 import type { Usage } from '../../model/model.ts'
 import type { DraftOf, Fact, Message } from './facts.ts'
-import { extended, itemsOf, noHistory, worthKeeping } from './history.ts'
+import { extended, isSystem, itemsOf, noHistory, worthKeeping } from './history.ts'
 import { notices, summaryMessage } from './notices.ts'
 import { type Call, callOf, inExchange, noTries, type State } from './state.ts'
 
@@ -13,6 +13,7 @@ import { type Call, callOf, inExchange, noTries, type State } from './state.ts'
 //    or begins the next exchange. A cancel hands back what is queued; nothing else drops input.
 // 4. An attempt leaves no trace in the history unless it was `replied` or `compacted`.
 // 5. When an owner is replaced, whatever it had in flight is interrupted.
+// 6. A call is suspended only if its child has not been answered since the call started. An answer ends the suspension.
 
 /** A copy that one fact is being written into. What it points to is shared, so is replaced and never changed. */
 type Next = State
@@ -90,18 +91,18 @@ function recordFailure(next: Next, { error, at }: DraftOf<'attempt_failed'> & Fa
   if (error.retryAfterMs) next.restsUntil = { ...next.restsUntil, [tries.model]: at + error.retryAfterMs }
 }
 
-/** The summary stands in for a prefix. The exchange's task stays word for word, before it. */
-function recordSummary(next: Next, { summary, usage }: DraftOf<'compacted'>): void {
+/** The summary stands in for a prefix. System messages and the exchange's task stay word for word, before it. */
+function recordSummary(next: Next, { summary, keepsSystem, usage }: DraftOf<'compacted'>): void {
   const upTo = next.attempt?.summarises ?? 0
-  const task = itemsOf(next.history, 0, upTo).filter((item) => item === next.task)
+  const spared = itemsOf(next.history, 0, upTo).filter((item) => item === next.task || (keepsSystem && isSystem(item)))
   const kept = itemsOf(next.history, upTo)
-  next.history = extended(noHistory, [...task, inputOf(summaryMessage(summary)), ...kept])
+  next.history = extended(noHistory, [...spared, inputOf(summaryMessage(summary)), ...kept])
   next.usage = added(next.usage, usage)
   dropRequests(next)
 }
 
 /** A fork has its parent's history and none of its work: it never runs a call that the parent made. */
-function recordFork(next: Next, { context }: DraftOf<'forked'>): void {
+function recordFork(next: Next, { context, instance = '' }: DraftOf<'forked'>): void {
   for (const { item, phase, starts } of next.calls) {
     if (phase === 'done') continue
     const [outcome, content] =
@@ -115,14 +116,16 @@ function recordFork(next: Next, { context }: DraftOf<'forked'>): void {
   next.reason = next.final = next.stopping = undefined
   next.queued = next.returned = []
   next.context = context ?? next.context
-  next.isChild = false
+  next.instance = instance
+  next.parent = undefined
 }
 
 function apply(next: Next, fact: Fact): void {
   switch (fact.type) {
     case 'created':
       next.context = fact.context
-      next.isChild = fact.parent !== undefined
+      next.instance = fact.instance ?? ''
+      next.parent = fact.parent
       next.history = extended(noHistory, fact.history ?? [])
       break
     case 'forked':
@@ -167,13 +170,25 @@ function apply(next: Next, fact: Fact): void {
       if (fact.approved) changeCall(next, fact.callId, () => ({ phase: 'ready', approved: true }))
       break
     case 'call_started':
-      changeCall(next, fact.callId, ({ starts }) => ({ phase: 'running', starts: starts + 1 }))
+      changeCall(next, fact.callId, ({ starts }) => ({ phase: 'running', starts: starts + 1, childAnswered: false }))
+      break
+    case 'child_started':
+      changeCall(next, fact.callId, () => ({ child: fact.child }))
+      break
+    case 'call_suspended':
+      changeCall(next, fact.callId, ({ childAnswered }) => ({ phase: childAnswered ? 'interrupted' : 'suspended' }))
+      break
+    case 'child_answered':
+      changeCall(next, fact.callId, ({ phase }) => ({
+        phase: phase === 'suspended' ? 'interrupted' : phase,
+        childAnswered: true,
+      }))
       break
     case 'outcome_unknown':
       changeCall(next, fact.callId, () => ({ phase: 'unknown' }))
       break
     case 'had_no_effect':
-      changeCall(next, fact.callId, () => ({ phase: 'ready', starts: 0 }))
+      changeCall(next, fact.callId, () => ({ phase: 'ready', starts: 0, child: undefined }))
       break
     case 'result':
       recordResult(next, fact)
@@ -222,11 +237,12 @@ function apply(next: Next, fact: Fact): void {
   }
 }
 
+const requests = new Set<Fact['type']>(['input', 'decided', 'had_no_effect', 'child_answered', 'compaction_requested'])
+
 /** Only an owner's fact shows that the run had an owner until then. */
 function showsOwner(state: State, fact: Fact): boolean {
   if (fact.type === 'result') return callOf(state, fact.callId)?.phase === 'running'
-  const { type } = fact
-  return type !== 'input' && type !== 'decided' && type !== 'had_no_effect' && type !== 'compaction_requested'
+  return !requests.has(fact.type)
 }
 
 function countTime(next: Next, fact: Fact): void {
@@ -237,7 +253,15 @@ function countTime(next: Next, fact: Fact): void {
   next.countedTo = fact.at
 }
 
-const finishedSteps = new Set<Fact['type']>(['replied', 'attempt_failed', 'compacted', 'result', 'paused', 'ended'])
+const finishedSteps = new Set<Fact['type']>([
+  'replied',
+  'attempt_failed',
+  'compacted',
+  'result',
+  'call_suspended',
+  'paused',
+  'ended',
+])
 
 export class UnknownFact extends Error {}
 

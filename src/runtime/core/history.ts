@@ -17,6 +17,10 @@ export function itemsOf({ log, length }: History, from = 0, to = length): Item[]
   return log.slice(from, to)
 }
 
+export function isSystem(item: Item): boolean {
+  return item.type === 'input' && item.role === 'system'
+}
+
 function says(item: ReplyItem): boolean {
   return item.type === 'call' || (item.type === 'text' && /\S/.test(item.text))
 }

@@ -19,6 +19,8 @@ export const notices = {
   cutOff: 'This call was not run: your reply was cut off before its end. Make the call again, shorter if you can.',
   toolChanged: 'The tools have changed since this call was made.',
   timedOut: (ms: number): string => `This call timed out after ${ms} ms. ${mayHaveTakenEffect}`,
+  blocked: (earlier: string): string =>
+    `This call was not run: it may not overlap call ${earlier}, which was told to stop and is still running.`,
   denied: (why: string | undefined): string => `This call was denied, and was not run.${why ? ` Reason: ${why}` : ''}`,
 }
 

@@ -9,10 +9,17 @@ export type Status = (typeof statuses)[number]
 /** A call of the latest turn. */
 export interface Call {
   item: CallItem
-  /** `interrupted` was running when its owner died, and `unknown` waits for a person to say what happened. */
-  phase: 'ready' | 'needs_approval' | 'running' | 'interrupted' | 'unknown' | 'done'
+  /**
+   * `suspended` has a child run that waits for a person. `interrupted` has started and is not running: its owner died,
+   * or its child has been answered. `unknown` waits for a person to say what happened.
+   */
+  phase: 'ready' | 'needs_approval' | 'running' | 'suspended' | 'interrupted' | 'unknown' | 'done'
   approved: boolean
   starts: number
+  /** The id of its child run. */
+  child?: string
+  /** Its child has been answered since its latest start, so what that start saw of the child may be out of date. */
+  childAnswered?: boolean
   result?: DraftOf<'result'>
 }
 
@@ -35,8 +42,10 @@ export interface State {
   /** How many facts are folded in. */
   seq: number
   context: unknown
-  /** Another run's call started it. */
-  isChild: boolean
+  /** What its keys derive from. Empty for a run of format 1. */
+  instance: string
+  /** The run whose call started it. */
+  parent?: string
   history: History
   turns: number
   usage: Usage
@@ -80,7 +89,8 @@ export interface State {
 export const initialState: State = {
   seq: 0,
   context: undefined,
-  isChild: false,
+  instance: '',
+  parent: undefined,
   history: noHistory,
   turns: 0,
   usage: { inputTokens: 0, outputTokens: 0 },
@@ -112,6 +122,11 @@ export function inExchange({ status }: State): boolean {
 /** True while the run needs an owner. */
 export function hasWork(state: State): boolean {
   return state.status === 'running' || state.compaction !== undefined
+}
+
+/** Format 1 records no child, and a crash can come before the record. But every child is given a `task`. */
+export function mayHaveChild({ item, starts, child }: Pick<Call, 'item' | 'starts' | 'child'>): boolean {
+  return child !== undefined || (starts > 0 && item.args.includes('"task"'))
 }
 
 export function callOf(state: State, callId: string): Call | undefined {

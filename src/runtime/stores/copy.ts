@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import { initialState } from '../core/state.ts'
 import { RuntimeError } from '../errors.ts'
-import { foldStored, standingOf } from '../journal.ts'
+import { foldAll, standingOf } from '../journal.ts'
 import type { Store } from './store.ts'
 
 /** `present` if the target had all of it. A run that is `refused` is left as it was, on both sides. */
@@ -10,10 +9,11 @@ export type Copied = { id: string } & ({ outcome: 'copied' | 'present' } | { out
 async function copyRun(from: Store, to: Store, id: string): Promise<Copied> {
   const facts = await from.read(id, 0)
   if (!facts) return { id, outcome: 'refused', why: 'It was deleted during the copy.' }
-  const state = facts.reduce((folded, fact) => foldStored(id, folded, fact), initialState)
+  const state = foldAll(id, facts)
   for (;;) {
     const held = (await to.read(id, 0)) ?? []
-    if (!isDeepStrictEqual(held.slice(0, facts.length), facts.slice(0, held.length))) {
+    const isAnother = held.length > 0 && foldAll(id, held).instance !== state.instance
+    if (isAnother || !isDeepStrictEqual(held.slice(0, facts.length), facts.slice(0, held.length))) {
       return { id, outcome: 'refused', why: 'The target has a run of that id with another history.' }
     }
     if (held.length >= facts.length) return { id, outcome: 'present' }

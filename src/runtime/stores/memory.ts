@@ -1,35 +1,50 @@
 import type { Fact } from '../core/facts.ts'
 import { Topics } from '../topics.ts'
-import { defaultListLimit, type Standing, type Store } from './store.ts'
+import { type Append, defaultListLimit, type Standing, type Store } from './store.ts'
 
 interface StoredRun {
   facts: Fact[]
   standing: Standing
+  instance: string
   createdAt: number
+}
+
+function newRun(facts: Fact[], standing: Standing, [first]: readonly Fact[]): StoredRun {
+  return { facts, standing, instance: standing.instance ?? '', createdAt: first?.at ?? 0 }
 }
 
 /** Keeps journals in this process. Runtimes that are given the same one share their runs. */
 export function memoryStore(): Store {
   const runs = new Map<string, StoredRun>()
   const watchers = new Topics<number>()
-  return {
-    async append(runId, expectedSeq, facts, standing) {
-      const run = runs.get(runId) ?? { facts: [], standing, createdAt: facts[0]?.at ?? 0 }
-      if (run.facts.length !== expectedSeq) return false
+  const find = (runId: string, instance: string | undefined): StoredRun | undefined => {
+    const run = runs.get(runId)
+    return instance === undefined || run?.instance === instance ? run : undefined
+  }
+  const fits = ({ runId, seq, standing }: Append): boolean =>
+    seq === 0 ? !runs.has(runId) : find(runId, standing.instance)?.facts.length === seq
+  const appendAll = (appends: readonly Append[]): boolean => {
+    if (!appends.every(fits)) return false
+    for (const { runId, facts, standing } of appends) {
+      const run = runs.get(runId) ?? newRun([], standing, facts)
       for (const fact of facts) run.facts.push(fact)
       run.standing = standing
       runs.set(runId, run)
-      watchers.publish(runId, run.facts.length)
-      return true
-    },
+    }
+    for (const { runId, seq, facts } of appends) watchers.publish(runId, seq + facts.length)
+    return true
+  }
+  return {
+    append: async (runId, seq, facts, standing) => appendAll([{ runId, seq, facts, standing }]),
+    appendAll: async (appends) => appendAll(appends),
     async fork(runId, parentId, seq, facts, standing) {
       const parent = runs.get(parentId)
       if (!parent || runs.has(runId)) return false
-      runs.set(runId, { facts: parent.facts.slice(0, seq).concat(facts), standing, createdAt: facts[0]?.at ?? 0 })
+      runs.set(runId, newRun(parent.facts.slice(0, seq).concat(facts), standing, facts))
       return true
     },
-    async read(runId, afterSeq) {
-      return runs.get(runId)?.facts.slice(afterSeq)
+    async read(runId, afterSeq, instance) {
+      return find(runId, instance)?.facts.slice(afterSeq)
     },
     async list({ status, limit = defaultListLimit, offset = 0 }) {
       return [...runs]
@@ -38,7 +53,8 @@ export function memoryStore(): Store {
         .slice(offset, offset + limit)
         .map(([id, { facts, standing, createdAt }]) => ({
           id,
-          ...standing,
+          status: standing.status,
+          turns: standing.turns,
           createdAt,
           updatedAt: facts.at(-1)?.at ?? 0,
         }))

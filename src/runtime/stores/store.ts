@@ -11,7 +11,16 @@ export interface RunSummary {
   updatedAt: number
 }
 
-export type Standing = Pick<RunSummary, 'status' | 'turns'>
+/** `instance` is stored when the run is created. After that, an append that names another does not land. */
+export type Standing = Pick<RunSummary, 'status' | 'turns'> & { instance?: string }
+
+/** Facts for a journal that has exactly `seq` of them. */
+export interface Append {
+  runId: string
+  seq: number
+  facts: readonly Fact[]
+  standing: Standing
+}
 
 /** Gives up the ownership of a run. */
 export type Release = () => Promise<void>
@@ -34,10 +43,12 @@ export interface Store {
    * 0 creates the run.
    */
   append(runId: string, expectedSeq: number, facts: readonly Fact[], standing: Standing): Promise<boolean>
+  /** Appends to several runs, which exist, in one commit. If one would not land, none does. */
+  appendAll(appends: readonly Append[]): Promise<boolean>
   /** Creates a run that begins with the first `seq` facts of `parentId`. False if `runId` exists or the parent does not. */
   fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean>
-  /** The facts after `afterSeq`, inherited ones included. Undefined if there is no such run. */
-  read(runId: string, afterSeq: number): Promise<readonly Fact[] | undefined>
+  /** The facts after `afterSeq`, inherited ones included. Undefined if there is no such run, or it is not that `instance`. */
+  read(runId: string, afterSeq: number, instance?: string): Promise<readonly Fact[] | undefined>
   /** Newest first, by creation. */
   list(options: ListOptions): Promise<RunSummary[]>
   /** Frees the id, and keeps only the facts that forks still stand on. False if there is no such run. */

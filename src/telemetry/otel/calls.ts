@@ -38,6 +38,7 @@ export class Calls {
     if (type === 'approval_requested') this.#beginWait(item, at, 'approval')
     else if (type === 'outcome_unknown') this.#beginWait(item, at, 'outcome')
     else if (type === 'call_started' && drives) this.live.set(item.id, { ...this.#begin(item, at), item })
+    else if (type === 'call_suspended') this.#suspend(item.id, at)
     else if (type === 'result') {
       const [live, seq] = [this.live.get(item.id), ++this.#results]
       this.live.delete(item.id)
@@ -54,6 +55,13 @@ export class Calls {
       this.#reporter.measure('gen_ai.execute_tool.duration', secondsBetween(live.at, at), attributes)
     }
     this.live.clear()
+  }
+
+  /** No failure: the call's next start has a span of its own, and the wait is in the child's spans. */
+  #suspend(callId: string, at: number): void {
+    const live = this.live.get(callId)
+    this.live.delete(callId)
+    if (live) this.#reporter.end(live, at, { 'tableread.tool.outcome': 'suspended' })
   }
 
   #toolOf({ name }: CallItem): Attributes {

@@ -13,6 +13,7 @@ const fromAnyone = new Set<Fact['type']>([
   'input',
   'decided',
   'had_no_effect',
+  'child_answered',
   'handed_over',
   'compaction_requested',
   'stop_requested',

@@ -2,6 +2,7 @@ import * as fc from 'fast-check'
 import { call } from 'tableread'
 import { describe, expect, test, vi } from 'vitest'
 import { claim } from '../../../src/runtime/stores/sharing.ts'
+import { familyOn, mail } from './family.ts'
 import { inputs, running, runtimeOn, textsOf } from './support.ts'
 
 /** What every store must do. `emptyStore` makes one, and gives a way to connect to it as one more process would. */
@@ -17,6 +18,44 @@ export function storeSuite(emptyStore, { sequences = 20 } = {}) {
       expect(await textsOf(store, 'a')).toEqual(['1', '2', '3'])
       expect(await textsOf(store, 'a', 2)).toEqual(['3'])
       expect(await textsOf(store, 'a', 9)).toEqual([])
+    })
+
+    test('appends to several runs land together, or not at all', async () => {
+      const store = emptyStore()()
+      for (const id of ['a', 'b']) await store.append(id, 0, inputs('1'), running)
+      const to = (runId, seq) => ({ runId, seq, facts: inputs('2'), standing: running })
+      const texts = async () => [await textsOf(store, 'a'), await textsOf(store, 'b')].join(' ')
+      expect(await store.appendAll([to('a', 1), to('b', 2)])).toBe(false)
+      expect(await texts()).toBe('1 1')
+      expect(await store.appendAll([to('a', 1), to('b', 1)])).toBe(true)
+      expect(await texts()).toBe('1,2 1,2')
+    })
+
+    test('neither reads nor appends for an earlier run of the same id', async () => {
+      const store = emptyStore()()
+      await store.append('a', 0, inputs('1'), { ...running, instance: 'new' })
+      for (const instance of ['old', '']) {
+        expect(await store.read('a', 1, instance)).toBeUndefined()
+        expect(await store.append('a', 1, inputs('x'), { ...running, instance })).toBe(false)
+      }
+      expect(await store.append('a', 1, inputs('2'), { ...running, instance: 'new' })).toBe(true)
+      expect(await store.read('a', 1, 'new')).toHaveLength(1)
+    })
+
+    test('an answer to a child from a process with no tools gives its parent work in the same commit', async () => {
+      const connect = emptyStore()
+      const { parent, effects } = familyOn(connect())
+      const run = await parent.start('Go', { id: 'p' })
+      await run.settled()
+      const store = connect()
+      const desk = runtimeOn(store, [])
+      expect((await (await desk.open('p')).snapshot()).pending).toEqual([mail])
+      const append = vi.spyOn(store, 'append')
+      await (await desk.open('p:k')).approve('b')
+      expect(append).not.toHaveBeenCalled()
+      expect(await desk.list()).toMatchObject([{ status: 'running' }, { id: 'p', status: 'running' }])
+      expect((await run.settled()).text).toBe('Done.')
+      expect(effects).toHaveLength(3)
     })
 
     test('of writers that race for one place, exactly one wins', async () => {

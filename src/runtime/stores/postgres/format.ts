@@ -28,6 +28,11 @@ CREATE TABLE "${schema}".facts (
   json text NOT NULL, -- Not jsonb, which refuses \\u0000 and lone surrogates.
   PRIMARY KEY (run, seq)
 );`,
+  // A process of format 1 checks the version only when it connects, and would give a newer run's calls other keys.
+  // Each of its appends names `queued`, so the new name stops it at its next one.
+  (schema) => `
+ALTER TABLE "${schema}".runs ADD COLUMN instance text NOT NULL DEFAULT '';
+ALTER TABLE "${schema}".tableread_format RENAME COLUMN queued TO has_queue;`,
 ]
 
 export const formatVersion = migrations.length

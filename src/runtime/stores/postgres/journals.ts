@@ -1,21 +1,15 @@
 import type { Fact } from '../../core/facts.ts'
 import { damagedRun } from '../errors.ts'
 import { type FactRow, factsIn } from '../fact-rows.ts'
-import { defaultListLimit, type ListOptions, type RunSummary, type Standing } from '../store.ts'
+import { type Append, defaultListLimit, type ListOptions, type RunSummary } from '../store.ts'
 import type { Address } from './address.ts'
 import type { Sql } from './database.ts'
 import { checksumOf } from './format.ts'
 
 // Journals as rows. Each change is one statement, so a process that freezes or dies in it holds nothing.
 
-/** Facts for the places after `seq`. `id` is the same for every try. */
-export interface Write {
-  id: string
-  runId: string
-  seq: number
-  facts: readonly Fact[]
-  standing: Standing
-}
+/** `id` is the same for every try. */
+export type Write = Append & { id: string }
 
 /** If a write landed: whether its run is one for the queue. */
 type Landed = { queued: boolean } | undefined
@@ -36,13 +30,14 @@ export class Journals {
     if (write.seq === 0) return this.#create(sql, write)
     const update = `run AS (
       UPDATE ${this.#runs} SET seq = $2 + cardinality($3), status = $6, turns = $7, updated_at = $8
-      WHERE id = $1 AND seq = $2 AND ($9 OR status = 'running' OR $6 <> 'running') RETURNING key, child, seq)`
+      WHERE id = $1 AND seq = $2 AND instance = coalesce($9, instance)
+      AND ($10 OR status = 'running' OR $6 <> 'running') RETURNING key, child, seq)`
     return this.#write(sql, write, update, [mayWake])
   }
 
   /** The inherited facts are copied, so a fork is read and deleted like any run. */
   fork(sql: Sql, write: Write, parentId: string): Promise<Landed> {
-    const insert = `parent AS (SELECT key FROM ${this.#runs} WHERE id = $9 AND seq >= $2),
+    const insert = `parent AS (SELECT key FROM ${this.#runs} WHERE id = $10 AND seq >= $2),
       run AS (${this.#insertRun('false, $8 FROM parent')}),
       inherited AS (
         INSERT INTO ${this.#facts} SELECT run.key, fact.seq, checksum, NULL, json
@@ -56,11 +51,12 @@ export class Journals {
     return (await sql(select, [runId, seq + 1, id])).length > 0
   }
 
-  async read(sql: Sql, runId: string, afterSeq: number): Promise<Fact[] | undefined> {
+  async read(sql: Sql, runId: string, afterSeq: number, instance?: string): Promise<Fact[] | undefined> {
     const rows = await sql<FactRow & { length: number }>(
       `SELECT runs.seq AS length, fact.seq, checksum, json FROM ${this.#runs}
-       LEFT JOIN ${this.#facts} fact ON run = key AND fact.seq > $2 WHERE id = $1 ORDER BY fact.seq`,
-      [runId, afterSeq],
+       LEFT JOIN ${this.#facts} fact ON run = key AND fact.seq > $2
+       WHERE id = $1 AND instance = coalesce($3, instance) ORDER BY fact.seq`,
+      [runId, afterSeq, instance],
     )
     if (!rows[0]) return undefined
     const { length } = rows[0]
@@ -100,28 +96,39 @@ export class Journals {
   #create(sql: Sql, write: Write): Promise<Landed> {
     const origin = write.facts.findLast(({ type }) => type === 'forked') ?? write.facts[0]
     const child = origin?.type === 'created' && origin.parent !== undefined
-    return this.#write(sql, write, `run AS (${this.#insertRun('$9, $10')})`, [child, origin?.at ?? 0])
+    return this.#write(sql, write, `run AS (${this.#insertRun('$10, $11')})`, [child, origin?.at ?? 0])
   }
 
   #insertRun(childAndCreatedAt: string): string {
-    return `INSERT INTO ${this.#runs} (id, seq, status, turns, updated_at, child, created_at)
-      SELECT $1, $2 + cardinality($3), $6, $7, $8, ${childAndCreatedAt}
+    return `INSERT INTO ${this.#runs} (id, seq, status, turns, updated_at, instance, child, created_at)
+      SELECT $1, $2 + cardinality($3), $6, $7, $8, coalesce($9, ''), ${childAndCreatedAt}
       ON CONFLICT (id) DO NOTHING RETURNING key, child, seq`
   }
 
-  /** `run` defines the row that takes the facts, or none. Its own values start at $9. */
+  /** `run` defines the row that takes the facts, or none. Its own values start at $10. */
   async #write(sql: Sql, { id, runId, seq, facts, standing }: Write, run: string, more: unknown[]): Promise<Landed> {
     const { schema } = this.#address
     const texts = facts.map((fact) => JSON.stringify(fact))
     const checksums = texts.map((json, index) => checksumOf(seq + index + 1, json))
     const [landed] = await sql<{ queued: boolean }>(
-      `WITH given AS (SELECT $1::text, $2::integer, $3::text[], $6::text, $7::integer, $8::float8), ${run},
+      `WITH given AS (SELECT $1::text, $2::integer, $3::text[], $6::text, $7::integer, $8::float8, $9::text), ${run},
        added AS (
          INSERT INTO ${this.#facts} SELECT key, $2 + place, checksum, CASE WHEN place = 1 THEN $5::uuid END, json
          FROM run, unnest($3, $4::integer[]) WITH ORDINALITY AS fact (json, checksum, place))
-       SELECT queued AND NOT child AS queued, pg_notify('${schema}', seq || ' ' || $1)
+       SELECT has_queue AND NOT child AS queued, pg_notify('${schema}', seq || ' ' || $1)
        FROM run, "${schema}".tableread_format`,
-      [runId, seq, texts, checksums, id, standing.status, standing.turns, facts.at(-1)?.at ?? 0, ...more],
+      [
+        runId,
+        seq,
+        texts,
+        checksums,
+        id,
+        standing.status,
+        standing.turns,
+        facts.at(-1)?.at ?? 0,
+        standing.instance,
+        ...more,
+      ],
     )
     return landed
   }

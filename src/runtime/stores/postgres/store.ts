@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto'
 import type { PgBoss } from 'pg-boss'
 import type { Fact } from '../../core/facts.ts'
-import type { ListOptions, Release, RunSummary, Standing, Store } from '../store.ts'
+import type { Append, ListOptions, Release, RunSummary, Standing, Store } from '../store.ts'
 import type { Address } from './address.ts'
-import { Database } from './database.ts'
+import { Database, type Sql } from './database.ts'
 import { Journals, type Write } from './journals.ts'
 import { Line } from './line.ts'
 import { isLocked, lockKey } from './locks.ts'
@@ -14,7 +14,16 @@ import { Watchers } from './watchers.ts'
 /** How long the sight of a live worker is trusted. A run that is left to one that has just gone keeps its job. */
 const workersSeenForMs = 1000
 
-const commands = new Set<Fact['type']>(['input', 'decided', 'had_no_effect', 'compaction_requested', 'stop_requested'])
+const commands = new Set<Fact['type']>([
+  'input',
+  'decided',
+  'had_no_effect',
+  'child_answered',
+  'compaction_requested',
+  'stop_requested',
+])
+
+type Writes = readonly [Write, ...Write[]]
 
 interface Connection {
   db: Database
@@ -41,20 +50,35 @@ export class PostgresStore implements Store {
   append(runId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
     const hasWork = standing.status === 'running'
     const surelyWakes = hasWork && (seq === 0 || facts.some(({ type }) => commands.has(type)))
-    return this.#write({ runId, seq, facts, standing }, async (connection, write) => {
+    return this.#write([{ runId, seq, facts, standing }], async (connection, [write]) => {
       if (!surelyWakes && (await this.#journals.append(connection.db.sql, write, false))) return true
-      return hasWork && this.#appendAndWake(connection, write)
+      return hasWork && connection.db.transaction((sql) => this.#appendAndWake(connection, sql, write))
     })
   }
 
+  /** Callers give a child before its parent, so two commits take their locks in the same order. */
+  appendAll(appends: readonly Append[]): Promise<boolean> {
+    return this.#write(appends, (connection, writes) =>
+      connection.db.transaction(async (sql) => {
+        await sql('SAVEPOINT appends')
+        for (const write of writes) {
+          if (await this.#appendAndWake(connection, sql, write)) continue
+          await sql('ROLLBACK TO SAVEPOINT appends')
+          return false
+        }
+        return true
+      }),
+    )
+  }
+
   fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
-    return this.#write({ runId, seq, facts, standing }, async ({ db }, write) =>
+    return this.#write([{ runId, seq, facts, standing }], async ({ db }, [write]) =>
       Boolean(await this.#journals.fork(db.sql, write, parentId)),
     )
   }
 
-  read(runId: string, afterSeq: number): Promise<readonly Fact[] | undefined> {
-    return this.#use(({ db }) => this.#journals.read(db.sql, runId, afterSeq))
+  read(runId: string, afterSeq: number, instance?: string): Promise<readonly Fact[] | undefined> {
+    return this.#use(({ db }) => this.#journals.read(db.sql, runId, afterSeq, instance))
   }
 
   list(options: ListOptions): Promise<RunSummary[]> {
@@ -107,7 +131,9 @@ export class PostgresStore implements Store {
     const { schema } = this.address
     return this.#use(async ({ db }) => {
       await db.transaction(async (sql) => {
-        const changed = await sql(`UPDATE "${schema}".tableread_format SET queued = true WHERE NOT queued RETURNING 1`)
+        const changed = await sql(
+          `UPDATE "${schema}".tableread_format SET has_queue = true WHERE NOT has_queue RETURNING 1`,
+        )
         // Waits for the appends that have seen no queue.
         if (changed.length > 0) await sql(`LOCK TABLE "${schema}".runs IN SHARE MODE`)
       })
@@ -141,26 +167,26 @@ export class PostgresStore implements Store {
     await connection?.queue?.then((boss) => boss.stop({ graceful: false })).catch(() => {})
   }
 
-  #appendAndWake(connection: Connection, write: Write): Promise<boolean> {
-    return connection.db.transaction(async (sql) => {
-      await sql('SELECT pg_advisory_xact_lock($1)', [lockKey(this.address.schema, 'wake', write.runId)])
-      const landed = await this.#journals.append(sql, write, true)
-      if (landed?.queued) await sendWakeUp(await this.#queueOf(connection), write.runId, { sql })
-      return landed !== undefined
-    })
+  /** `sql` is a transaction's. */
+  async #appendAndWake(connection: Connection, sql: Sql, write: Write): Promise<boolean> {
+    await sql('SELECT pg_advisory_xact_lock($1)', [lockKey(this.address.schema, 'wake', write.runId)])
+    const landed = await this.#journals.append(sql, write, true)
+    if (landed?.queued) await sendWakeUp(await this.#queueOf(connection), write.runId, { sql })
+    return landed !== undefined
   }
 
   async #write(
-    given: Omit<Write, 'id'>,
-    attempt: (connection: Connection, write: Write) => Promise<boolean>,
+    appends: readonly Append[],
+    attempt: (connection: Connection, writes: Writes) => Promise<boolean>,
   ): Promise<boolean> {
-    const write = { ...given, id: randomUUID() }
+    const id = randomUUID()
+    const writes = appends.map((append) => ({ ...append, id })) as [Write, ...Write[]]
     // In this order: the new try waits for the old one's row, so the question is not asked too early.
     const landed = await this.#use(
       async (connection, again) =>
-        (await attempt(connection, write)) || (again && this.#journals.hasLanded(connection.db.sql, write)),
+        (await attempt(connection, writes)) || (again && this.#journals.hasLanded(connection.db.sql, writes[0])),
     )
-    if (landed) this.#watchers.tell(write.runId, write.seq + write.facts.length)
+    if (landed) for (const { runId, seq, facts } of writes) this.#watchers.tell(runId, seq + facts.length)
     return landed
   }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Job, PgBoss } from 'pg-boss'
 import type { Schema } from '../../../schema/schema.ts'
+import { masker } from '../../../secrets/masker.ts'
 import { refuseUnknown } from '../../../text/options.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
 import { hasWork } from '../../core/state.ts'
@@ -11,7 +12,6 @@ import { Session } from '../../session.ts'
 import type { Release } from '../store.ts'
 import { storeError } from './errors.ts'
 import { queueName, sendWakeUp, startQueue, type WakeUp } from './queue.ts'
-import { Slots } from './slots.ts'
 import { PostgresStore } from './store.ts'
 
 export interface WorkerOptions {
@@ -30,9 +30,12 @@ export interface Worker extends AsyncDisposable {
 
 /** How soon a run is looked at again when it has an owner that is no worker, or its store has failed. */
 const lookAgainSeconds = 2
+/** The same for a run that cannot be read. */
+const repairSeconds = 30
 /** From this many deaths on one step, a run is driven apart from others like it, so one culprit fails alone. */
 const suspectAfter = 2
 const wakeUpsAtOnce = 1000
+const polling = { pollingIntervalSeconds: 1, notifyPollingIntervalSeconds: 1, heartbeatRefreshSeconds: 1 }
 
 class QueueWorker {
   readonly #host: Host
@@ -61,12 +64,7 @@ class QueueWorker {
       await boss.insert(queueName, jobs)
     }
     this.#withdraw = await store.announceWorker()
-    const slots = new Slots(boss, {
-      work: (job, childWaits) => this.#work(boss, job, childWaits),
-      stopping: this.#stopping.signal,
-      onError: (error) => this.#report('The queue failed', error),
-    })
-    for (let slot = 0; slot < this.#options.concurrency; slot++) await slots.open()
+    for (let slot = 0; slot < this.#options.concurrency; slot++) await this.#openSlot(boss)
   }
 
   stop(): Promise<void> {
@@ -81,30 +79,41 @@ class QueueWorker {
     return this.#stopped
   }
 
-  async #work(boss: PgBoss, job: Job<WakeUp>, childWaits: Promise<void>): Promise<void> {
+  /** Each slot is a pg-boss worker of its own, so that it can be told to fetch again without a pause. */
+  async #openSlot(boss: PgBoss): Promise<void> {
+    const id: string = await boss.work<WakeUp>(queueName, polling, async (jobs) => {
+      for (const job of jobs) await this.#work(boss, job)
+      boss.notifyWorker(id)
+    })
+  }
+
+  async #work(boss: PgBoss, job: Job<WakeUp>): Promise<void> {
     const { runId } = job.data
     const leaseLost = job.signal
     const stop = AbortSignal.any([leaseLost, this.#stopping.signal])
     try {
-      const startAfter = await this.#advance(runId, stop, childWaits)
+      const startAfter = await this.#advance(runId, stop)
       if (startAfter !== undefined) await sendWakeUp(boss, runId, { startAfter })
     } catch (error) {
       if (error instanceof RuntimeError && error.code === 'unknown_run') return
       this.#report(`Run "${excerpt(runId)}" was not advanced`, error)
-      await sleep(lookAgainSeconds * 1000, undefined, { signal: stop }).catch(() => {})
-      throw error
+      // A new job, because one that keeps failing runs out of tries, and its run would then be forgotten.
+      const needsRepair = error instanceof RuntimeError && /^store_(damaged|too_new)$/.test(error.code)
+      await sendWakeUp(boss, runId, { startAfter: needsRepair ? repairSeconds : lookAgainSeconds }).catch(async () => {
+        await sleep(lookAgainSeconds * 1000, undefined, { signal: stop }).catch(() => {})
+        throw error
+      })
     }
   }
 
   /** Gives the seconds after which the run needs a worker again, if it does. */
-  async #advance(runId: string, stop: AbortSignal, childWaits: Promise<void>): Promise<number | undefined> {
+  async #advance(runId: string, stop: AbortSignal): Promise<number | undefined> {
     if (!(await this.#store.needsWorker(runId))) return undefined
     const session = new Session(this.#host, runId, 'assignee')
     const takeTurn = (): Promise<boolean> => session.takeTurn(stop, this.#options.graceMs)
     const isSuspect = (await session.refresh()).fruitlessClaims >= suspectAfter
     const turn = isSuspect ? this.#suspects.then(takeTurn) : takeTurn()
-    // A person may take days, and the suspects in line hold their slots meanwhile.
-    if (isSuspect) this.#suspects = Promise.race([turn.catch(() => {}), childWaits])
+    if (isSuspect) this.#suspects = turn.catch(() => {})
     if (!(await turn)) return lookAgainSeconds
     return hasWork(session.journal.state) ? 0 : undefined
   }
@@ -121,7 +130,11 @@ export async function startWorker(
   options: WorkerOptions = {},
 ): Promise<Worker> {
   refuseUnknown(options, ['concurrency', 'graceMs', 'onError'], 'startWorker')
-  const { concurrency = 10, graceMs = 25_000, onError = (error) => console.error(error.message) } = options
+  const {
+    concurrency = 10,
+    graceMs = 25_000,
+    onError = (error) => console.error(masker().text(error.message)),
+  } = options
   if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000) {
     throw new RangeError("A worker's concurrency must be a whole number from 1 to 1000.")
   }

@@ -2,10 +2,15 @@ import { crc32 } from 'node:zlib'
 
 // The file's format. Every later release must open it, so a change needs a new version and a migration.
 
-export const formatVersion = 1
+export const formatVersion = 2
 
 /** "TBRD", in the file's header. */
 export const applicationId = 0x54425244
+
+const instanceColumn = "instance TEXT NOT NULL DEFAULT ''"
+
+/** The statements that bring a file up from each version, the first of them from version 1. */
+export const migrations: readonly (readonly string[])[] = [[`ALTER TABLE runs ADD COLUMN ${instanceColumn}`]]
 
 // Facts are a rowid table: WITHOUT ROWID would give each fact over a quarter of a page an overflow page of its own.
 export const schema = `
@@ -18,7 +23,8 @@ CREATE TABLE runs (
   status TEXT NOT NULL,
   turns INTEGER NOT NULL,
   created_at INTEGER NOT NULL,
-  updated_at INTEGER NOT NULL
+  updated_at INTEGER NOT NULL,
+  ${instanceColumn}
 );
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_parent ON runs (parent, base) WHERE parent IS NOT NULL;

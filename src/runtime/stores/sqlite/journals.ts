@@ -1,10 +1,10 @@
 import type { Fact } from '../../core/facts.ts'
 import { damagedRun } from '../errors.ts'
 import { type FactRow, factsIn } from '../fact-rows.ts'
-import { defaultListLimit, type ListOptions, type RunSummary, type Standing } from '../store.ts'
+import { type Append, defaultListLimit, type ListOptions, type RunSummary, type Standing } from '../store.ts'
 import type { Database } from './database.ts'
 import { isCorrupt } from './errors.ts'
-import { checksumOf } from './format.ts'
+import { checksumOf, formatVersion, migrations } from './format.ts'
 
 // Journals as rows. A run holds its own facts, from base + 1 to seq; those before are its parent's.
 // Each function is called inside a transaction.
@@ -23,14 +23,28 @@ export function runById(db: Database, runId: string): RunRow | undefined {
   return db.get('SELECT key, id, parent, base, seq FROM runs WHERE id = ?', runId)
 }
 
+/** Left until the first write, so that reading a file never shuts out the release that wrote it. */
+export function migrate(db: Database): void {
+  const version = db.pragma('user_version')
+  if (version === formatVersion) return
+  for (const statement of migrations.slice(version - 1).flat()) db.run(statement)
+  db.run(`PRAGMA user_version = ${formatVersion}`)
+}
+
+function isInstance(db: Database, { key }: RunRow, instance: string | undefined): boolean {
+  if (instance === undefined || db.pragma('user_version') === 1) return true
+  return db.get('SELECT 1 FROM runs WHERE key = ? AND instance = ?', key, instance) !== undefined
+}
+
 /** A parent is always older, so even in a damaged file a line of descent ends. */
 function parentOf(db: Database, { key, parent }: RunRow): RunRow | undefined {
   return db.get('SELECT key, id, parent, base, seq FROM runs WHERE key = ? AND key < ?', parent, key)
 }
 
-function insertRun(db: Database, runId: string, parent: number | null, base: number, at: number): number {
-  const columns = 'id, parent, base, seq, status, turns, created_at, updated_at'
-  return db.run(`INSERT INTO runs (${columns}) VALUES (?, ?, ?, 0, '', 0, ?, 0)`, runId, parent, base, at)
+function insertRun(db: Database, { runId, seq, facts, standing }: Append, parent: number | null): number {
+  const columns = 'id, parent, base, seq, status, turns, created_at, updated_at, instance'
+  const insert = `INSERT INTO runs (${columns}) VALUES (?, ?, ?, 0, '', 0, ?, 0, ?)`
+  return db.run(insert, runId, parent, seq, facts[0]?.at ?? 0, standing.instance ?? '')
 }
 
 function insertFacts(db: Database, key: number, seq: number, facts: readonly Fact[], standing: Standing): void {
@@ -45,10 +59,14 @@ function insertFacts(db: Database, key: number, seq: number, facts: readonly Fac
   db.run('UPDATE runs SET status = ? WHERE key = ? AND status != ?', standing.status, key, standing.status)
 }
 
-export function append(db: Database, runId: string, seq: number, facts: readonly Fact[], standing: Standing): boolean {
-  const run = runById(db, runId)
-  if ((run?.seq ?? 0) !== seq) return false
-  insertFacts(db, run?.key ?? insertRun(db, runId, null, 0, facts[0]?.at ?? 0), seq, facts, standing)
+export function append(db: Database, appends: readonly Append[]): boolean {
+  const runs = appends.map(({ runId }) => runById(db, runId))
+  const fits = ({ seq, standing }: Append, run: RunRow | undefined): boolean =>
+    run ? run.seq === seq && isInstance(db, run, standing.instance) : seq === 0
+  if (!appends.every((one, index) => fits(one, runs[index]))) return false
+  for (const [index, one] of appends.entries()) {
+    insertFacts(db, runs[index]?.key ?? insertRun(db, one, null), one.seq, one.facts, one.standing)
+  }
   return true
 }
 
@@ -63,7 +81,8 @@ export function fork(
   if (!holder || holder.seq < from.seq || runById(db, runId)) return false
   // Pointing at the run that holds the fact lets the runs in between be deleted whole.
   while (holder && from.seq <= holder.base) holder = parentOf(db, holder)
-  insertFacts(db, insertRun(db, runId, holder?.key ?? null, from.seq, facts[0]?.at ?? 0), from.seq, facts, standing)
+  const key = insertRun(db, { runId, seq: from.seq, facts, standing }, holder?.key ?? null)
+  insertFacts(db, key, from.seq, facts, standing)
   return true
 }
 
@@ -89,9 +108,9 @@ function checkedFacts(db: Database, runId: string, key: number, after: number, u
   }
 }
 
-export function read(db: Database, runId: string, afterSeq: number): Fact[] | undefined {
+export function read(db: Database, runId: string, afterSeq: number, instance?: string): Fact[] | undefined {
   let holder = runById(db, runId)
-  if (!holder) return undefined
+  if (!holder || !isInstance(db, holder, instance)) return undefined
   if (db.get('SELECT 1 FROM facts WHERE run = ? AND seq > ?', holder.key, holder.seq)) {
     throw damagedRun(db.path, runId, `it should end at fact ${holder.seq}, and has more`)
   }

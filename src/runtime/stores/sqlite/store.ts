@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Fact } from '../../core/facts.ts'
-import type { ListOptions, RunSummary, Standing, Store } from '../store.ts'
+import type { Append, ListOptions, RunSummary, Standing, Store } from '../store.ts'
 import { Database } from './database.ts'
 import { isBusy, storeError } from './errors.ts'
 import * as journals from './journals.ts'
@@ -12,6 +12,9 @@ import { Watchers } from './watchers.ts'
 const busyTimeoutMs = 30_000
 const longestPauseMs = 20
 const releaseRetryMs = 1000
+
+/** How long a journal is after a change, or -1 if it is deleted. */
+type Length = [runId: string, seq: number]
 
 interface Connection {
   db: Database
@@ -30,24 +33,27 @@ export class SqliteStore implements Store {
     this.#create = create
   }
 
-  append(runId: string, expectedSeq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
-    return this.#change(runId, expectedSeq + facts.length, (db) =>
-      journals.append(db, runId, expectedSeq, facts, standing),
-    )
+  append(runId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
+    return this.appendAll([{ runId, seq, facts, standing }])
+  }
+
+  appendAll(appends: readonly Append[]): Promise<boolean> {
+    const lengths = appends.map(({ runId, seq, facts }): Length => [runId, seq + facts.length])
+    return this.#change(lengths, (db) => journals.append(db, appends))
   }
 
   fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
-    return this.#change(runId, seq + facts.length, (db) =>
+    return this.#change([[runId, seq + facts.length]], (db) =>
       journals.fork(db, runId, { runId: parentId, seq }, facts, standing),
     )
   }
 
   delete(runId: string): Promise<boolean> {
-    return this.#change(runId, -1, (db) => journals.remove(db, runId))
+    return this.#change([[runId, -1]], (db) => journals.remove(db, runId))
   }
 
-  read(runId: string, afterSeq: number): Promise<readonly Fact[] | undefined> {
-    return this.#use(({ db }) => db.reading(() => journals.read(db, runId, afterSeq)))
+  read(runId: string, afterSeq: number, instance?: string): Promise<readonly Fact[] | undefined> {
+    return this.#use(({ db }) => db.reading(() => journals.read(db, runId, afterSeq, instance)))
   }
 
   list(options: ListOptions): Promise<RunSummary[]> {
@@ -89,10 +95,13 @@ export class SqliteStore implements Store {
     })
   }
 
-  #change(runId: string, seqAfter: number, change: (db: Database) => boolean): Promise<boolean> {
+  #change(lengths: readonly Length[], change: (db: Database) => boolean): Promise<boolean> {
     return this.#use(({ db }) => {
-      const changed = db.writing(() => change(db))
-      if (changed) this.#watchers.tell(runId, seqAfter)
+      const changed = db.writing(() => {
+        journals.migrate(db)
+        return change(db)
+      })
+      if (changed) for (const length of lengths) this.#watchers.tell(...length)
       return changed
     })
   }

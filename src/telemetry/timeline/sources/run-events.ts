@@ -134,6 +134,9 @@ class Reader {
       this.#lose(key, `Call ${excerpt(id)} (${excerpt(name)})`, { status: 'interrupted' })
       return
     }
+    // A call lasts as long as its child, however often that waits.
+    if (event.type === 'call_suspended' || (event.type === 'call_started' && this.#going.get(key)?.kind === 'tool'))
+      return
     const ended = this.#end(key)
     if (event.type === 'approval_requested' || event.type === 'outcome_unknown') {
       const what = event.type === 'outcome_unknown' ? 'outcome wait' : 'approval wait'

@@ -40,7 +40,7 @@ describe('the file', () => {
     expect(filesBeside(path)).toEqual(['runs.db'])
     expect(readFileSync(path).toString('latin1', 68, 72)).toBe('TBRD')
     expect(sql(path, 'SELECT * FROM pragma_user_version, pragma_journal_mode, pragma_page_size')).toEqual([
-      { user_version: 1, journal_mode: 'wal', page_size: 8192 },
+      { user_version: 2, journal_mode: 'wal', page_size: 8192 },
     ])
   })
 
@@ -103,11 +103,11 @@ describe('a file that cannot be used', () => {
   test('a newer format is refused, also when the file is migrated while open', async () => {
     const { path, store } = await filledStore()
     await store.list({})
-    sql(path, 'PRAGMA user_version = 2')
+    sql(path, 'PRAGMA user_version = 3')
     for (const each of [store, storeAt(path)]) {
-      await expectFailure(each.append('sound', 1, inputs('x'), running), 'store_too_new', 'format 2', 'Upgrade')
+      await expectFailure(each.append('sound', 1, inputs('x'), running), 'store_too_new', 'format 3', 'Upgrade')
     }
-    sql(path, 'PRAGMA user_version = 1')
+    sql(path, 'PRAGMA user_version = 2')
     expect(await textsOf(store, 'sound')).toEqual(['fine'])
   })
 
