@@ -61,7 +61,8 @@ export class Calls {
   #suspend(callId: string, at: number): void {
     const live = this.live.get(callId)
     this.live.delete(callId)
-    if (live) this.#reporter.end(live, at, { 'tableread.tool.outcome': 'suspended' })
+    if (live)
+      this.#reporter.end(live, at, { 'tableread.tool.outcome': 'interrupted', 'tableread.tool.suspended': true })
   }
 
   #toolOf({ name }: CallItem): Attributes {
