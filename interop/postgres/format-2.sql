@@ -5,7 +5,8 @@ CREATE TABLE format_2.facts (
     seq integer NOT NULL,
     checksum integer NOT NULL,
     write uuid,
-    json text NOT NULL
+    json text NOT NULL,
+    writer smallint
 );
 CREATE TABLE format_2.runs (
     key bigint NOT NULL,
@@ -29,32 +30,34 @@ ALTER TABLE format_2.runs ALTER COLUMN key ADD GENERATED ALWAYS AS IDENTITY (
 );
 CREATE TABLE format_2.tableread_format (
     version integer NOT NULL,
-    has_queue boolean NOT NULL
+    queued boolean NOT NULL
 );
-INSERT INTO format_2.facts VALUES (1, 1, -501100465, '00acac44-2e50-4820-b7dd-6835a5adab74', '{"at":1798556632663,"type":"created","instance":"0a9c0c390e4d93ae"}');
-INSERT INTO format_2.facts VALUES (1, 2, 1757541877, NULL, '{"at":1798556632663,"type":"input","content":"Go"}');
-INSERT INTO format_2.facts VALUES (1, 3, 1547229882, 'dfdc34c3-94b0-4059-b05e-68442efd3908', '{"at":1798556632715,"type":"claimed"}');
-INSERT INTO format_2.facts VALUES (1, 4, 923393330, '752a8966-5f5b-4411-a684-cda15c5e91bb', '{"at":1798556632717,"type":"attempt_started","model":0,"name":"scripted"}');
-INSERT INTO format_2.facts VALUES (1, 5, 2092867310, 'e47ed7d7-b460-4ed6-94c6-5a226b2c3368', '{"at":1798556632719,"type":"replied","items":[{"type":"call","id":"k","name":"ask","args":"{\"task\":\"Pay\"}"}],"stop":"tool_calls","usage":{"inputTokens":67,"outputTokens":5},"firstEventAt":1798556632719}');
-INSERT INTO format_2.facts VALUES (1, 6, 1658316264, NULL, '{"at":1798556632719,"type":"call_started","callId":"k"}');
-INSERT INTO format_2.facts VALUES (2, 1, -1921255263, '46e80cdd-5524-4dd7-a82e-3576260fb7b8', '{"at":1798556632729,"type":"created","instance":"7238993d0dbfbf11","parent":"p"}');
-INSERT INTO format_2.facts VALUES (2, 2, 38496814, NULL, '{"at":1798556632729,"type":"input","content":"Pay"}');
-INSERT INTO format_2.facts VALUES (1, 7, -1657639894, 'e270af08-1c89-412d-a8e1-2b7a7dbd4014', '{"at":1798556632732,"type":"child_started","callId":"k","child":"p:k"}');
-INSERT INTO format_2.facts VALUES (2, 3, 1091841134, 'fbe34933-9152-4e85-8eaf-1b37bd3bc92d', '{"at":1798556632734,"type":"claimed"}');
-INSERT INTO format_2.facts VALUES (2, 4, 773867916, '6def2c4f-b16f-4b34-b1d6-0b897dcfd6bb', '{"at":1798556632736,"type":"attempt_started","model":0,"name":"scripted"}');
-INSERT INTO format_2.facts VALUES (2, 5, -1064026850, 'fe9c38a5-fe5d-4806-8390-96e0b47aa6c6', '{"at":1798556632737,"type":"replied","items":[{"type":"call","id":"a","name":"pay","args":"{}"}],"stop":"tool_calls","usage":{"inputTokens":24,"outputTokens":2},"firstEventAt":1798556632737}');
-INSERT INTO format_2.facts VALUES (2, 6, -951824891, NULL, '{"at":1798556632737,"type":"call_started","callId":"a"}');
-INSERT INTO format_2.facts VALUES (2, 7, -1090929431, '2c1338b5-6cbc-4dde-883f-e1bddb148efe', '{"at":1798556632738,"type":"result","callId":"a","outcome":"ok","content":"Done."}');
-INSERT INTO format_2.facts VALUES (2, 8, -504477129, NULL, '{"at":1798556632738,"type":"attempt_started","model":0,"name":"scripted"}');
-INSERT INTO format_2.facts VALUES (2, 9, 763167074, '4c9644ab-c569-4515-a28a-67bb7e9c2370', '{"at":1798556632741,"type":"replied","items":[{"type":"call","id":"b","name":"mail","args":"{\"to\":\"ada\"}"}],"stop":"tool_calls","usage":{"inputTokens":27,"outputTokens":4},"firstEventAt":1798556632740}');
-INSERT INTO format_2.facts VALUES (2, 10, 1590610140, NULL, '{"at":1798556632741,"type":"approval_requested","callId":"b"}');
-INSERT INTO format_2.facts VALUES (2, 11, -877362623, NULL, '{"at":1798556632741,"type":"paused"}');
-INSERT INTO format_2.facts VALUES (1, 8, 1821431384, '8cda6019-36a7-43a4-80b0-180839ad22e1', '{"at":1798556632747,"type":"call_suspended","callId":"k"}');
-INSERT INTO format_2.facts VALUES (1, 9, 1894797650, NULL, '{"at":1798556632747,"type":"paused"}');
-INSERT INTO format_2.runs OVERRIDING SYSTEM VALUE VALUES (2, 'p:k', true, 11, 'waiting', 2, 1798556632729, 1798556632741, '7238993d0dbfbf11');
-INSERT INTO format_2.runs OVERRIDING SYSTEM VALUE VALUES (1, 'p', false, 9, 'waiting', 1, 1798556632663, 1798556632747, '0a9c0c390e4d93ae');
+INSERT INTO format_2.facts VALUES (1, 1, -549313523, '74fcbdcc-8d3e-403d-9d6e-c66dcfea108a', '{"at":1798557028007,"type":"created","instance":"46d93f016f3d6c0d"}', 2);
+INSERT INTO format_2.facts VALUES (1, 2, 1448850466, NULL, '{"at":1798557028007,"type":"input","content":"Go"}', 2);
+INSERT INTO format_2.facts VALUES (1, 3, -1610518291, 'a91e6767-e506-403c-bd64-8226fd2e686f', '{"at":1798557028087,"type":"claimed"}', 2);
+INSERT INTO format_2.facts VALUES (1, 4, -1042750334, 'f1eb9064-669e-4243-8a2b-9a0eb81cc2c0', '{"at":1798557028088,"type":"attempt_started","model":0,"name":"scripted"}', 2);
+INSERT INTO format_2.facts VALUES (1, 5, 798269120, '36b516ee-72ab-4260-bb78-3f72225933ff', '{"at":1798557028096,"type":"replied","items":[{"type":"call","id":"k","name":"ask","args":"{\"task\":\"Pay\"}"}],"stop":"tool_calls","usage":{"inputTokens":67,"outputTokens":5},"firstEventAt":1798557028093}', 2);
+INSERT INTO format_2.facts VALUES (1, 6, 789855309, NULL, '{"at":1798557028096,"type":"call_started","callId":"k"}', 2);
+INSERT INTO format_2.facts VALUES (2, 1, -63107742, '4baf04af-15b3-4c90-a2c4-be31725b6cb5', '{"at":1798557028108,"type":"created","instance":"9cb86c6ff7744671","parent":"p"}', 2);
+INSERT INTO format_2.facts VALUES (2, 2, 1710432511, NULL, '{"at":1798557028108,"type":"input","content":"Pay"}', 2);
+INSERT INTO format_2.facts VALUES (1, 7, -291901215, '907e720d-707d-43ed-811a-5cabb00b6f0c', '{"at":1798557028112,"type":"child_started","callId":"k","child":"p:k"}', 2);
+INSERT INTO format_2.facts VALUES (2, 3, 277192415, '040c6176-d0f2-4e8d-ad6c-c8b1ba542b77', '{"at":1798557028116,"type":"claimed"}', 2);
+INSERT INTO format_2.facts VALUES (2, 4, 220806200, '945acf8b-9158-4d63-b90f-456dfe313e26', '{"at":1798557028117,"type":"attempt_started","model":0,"name":"scripted"}', 2);
+INSERT INTO format_2.facts VALUES (2, 5, 486404871, '2138238e-6ee1-4831-98a3-190877791af9', '{"at":1798557028119,"type":"replied","items":[{"type":"call","id":"a","name":"pay","args":"{}"}],"stop":"tool_calls","usage":{"inputTokens":24,"outputTokens":2},"firstEventAt":1798557028118}', 2);
+INSERT INTO format_2.facts VALUES (2, 6, 872385541, NULL, '{"at":1798557028119,"type":"call_started","callId":"a"}', 2);
+INSERT INTO format_2.facts VALUES (2, 7, 747906327, 'affa36e2-d8bb-4127-854f-dd8598abee63', '{"at":1798557028120,"type":"result","callId":"a","outcome":"ok","content":"Done."}', 2);
+INSERT INTO format_2.facts VALUES (2, 8, 221718059, NULL, '{"at":1798557028120,"type":"attempt_started","model":0,"name":"scripted"}', 2);
+INSERT INTO format_2.facts VALUES (2, 9, -575633269, 'c14292e9-3826-496e-b60f-998d28f0f2be', '{"at":1798557028123,"type":"replied","items":[{"type":"call","id":"b","name":"mail","args":"{\"to\":\"ada\"}"}],"stop":"tool_calls","usage":{"inputTokens":27,"outputTokens":4},"firstEventAt":1798557028123}', 2);
+INSERT INTO format_2.facts VALUES (2, 10, -1892163378, NULL, '{"at":1798557028123,"type":"approval_requested","callId":"b"}', 2);
+INSERT INTO format_2.facts VALUES (2, 11, 1835926674, NULL, '{"at":1798557028123,"type":"paused"}', 2);
+INSERT INTO format_2.facts VALUES (1, 8, -496066251, '6c851481-9848-4664-a0e2-2065df5a1621', '{"at":1798557028126,"type":"call_suspended","callId":"k"}', 2);
+INSERT INTO format_2.facts VALUES (1, 9, 1017907939, NULL, '{"at":1798557028126,"type":"paused"}', 2);
+INSERT INTO format_2.runs OVERRIDING SYSTEM VALUE VALUES (2, 'p:k', true, 11, 'waiting', 2, 1798557028108, 1798557028123, '9cb86c6ff7744671');
+INSERT INTO format_2.runs OVERRIDING SYSTEM VALUE VALUES (1, 'p', false, 9, 'waiting', 1, 1798557028007, 1798557028126, '46d93f016f3d6c0d');
 INSERT INTO format_2.tableread_format VALUES (2, false);
 SELECT pg_catalog.setval('format_2.runs_key_seq', 4, true);
+ALTER TABLE format_2.facts
+    ADD CONSTRAINT "a newer release has migrated this store: upgrade tableread" CHECK ((writer IS NOT NULL)) NOT VALID;
 ALTER TABLE ONLY format_2.facts
     ADD CONSTRAINT facts_pkey PRIMARY KEY (run, seq);
 ALTER TABLE ONLY format_2.runs

@@ -55,7 +55,7 @@ test('a dump of format 1 opens whole', async () => {
 
 test.each([
   ['format-1-family', ['p:k:b', 'p:n']],
-  ['format-2', ['p:k:b:7238993d0dbfbf11', 'p:n:0a9c0c390e4d93ae']],
+  ['format-2', ['p:k:b:9cb86c6ff7744671', 'p:n:46d93f016f3d6c0d']],
 ])('under a worker, the parent in mid-wait in a dump of %s goes on with its keys', async (name, keys) => {
   await cluster.sql(readFileSync(new URL(`${name}.sql`, import.meta.url), 'utf8'))
   const schema = name.replaceAll('-', '_')
@@ -63,6 +63,13 @@ test.each([
   await using _worker = await startWorker(family.options)
   expect(await finishFamily(family)).toEqual(keys)
   expect(await cluster.sql(`SELECT version FROM ${schema}.tableread_format`)).toEqual([{ version: 2 }])
+})
+
+test('a process of format 1 that is still connected can add no fact, and is told why', async () => {
+  const url = cluster.freshUrl()
+  await storeAt(url).append('a', 0, inputs('1'), running)
+  const asFormat1 = cluster.sql(`INSERT INTO ${schemaOf(url)}.facts SELECT 1, 2, 0, NULL, '{}'`)
+  await expect(asFormat1).rejects.toThrow('upgrade tableread')
 })
 
 test('with no worker, the run of a killed process goes on in another, and its tool is not repeated', async () => {

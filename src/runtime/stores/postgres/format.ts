@@ -29,10 +29,11 @@ CREATE TABLE "${schema}".facts (
   PRIMARY KEY (run, seq)
 );`,
   // A process of format 1 checks the version only when it connects, and would give a newer run's calls other keys.
-  // Each of its appends names `queued`, so the new name stops it at its next one.
+  // The constraint stops it at its next append, and its name is all that such a process can be told.
   (schema) => `
 ALTER TABLE "${schema}".runs ADD COLUMN instance text NOT NULL DEFAULT '';
-ALTER TABLE "${schema}".tableread_format RENAME COLUMN queued TO has_queue;`,
+ALTER TABLE "${schema}".facts ADD COLUMN writer smallint, -- The format of the process that wrote the row. NULL is 1.
+  ADD CONSTRAINT "a newer release has migrated this store: upgrade tableread" CHECK (writer IS NOT NULL) NOT VALID;`,
 ]
 
 export const formatVersion = migrations.length

@@ -4,7 +4,7 @@ import { type FactRow, factsIn } from '../fact-rows.ts'
 import { type Append, defaultListLimit, type ListOptions, type RunSummary } from '../store.ts'
 import type { Address } from './address.ts'
 import type { Sql } from './database.ts'
-import { checksumOf } from './format.ts'
+import { checksumOf, formatVersion } from './format.ts'
 
 // Journals as rows. Each change is one statement, so a process that freezes or dies in it holds nothing.
 
@@ -40,7 +40,7 @@ export class Journals {
     const insert = `parent AS (SELECT key FROM ${this.#runs} WHERE id = $10 AND seq >= $2),
       run AS (${this.#insertRun('false, $8 FROM parent')}),
       inherited AS (
-        INSERT INTO ${this.#facts} SELECT run.key, fact.seq, checksum, NULL, json
+        INSERT INTO ${this.#facts} SELECT run.key, fact.seq, checksum, NULL, json, ${formatVersion}
         FROM run, parent, ${this.#facts} fact WHERE fact.run = parent.key AND fact.seq <= $2)`
     return this.#write(sql, write, insert, [parentId])
   }
@@ -113,9 +113,10 @@ export class Journals {
     const [landed] = await sql<{ queued: boolean }>(
       `WITH given AS (SELECT $1::text, $2::integer, $3::text[], $6::text, $7::integer, $8::float8, $9::text), ${run},
        added AS (
-         INSERT INTO ${this.#facts} SELECT key, $2 + place, checksum, CASE WHEN place = 1 THEN $5::uuid END, json
+         INSERT INTO ${this.#facts} SELECT key, $2 + place, checksum, CASE WHEN place = 1 THEN $5::uuid END, json,
+           ${formatVersion}
          FROM run, unnest($3, $4::integer[]) WITH ORDINALITY AS fact (json, checksum, place))
-       SELECT has_queue AND NOT child AS queued, pg_notify('${schema}', seq || ' ' || $1)
+       SELECT queued AND NOT child AS queued, pg_notify('${schema}', seq || ' ' || $1)
        FROM run, "${schema}".tableread_format`,
       [
         runId,

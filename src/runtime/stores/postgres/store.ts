@@ -131,9 +131,7 @@ export class PostgresStore implements Store {
     const { schema } = this.address
     return this.#use(async ({ db }) => {
       await db.transaction(async (sql) => {
-        const changed = await sql(
-          `UPDATE "${schema}".tableread_format SET has_queue = true WHERE NOT has_queue RETURNING 1`,
-        )
+        const changed = await sql(`UPDATE "${schema}".tableread_format SET queued = true WHERE NOT queued RETURNING 1`)
         // Waits for the appends that have seen no queue.
         if (changed.length > 0) await sql(`LOCK TABLE "${schema}".runs IN SHARE MODE`)
       })
