@@ -10,20 +10,25 @@ import pytest
 from ._bench import Bench, Session, release_gates, verify_at_end
 from ._control import send
 from ._errors import ServerError, VerifyError
+from ._secrets import DUMMY, replace_secrets, stop_real_keys
 from ._server import find_command, search_path, serving
 
 NO_STEPS = b"[]"
 ALREADY_EXPLAINED = "The tableread server did not start. The first error says why."
 EARLY_CLIENT = "If the client is made on import or is cached, set tableread_shared_url = true in pytest's settings."
+PASS_ON = "If the test needs a real value, add its name to tableread_env in pytest's settings."
 MISSING_KEY = re.compile(r"^E .*((OPENAI|ANTHROPIC|GEMINI|GOOGLE)_API_KEY|No API key was provided)", re.MULTILINE)
 
 shared_session = pytest.StashKey[Session]()
 bench_of_test = pytest.StashKey[Bench]()
 test_passed = pytest.StashKey[bool]()
+replaced_names = pytest.StashKey[list[str]]()
+stopped_names = pytest.StashKey[set[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("tableread_command", "the command that runs tableread, if it is not in node_modules or on PATH")
+    parser.addini("tableread_env", "secret variables that tests get as they are, and not as dummies", type="args")
     parser.addini(
         "tableread_shared_url",
         "give all tests one base URL, set before any import, for clients that outlive a test",
@@ -40,16 +45,23 @@ def _start_server(config: pytest.Config) -> str:
     return stack.enter_context(serving(find_command(setting, config.rootpath, path), config.rootpath, path))
 
 
-def _open_session(api: str, patch: pytest.MonkeyPatch) -> Session:
+def _passed_names(config: pytest.Config) -> list[str]:
+    return " ".join(config.getini("tableread_env")).replace(",", " ").split()
+
+
+def _open_session(api: str, patch: pytest.MonkeyPatch, passed: list[str]) -> tuple[Session, dict[str, str]]:
+    """Also gives the real values of the secrets that it replaced."""
     opened = send("POST", f"{api}/sessions", NO_STEPS)
+    real = replace_secrets(patch, passed)
     # The OpenAI Agents SDK would upload its traces to OpenAI, whatever the base URL.
     env = {"OPENAI_AGENTS_DISABLE_TRACING": os.environ.get("OPENAI_AGENTS_DISABLE_TRACING", "1"), **opened["env"]}
+    env.update({name: os.environ[name] for name in passed if env.get(name) == DUMMY and name in os.environ})
     direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
     # "*" counts only when it stands alone.
     env["no_proxy"] = env["NO_PROXY"] = "*" if direct.startswith("*,") else direct
     for name, value in env.items():
         patch.setenv(name, value)
-    return Session(opened["url"], opened["controlUrl"], env)
+    return Session(opened["url"], opened["controlUrl"], env), real
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
@@ -59,9 +71,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     patch = pytest.MonkeyPatch()
     early_config.add_cleanup(patch.undo)
     try:
-        early_config.stash[shared_session] = _open_session(_start_server(early_config), patch)
+        session, real = _open_session(_start_server(early_config), patch, _passed_names(early_config))
     except ServerError as error:
         raise pytest.UsageError(str(error)) from None
+    early_config.stash[shared_session] = session
+    early_config.stash[replaced_names] = list(real)
 
 
 @pytest.fixture(scope="session")
@@ -78,16 +92,22 @@ def _tableread_api(pytestconfig: pytest.Config) -> Callable[[], str]:
 @pytest.fixture
 def _tableread_session(request: pytest.FixtureRequest) -> Iterator[Session]:
     shared = request.config.stash.get(shared_session, None)
-    if shared:
-        # Before as well, since a test without the fixture may have sent a request.
-        send("PUT", f"{shared.control_url}/script", NO_STEPS)
-        yield shared
-        send("PUT", f"{shared.control_url}/script", NO_STEPS)
-        return
+    passed = _passed_names(request.config)
     with pytest.MonkeyPatch.context() as patch:
-        session = _open_session(request.getfixturevalue("_tableread_api")(), patch)
+        if shared:
+            # An import may have loaded more secrets, as from a .env file.
+            session, real = shared, replace_secrets(patch, passed)
+            # Before as well, since a test without the fixture may have sent a request.
+            send("PUT", f"{session.control_url}/script", NO_STEPS)
+        else:
+            session, real = _open_session(request.getfixturevalue("_tableread_api")(), patch, passed)
+        request.node.stash[replaced_names] = list(real)
+        request.node.stash[stopped_names] = stop_real_keys(patch, real, session.url)
         yield session
-        send("DELETE", session.control_url)
+        if shared:
+            send("PUT", f"{session.control_url}/script", NO_STEPS)
+        else:
+            send("DELETE", session.control_url)
 
 
 def _problems(bench: Bench) -> str:
@@ -100,8 +120,21 @@ def _problems(bench: Bench) -> str:
     return ""
 
 
-def _fail_on_problems(bench: Bench) -> None:
-    if problems := _problems(bench):
+def _stopped_note(item: pytest.Item) -> str:
+    if names := ", ".join(sorted(item.stash.get(stopped_names, ()))):
+        return (
+            f"A request to another server was stopped, because it carried the real {names}.\n{EARLY_CLIENT}\n{PASS_ON}"
+        )
+    return ""
+
+
+def _replaced_note(node: pytest.Item | pytest.Collector) -> str:
+    names = sorted({*node.config.stash.get(replaced_names, ()), *node.stash.get(replaced_names, ())})
+    return f"These variables were replaced by dummies: {', '.join(names)}.\n{PASS_ON}" if names else ""
+
+
+def _fail_on_problems(item: pytest.Item, bench: Bench) -> None:
+    if problems := _stopped_note(item) or _problems(bench):
         raise pytest.fail.Exception(problems, pytrace=False) from None
 
 
@@ -113,7 +146,7 @@ def tableread(request: pytest.FixtureRequest, _tableread_session: Session) -> It
     yield bench
     # Another fixture's teardown may have made requests since.
     if request.node.stash[test_passed]:
-        _fail_on_problems(bench)
+        _fail_on_problems(request.node, bench)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -122,7 +155,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
     __tracebackhide__ = True
     result = yield
     if bench := item.stash.get(bench_of_test, None):
-        _fail_on_problems(bench)
+        _fail_on_problems(item, bench)
     return result
 
 
@@ -135,7 +168,10 @@ def pytest_runtest_makereport(
     bench = item.stash.get(bench_of_test, None)
     if bench and report.when == "call":
         item.stash[test_passed] = report.passed
-        if report.failed and call.excinfo:
+        if report.failed and (stopped := _stopped_note(item)):
+            # The traceback would show the request, and so the key.
+            report.longrepr = stopped
+        elif report.failed and call.excinfo:
             with suppress(ServerError):
                 problems = _problems(bench)
                 if problems and problems.splitlines()[0] not in str(call.excinfo.value):
@@ -143,13 +179,19 @@ def pytest_runtest_makereport(
         if not report.passed:
             # The test never got to release them, and a teardown that joins the agent's thread would wait for ever.
             release_gates(bench)
+    if report.failed and (note := _replaced_note(item)):
+        report.sections.append(("tableread secrets", note))
     return report
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     """A client that is made on import asks for its key before any fixture can give one."""
     report = yield
     if report.failed and MISSING_KEY.search(report.longreprtext):
         report.sections.append(("tableread", EARLY_CLIENT))
+    if report.failed and (note := _replaced_note(collector)):
+        report.sections.append(("tableread secrets", note))
     return report

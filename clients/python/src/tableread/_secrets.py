@@ -1,0 +1,100 @@
+"""Keeps a test from the environment's secrets. The rules are those of src/secrets/environment.ts."""
+
+import os
+import re
+import socket
+import ssl
+from collections.abc import Callable, Collection, Mapping
+from urllib.parse import urlsplit
+
+import pytest
+
+DUMMY = "tableread-dummy"
+SHORTEST_KEY = 8
+LONGEST_HEAD = 65536
+
+SECRET_WORD = re.compile(r"KEY|TOKEN|SECRET|PASS(WOR|W)D|PASSPHRASE|CREDENTIAL|_(PASS|PWD|PAT)(_?\d+)?$")
+LOOKALIKE = re.compile(
+    r"KEY(BOARD|MAP|RING|CHAIN|CLOAK|WORD|SPACE|TIMEOUT|_?VAULT)|(MON|TUR|HOT|HOC|VAL)KEY|TOKENI[SZ]|TIKTOKEN|SECRETAR|"
+    r"(SORT|PARTITION|FOREIGN|CACHE|IDEMPOTENCY|GIT_CONFIG)_KEY"
+)
+ABOUT_SECRET = re.compile(
+    r"(PATH|FILE|DIR|_NAME|_TYPE|_HEADER|_PREFIX|_ALGORITHM|_BACKEND|_PROVIDER|_REGION|_MODE|_ENV)$"
+)
+ENDS_IN_SECRET = re.compile(
+    r"^(?!(.*_)?(MAX|MIN|NUM)_).*(KEY|TOKEN|SECRET|PASS(WOR|W)D|PASSPHRASE|_PASS|_PWD)(_?\d+)?$"
+)
+TOGGLE = re.compile(r"true|false|yes|no|on|off|none|null|auto|[01]", re.IGNORECASE)
+QUANTITY = re.compile(r"-?\d[\d_.,]*(k|m|ms|s|h|d)?", re.IGNORECASE)
+PLAIN_URL = re.compile(r"https?://(?!.*[A-Za-z\d]{20})[^?@]*")
+KEY_PREFIX = re.compile(r"(sk-|xai-|gsk_|pplx-|hf_|AIza|gh[pousr]_)(?=.*[A-Za-z\d]{16})[\w-]{20,}")
+SECRET_HEADERS = re.compile(r"(auth|key|token|secret|cookie)[\w-]*\"?\s*[:=]", re.IGNORECASE)
+PATH = re.compile(r"(\.{0,2}|[A-Z]:)[\\/].", re.IGNORECASE)
+REQUEST_LINE = re.compile(rb"[A-Z]{3,7} \S+ HTTP/1")
+
+
+def is_secret(name: str, given: str) -> bool:
+    value, upper = given.strip(), name.upper()
+    if not value:
+        return False
+    if KEY_PREFIX.fullmatch(value):
+        return True
+    if upper.endswith("_HEADERS") and (SECRET_HEADERS.search(value) or re.search("OPENAI|ANTHROPIC|GEMINI", upper)):
+        return True
+    upper = LOOKALIKE.sub("-", upper)
+    if not SECRET_WORD.search(upper) or ABOUT_SECRET.search(upper) or TOGGLE.fullmatch(value):
+        return False
+    if QUANTITY.fullmatch(value) or PLAIN_URL.fullmatch(value):
+        return bool(ENDS_IN_SECRET.search(upper))
+    return not (PATH.match(value) and os.path.exists(value))
+
+
+def replace_secrets(patch: pytest.MonkeyPatch, passed: Collection[str]) -> dict[str, str]:
+    """Gives each secret a dummy, unless it is in `passed`. The result has the real values by name."""
+    real = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in passed and value != DUMMY and is_secret(name, value)
+    }
+    for name in real:
+        # A dummy would not parse as headers.
+        if name.upper().endswith("_HEADERS"):
+            patch.delenv(name)
+        else:
+            patch.setenv(name, DUMMY)
+    return real
+
+
+def stop_real_keys(patch: pytest.MonkeyPatch, real: Mapping[str, str], mock_url: str) -> set[str]:
+    """A client that was made before the test has a real key already, so an HTTP request that carries one is not sent.
+
+    This looks at sockets, since every HTTP library ends there. The result gets the name of each key that is stopped.
+    """
+    keys = {name: os.fsencode(value.strip()) for name, value in real.items() if len(value.strip()) >= SHORTEST_KEY}
+    to_mock = f"\r\nhost: {urlsplit(mock_url).netloc}\r\n".encode()
+    stopped: set[str] = set()
+
+    def guarded(send: Callable[..., object]) -> Callable[..., object]:
+        def checked(connection: object, data: bytes, *rest: object) -> object:
+            head = bytes(memoryview(data)[:LONGEST_HEAD]).partition(b"\r\n\r\n")[0] + b"\r\n"
+            if REQUEST_LINE.match(head) and to_mock not in head.lower():
+                # As a whole value, since a password that is a word may be part of any header.
+                names = [name for name, key in keys.items() if re.search(rb"[ =]%s[\r &;]" % re.escape(key), head)]
+                if names:
+                    stopped.update(names)
+                    # After an OSError, httpx would wait for an answer.
+                    raise RuntimeError(f"tableread stopped a request that carried the real {names[0]}.")
+            return send(connection, data, *rest)
+
+        return checked
+
+    if keys:
+        for owner, method in [
+            (ssl.SSLObject, "write"),
+            (ssl.SSLSocket, "write"),
+            (ssl.SSLSocket, "send"),
+            (socket.socket, "send"),
+            (socket.socket, "sendall"),
+        ]:
+            patch.setattr(owner, method, guarded(getattr(owner, method)))
+    return stopped
