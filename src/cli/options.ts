@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander'
 import { agentNames } from '../bench/command/agents.ts'
+import { variablesInFiles } from '../secrets/environment.ts'
 import { UsageError } from './exit.ts'
 
 const longestTimeoutSeconds = 86_400
@@ -28,7 +29,7 @@ export function timeoutOption(defaultSeconds: number): Option {
 export function envOption(): Option {
   const description = 'pass this variable on as it is, and not as a dummy (repeatable)'
   return new Option('--env <name>', description).argParser((name, names: string[] = []) => {
-    if (process.env[name] !== undefined) return [...names, name]
+    if (name in process.env || variablesInFiles('.').some(([known]) => known === name)) return [...names, name]
     if (/^[A-Z_][A-Z\d_]*$/.test(name)) throw new UsageError(`--env names ${name}, which is not set.`)
     throw new UsageError(
       '--env takes only the name of a variable that is set, as in: NAME=value tableread … --env NAME',

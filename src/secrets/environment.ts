@@ -1,6 +1,8 @@
 // Which variables hold secrets, and how a program under test is kept from them. The pytest plugin has the same rules in
 // clients/python/src/tableread/_secrets.py, and test/secrets/variables.json holds both to them.
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseEnv } from 'node:util'
 import { excerpt } from '../text/words.ts'
 
 export type Environment = Readonly<Record<string, string | undefined>>
@@ -43,6 +45,22 @@ export function isSecretVariable(name: string, given: string | undefined): boole
   return !(/^(\.{0,2}|[A-Z]:)[\\/]./i.test(value) && existsSync(value))
 }
 
+const envFiles = ['.env', '.env.local', '.env.development', '.env.production']
+
+/** The variables in a folder's `.env` files. One that cannot be read here cannot be read by the program either. */
+export function variablesInFiles(folder: string): [name: string, value: string][] {
+  return envFiles.flatMap((name) => {
+    const path = join(folder, name)
+    try {
+      // It may be a virtual environment, or a password manager's pipe.
+      if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return []
+      return Object.entries(parseEnv(new TextDecoder().decode(readFileSync(path)))) as [string, string][]
+    } catch {
+      return []
+    }
+  })
+}
+
 export interface Dummied {
   env: Environment
   /** The names whose values the program does not get, sorted. */
@@ -52,11 +70,14 @@ export interface Dummied {
 /**
  * The environment for a program under test. Each secret is replaced, so that a program which requires it still
  * starts, except those named in `passed`. Headers are removed, because a dummy would not parse as headers.
+ * The secrets in the `.env` files of `folder` get a dummy too, since loaders leave a variable that is set alone.
  */
-export function withDummies(env: Environment, passed: readonly string[] = []): Dummied {
-  const isReplaced = (name: string): boolean =>
-    !passed.includes(name) && env[name] !== dummyKey && isSecretVariable(name, env[name])
-  const replaced = Object.keys(env).filter(isReplaced).sort()
+export function withDummies(env: Environment, passed: readonly string[] = [], folder?: string): Dummied {
+  const inFiles = folder === undefined ? [] : variablesInFiles(folder).filter(([name]) => env[name] === undefined)
+  const secrets = [...Object.entries(env), ...inFiles].filter(
+    ([name, value]) => !passed.includes(name) && value !== dummyKey && isSecretVariable(name, value),
+  )
+  const replaced = [...new Set(secrets.map(([name]) => name))].sort()
   const dummies = replaced.map((name) => [name, /_HEADERS$/i.test(name) ? undefined : dummyKey])
   return { env: { ...env, ...Object.fromEntries(dummies) }, replaced }
 }
@@ -74,22 +95,27 @@ const setAside = new Set<Environment>()
 
 /** The variables of this process, with those that `replaceOwnSecrets` has set aside. */
 export function ownVariables(): [name: string, value: string][] {
-  return [process.env, ...setAside].flatMap((env) => Object.entries(env) as [string, string][])
+  return [process.env, ...setAside].flatMap((env) =>
+    Object.entries(env).map(([name, value = '']): [string, string] => [name, value]),
+  )
 }
 
 /** Gives this process the dummies of `withDummies`, until `restore`. The real values are still masked meanwhile. */
 export function replaceOwnSecrets(passed: readonly string[] = []): { replaced: string[]; restore(): void } {
-  const { env, replaced } = withDummies(process.env, passed)
+  const { env, replaced } = withDummies(process.env, passed, '.')
   const real = Object.fromEntries(replaced.map((name) => [name, process.env[name]]))
   setAside.add(real)
-  for (const name of replaced) {
-    if (env[name] === undefined) delete process.env[name]
-    else process.env[name] = env[name]
+  const setFrom = (source: Environment): void => {
+    for (const name of replaced) {
+      if (source[name] === undefined) delete process.env[name]
+      else process.env[name] = source[name]
+    }
   }
+  setFrom(env)
   return {
     replaced,
     restore() {
-      if (setAside.delete(real)) Object.assign(process.env, real)
+      if (setAside.delete(real)) setFrom(real)
     },
   }
 }

@@ -1,6 +1,6 @@
 // The one masker. It finds the spans of a text that are secret, by four means, and writes `[masked]` over them:
 //
-// - values: those of this process's secret variables, passwords in its URLs, and keys that it is given
+// - values: secret variables and URLs' passwords, in this process and in `.env` files, and keys that it is given
 // - shapes: providers' keys, tokens and private keys
 // - places: a URL's password, a bearer token, and `NAME=value` where the name says that it is a secret
 // - the user's own patterns, from TABLEREAD_MASK
@@ -8,7 +8,7 @@
 // Mask what is written for people or files, before it is cut short. Never mask what a check compares.
 import { isObject, parseObject } from '../model/fields.ts'
 import { printable } from '../text/words.ts'
-import { isSecretVariable, ownVariables } from './environment.ts'
+import { isSecretVariable, ownVariables, variablesInFiles } from './environment.ts'
 import {
   assignment,
   isStandIn,
@@ -56,7 +56,7 @@ export class Masker {
   readonly #patterns = [...keyShapes, ...usersPatterns()]
 
   constructor(keys: Iterable<string | undefined> = []) {
-    for (const [name, value] of ownVariables()) this.addVariable(name, value)
+    for (const [name, value] of [...ownVariables(), ...variablesInFiles('.')]) this.addVariable(name, value)
     for (const key of keys) this.add(key)
   }
 

@@ -1,5 +1,7 @@
 // The credentials of an HTTP request, which are known by where they stand.
+
 import { isObject } from '../model/fields.ts'
+import type { Item, ResultItem } from '../model/items.ts'
 import { covered, masked } from './masker.ts'
 import { merged, Values } from './values.ts'
 
@@ -20,6 +22,21 @@ export function withoutKeys(keys: readonly string[], text: string): string {
   const values = new Values()
   for (const key of keys) values.add(key)
   return covered(text, merged(values.spansIn(text)))
+}
+
+const realResults = new WeakMap<ResultItem, ResultItem>()
+
+/** Ties the results of a request whose keys were masked to those of the same request as it was sent. */
+export function rememberResults(kept: readonly Item[], sent: readonly Item[]): void {
+  for (const [index, item] of kept.entries()) {
+    const real = sent[index]
+    if (item.type === 'result' && real?.type === 'result' && real !== item) realResults.set(item, real)
+  }
+}
+
+/** For a check, whose verdict masking must not change. */
+export function asSent(result: ResultItem): ResultItem {
+  return realResults.get(result) ?? result
 }
 
 export function maskHead(target: string, given: Readonly<Record<string, string>>): MaskedHead {

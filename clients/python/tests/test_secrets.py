@@ -40,6 +40,17 @@ def test_secrets_get_a_dummy_unless_they_are_named_and_a_failure_says_so(run, mo
     result.stdout.fnmatch_lines(["*replaced by dummies: GROQ_API_KEY, LATE_TOKEN.", "*tableread_env*"])
 
 
+def test_a_secret_in_a_dotenv_file_gets_a_dummy_first(run, pytester):
+    (pytester.path / ".env").write_bytes(b'\xef\xbb\xbfexport GROQ_API_KEY="a-real-one"\r\nMAX_TOKENS=9 # few\r\n')
+    source = """
+        import os
+
+        def test_agent(tableread):
+            assert (os.environ["GROQ_API_KEY"], os.environ.get("MAX_TOKENS")) == ("tableread-dummy", None)
+    """
+    run(source).assert_outcomes(passed=1)
+
+
 @pytest.fixture
 def provider():
     """Stands in for a real provider, and keeps the keys that reach it."""

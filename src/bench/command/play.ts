@@ -78,7 +78,7 @@ export async function runAgainst(url: string, options: PlayOptions, otlpUrl?: st
     const whole = { ...made, ...Object.fromEntries(passed), ...proxyExceptions(made) }
     return runCommand({ ...options, env: otlpUrl ? exportingTo(otlpUrl, whole) : whole, signal })
   }
-  const dummied = withDummies(env, passEnv)
+  const dummied = withDummies(env, passEnv, cwd)
   const exit = await (agent
     ? withScratchHome(agent, { url, cwd, env, otlpUrl }, run)
     : run({ ...dummied.env, ...forMock }))

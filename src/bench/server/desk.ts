@@ -1,6 +1,6 @@
 import { once } from 'node:events'
-import { isObject } from '../../model/fields.ts'
-import { maskBody, maskHead, withoutKeys } from '../../secrets/request.ts'
+import { isObject, parseObject } from '../../model/fields.ts'
+import { maskBody, maskHead, rememberResults, withoutKeys } from '../../secrets/request.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import type { Reply } from '../script/reply.ts'
 import type { Protocol, RawRequest } from '../script/request.ts'
@@ -44,6 +44,8 @@ interface Opened {
   raw: RawRequest
   envelope: Envelope
   body: { json: Record<string, unknown> } | Violation
+  /** The body as it came, if that held a key. */
+  sentText?: string
 }
 
 /** Masks a request's keys, and parses its body. */
@@ -51,13 +53,13 @@ function openRequest(route: Pick<Envelope, 'model' | 'framing'>, incoming: Incom
   const { path, headers, keys } = maskHead(incoming.target, incoming.headers)
   const raw: RawRequest = { method: incoming.method, path, headers, body: undefined }
   const envelope: Envelope = { serial, headers, text: '', model: route.model, framing: route.framing }
+  let sentText: string | undefined
   try {
     if (!incoming.body) throw tooLarge()
     const text = bodyText(incoming.body, headers['content-encoding'])
-    envelope.text = withoutKeys(
-      keys.filter((key) => text.includes(key)),
-      text,
-    )
+    const inBody = keys.filter((key) => text.includes(key))
+    if (inBody.length > 0) sentText = text
+    envelope.text = withoutKeys(inBody, text)
     raw.body = parseBody(envelope.text)
   } catch (error) {
     if (!(error instanceof BadBody)) throw error
@@ -68,7 +70,7 @@ function openRequest(route: Pick<Envelope, 'model' | 'framing'>, incoming: Incom
     return { raw, envelope, body: { rule: 'request-shape', message: 'The request body must be a JSON object.' } }
   }
   maskBody(raw.body)
-  return { raw, envelope, body: { json: raw.body } }
+  return { raw, envelope, body: { json: raw.body }, sentText }
 }
 
 /** Plays a stage over the four protocols, on whatever connections it is given. */
@@ -138,10 +140,14 @@ export class Desk {
   }
 
   #read(route: PostRoute, incoming: Incoming, serial: number): Omit<Opened, 'body'> & { read: Reading | Violation } {
-    const { raw, body, envelope } = openRequest(route, incoming, serial)
+    const { raw, body, envelope, sentText } = openRequest(route, incoming, serial)
     if ('rule' in body) return { raw, envelope, read: body }
     const json = route.kind === 'count' ? (body.json.generateContentRequest ?? body.json) : body.json
-    return { raw, envelope, read: this.#codec(route.protocol).read(json, envelope) }
+    const codec = this.#codec(route.protocol)
+    const read = codec.read(json, envelope)
+    const sent = sentText && codec.read(parseObject(sentText), { ...envelope, text: sentText })
+    if (sent && 'request' in sent && 'request' in read) rememberResults(read.request.items, sent.request.items)
+    return { raw, envelope, read }
   }
 
   #sideAnswer(route: Route, incoming: Incoming): Delivery {

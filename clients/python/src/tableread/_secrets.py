@@ -4,7 +4,9 @@ import os
 import re
 import socket
 import ssl
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -30,6 +32,8 @@ PLAIN_URL = re.compile(r"https?://(?!.*[A-Za-z\d]{20})[^?@]*")
 KEY_PREFIX = re.compile(r"(sk-|xai-|gsk_|pplx-|hf_|AIza|gh[pousr]_)(?=.*[A-Za-z\d]{16})[\w-]{20,}")
 SECRET_HEADERS = re.compile(r"(auth|key|token|secret|cookie)[\w-]*\"?\s*[:=]", re.IGNORECASE)
 PATH = re.compile(r"(\.{0,2}|[A-Z]:)[\\/].", re.IGNORECASE)
+ENV_FILES = [".env", ".env.local", ".env.development", ".env.production"]
+ENV_LINE = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(?:(["'])([\s\S]*?)\2|([^#\n]*))""", re.MULTILINE)
 REQUEST_LINE = re.compile(rb"[A-Z]{3,7} \S+ HTTP/1")
 
 
@@ -49,17 +53,30 @@ def is_secret(name: str, given: str) -> bool:
     return not (PATH.match(value) and os.path.exists(value))
 
 
+def _variables_in_files() -> Iterator[tuple[str, str]]:
+    for name in ENV_FILES:
+        with suppress(OSError):
+            # It may be a virtual environment, or a password manager's pipe.
+            if os.path.isfile(name):
+                for variable, _, quoted, bare in ENV_LINE.findall(Path(name).read_text("utf-8-sig", "replace")):
+                    yield variable, quoted or bare
+
+
 def replace_secrets(patch: pytest.MonkeyPatch, passed: Collection[str]) -> dict[str, str]:
-    """Gives each secret a dummy, unless it is in `passed`. The result has the real values by name."""
+    """Gives each secret a dummy, unless it is in `passed`. The result has the real values by name.
+
+    Those in .env files get one too, since loaders leave a variable that is set alone.
+    """
+    in_files = [(name, value) for name, value in _variables_in_files() if name not in os.environ]
     real = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in [*os.environ.items(), *in_files]
         if name not in passed and value != DUMMY and is_secret(name, value)
     }
     for name in real:
         # A dummy would not parse as headers.
         if name.upper().endswith("_HEADERS"):
-            patch.delenv(name)
+            patch.delenv(name, raising=False)
         else:
             patch.setenv(name, DUMMY)
     return real
