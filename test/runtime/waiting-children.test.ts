@@ -255,3 +255,55 @@ test('a child that is called from inside another tool cannot wait, and is not le
   expect(model.resultOf('k').text).toContain('as it is')
   expect((await statusesIn(runtime))['p:k']).toBe('cancelled')
 })
+
+/** One process's view of a store. It dies before or after one of its commits, and nothing that it asks for then lands. */
+function dyingAt(store, point) {
+  let points = 0
+  const dead = () => points > point
+  const commit =
+    (write) =>
+    async (...args) => {
+      if (points++ >= point) throw diskFull
+      const landed = await write(...args)
+      if (points++ >= point) throw diskFull
+      return landed
+    }
+  return { ...store, dead, append: commit(store.append), appendAll: commit(store.appendAll) }
+}
+
+test.each(['parent', 'child', 'cancel'])(
+  'a death at any commit loses no answer and repeats no effect: %s',
+  async (by) => {
+    const leaf = [use('quick', 'q'), use('gated', 'g')]
+    for (let point = 0, died = true; died; point++) {
+      const store = memoryStore()
+      const keys = []
+      const live = async (view) => {
+        const family = tree({ depth: 2, leaf, stores: [view] })
+        try {
+          const run = await family.start()
+          for (let settled = await run.settled(); settled.status === 'waiting'; settled = await run.settled()) {
+            const [{ kind, callId }] = settled.pending
+            const tookEffect = [...keys, ...family.keys].some((key) => key.startsWith(`p:k:k:${callId.at(-1)}:`))
+            if (kind === 'unknown_outcome') await run.recordOutcome(callId, { tookEffect })
+            else if (by === 'child') await (await family.desk().open('p:k:k')).approve('g')
+            else await (by === 'parent' ? run.approve(callId) : run.cancel())
+          }
+        } finally {
+          await family.close()
+          keys.push(...family.keys)
+        }
+      }
+      const standings = async () => (await store.list({})).map(({ status }) => status)
+      const dying = dyingAt(store, point)
+      await live(dying).catch((error) => expect(error).toBe(diskFull))
+      died = dying.dead()
+      // What is resumed at start-up is what is listed as running.
+      const left = await standings()
+      if (left.at(-1) === 'waiting') expect(left).toEqual(['waiting', 'waiting', 'waiting'])
+      await live(store)
+      expect(await standings()).toEqual(Array(3).fill(by === 'cancel' ? 'cancelled' : 'succeeded'))
+      expect(keys).toHaveLength(by === 'cancel' ? 1 : 2)
+    }
+  },
+)
