@@ -1,35 +1,12 @@
-import { randomUUID } from 'node:crypto'
-import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { readdirSync, rmSync, statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { DatabaseSync } from 'node:sqlite'
 import type { Database } from './database.ts'
-import { isBusy } from './errors.ts'
-
-// An owner is alive for as long as it holds the lock on an empty file of its own beside the store, and the system
-// lets go of that lock when the process dies. A heartbeat would take a stopped process for dead, and a pid means
-// nothing in another container. Node has no call that locks a file, so SQLite is asked to.
+import { isAlive, newOwnerName, OwnerLock } from './liveness.ts'
 
 const ownerName = /^[\da-f-]{36}$/
 
 function lockPath(db: Database, owner: string): string {
   return `${db.realPath}-owner-${owner}`
-}
-
-/** It asks for a shared lock, so two that ask at once do not take each other for the owner. */
-function isAlive(path: string): boolean {
-  let probe: DatabaseSync | undefined
-  try {
-    probe = new DatabaseSync(path, { readOnly: true })
-    probe.exec('PRAGMA schema_version')
-    return false
-  } catch (error) {
-    if (isBusy(error)) return true
-    // Not being able to tell is no proof of death.
-    if (existsSync(path)) throw error
-    return false
-  } finally {
-    probe?.close()
-  }
 }
 
 function ownerOf(db: Database, runId: string): string | undefined {
@@ -61,9 +38,9 @@ function buryTheDead(db: Database): void {
 /** One connection's claims, and the lock that vouches for them. */
 export class Owner {
   readonly #db: Database
-  readonly #name = randomUUID()
+  readonly #name = newOwnerName()
   readonly #runIds = new Set<string>()
-  #lock: DatabaseSync | undefined
+  #lock: OwnerLock | undefined
 
   constructor(db: Database) {
     this.#db = db
@@ -78,7 +55,7 @@ export class Owner {
     const won = db.writing(() => {
       if (isTaken()) return false
       if (!this.#lock || ownerOf(db, runId)) buryTheDead(db)
-      this.#lock ??= this.#takeLock()
+      this.#lock ??= new OwnerLock(lockPath(db, this.#name), statSync(db.realPath).mode & 0o666)
       db.run('INSERT OR REPLACE INTO claims VALUES (?, ?)', runId, this.#name)
       return true
     })
@@ -98,20 +75,7 @@ export class Owner {
 
   /** Ends every claim, with no write to the store. */
   close(): void {
-    if (!this.#lock) return
-    this.#lock.close()
+    this.#lock?.close()
     this.#lock = undefined
-    rmSync(lockPath(this.#db, this.#name), { force: true })
-  }
-
-  #takeLock(): DatabaseSync {
-    const lock = new DatabaseSync(lockPath(this.#db, this.#name))
-    try {
-      lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE')
-      return lock
-    } catch (error) {
-      lock.close()
-      throw error
-    }
   }
 }

@@ -49,7 +49,10 @@ export class SqliteStore implements Store {
   }
 
   delete(runId: string): Promise<boolean> {
-    return this.#change([[runId, -1]], (db) => journals.remove(db, runId))
+    return this.#change([[runId, -1]], (db) => {
+      db.eraseOnClose()
+      return journals.remove(db, runId)
+    })
   }
 
   read(runId: string, afterSeq: number, instance?: string): Promise<readonly Fact[] | undefined> {

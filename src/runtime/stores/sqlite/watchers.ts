@@ -14,8 +14,7 @@ export class Watchers {
   readonly #connect: () => Database
   readonly #runs = new Map<string, Watched>()
   #timer: NodeJS.Timeout | undefined
-  /** SQLite changes this number when another connection commits. */
-  #dataVersion: number | undefined
+  #changeMark: string | undefined
 
   constructor(connect: () => Database) {
     this.#connect = connect
@@ -42,17 +41,17 @@ export class Watchers {
   /** Until the next `watch`. */
   stop(): void {
     clearInterval(this.#timer)
-    this.#timer = this.#dataVersion = undefined
+    this.#timer = this.#changeMark = undefined
   }
 
   #look(): void {
     let lengths: [string, number][]
     try {
       const db = this.#connect()
-      const dataVersion = db.pragma('data_version')
-      if (dataVersion === this.#dataVersion) return
+      const changeMark = db.changeMark()
+      if (changeMark === this.#changeMark) return
       lengths = db.reading(() => [...this.#runs.keys()].map((runId) => [runId, runById(db, runId)?.seq ?? -1]))
-      this.#dataVersion = dataVersion
+      this.#changeMark = changeMark
     } catch {
       // The next look tries again. A failure that lasts is met by a read or a write, which has a caller to tell.
       return
