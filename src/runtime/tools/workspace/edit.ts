@@ -67,8 +67,8 @@ function edited(bytes: Buffer, from: Buffer, to: Buffer): { bytes: Buffer; line:
 }
 
 /** With its byte-order mark, if it has one. */
-function wholeText(place: string): Promise<Buffer> {
-  return withFile(place, async (file, size) => {
+function wholeText(folder: Folder, place: string): Promise<Buffer> {
+  return withFile(folder, place, async ({ file, size }) => {
     if (size > maxFileBytes) throw new PathProblem(`is over ${maxFileBytes / 2 ** 20} MiB, which is too large to edit.`)
     const bytes = await file.readFile()
     if (isUtf8(bytes) && !isBinary(bytes)) return bytes
@@ -96,7 +96,7 @@ export function editTool(folder: Folder): Tool<{ path: string; oldText: string; 
       folder.change(path, async (place) => {
         const [from, to] = [withLf(utf8Of(oldText)), withLf(utf8Of(newText))]
         if (from.equals(to)) throw new PathProblem('was not changed: oldText and newText are the same.')
-        const { bytes, line } = edited(await wholeText(place), from, to)
+        const { bytes, line } = edited(await wholeText(folder, place), from, to)
         await replaceFile(place, bytes, signal)
         return `Edited ${folder.nameOf(place)} at line ${line}.`
       }),

@@ -1,7 +1,10 @@
 import { realpathSync, statSync } from 'node:fs'
 import { readlink, realpath } from 'node:fs/promises'
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import type { FileId } from '../../../sqlite/open-files.ts'
+import { belongsToDatabase } from '../../../sqlite/recognize.ts'
 import { excerpt } from '../../../text/words.ts'
+import { isSecretName, linkedFiles } from './secret-files.ts'
 
 const maxLinks = 40
 
@@ -14,6 +17,16 @@ export const pathInput = {
 
 /** What is wrong with a path, as the rest of a sentence that begins with it. */
 export class PathProblem extends Error {}
+
+export class SecretFile extends PathProblem {
+  override readonly message =
+    'may hold secrets, so these tools neither show nor change it. Ask the user for what you need.'
+}
+
+export class DatabaseFile extends PathProblem {
+  override readonly message =
+    'belongs to a SQLite database, which is binary and may be in use. These tools leave it alone.'
+}
 
 const systemProblems: Record<string, string> = {
   ENOENT: 'does not exist. Read its folder to see what is there.',
@@ -41,13 +54,16 @@ async function destinationOf(path: string, budget = { links: maxLinks }): Promis
 export class Folder {
   /** With no link in it. */
   readonly root: string
+  readonly #shown: true | readonly string[]
   #changes: Promise<unknown> = Promise.resolve()
 
-  constructor(root: string) {
+  /** `showSecrets` is true for all, or has the paths of files and folders. */
+  constructor(root: string, showSecrets: boolean | readonly string[] = false) {
     if (typeof root !== 'string' || !statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
       throw new TypeError(`workspaceTools needs the path of a folder that exists, not "${excerpt(String(root), 300)}".`)
     }
     this.root = realpathSync.native(root)
+    this.#shown = showSecrets === true || (showSecrets || []).map((path) => resolve(this.root, path))
   }
 
   /** Gives `use` the place that `path` leads to, which is inside the folder, and words what goes wrong there. */
@@ -58,6 +74,11 @@ export class Folder {
       const name = this.nameOf(place)
       if (name.split('/')[0] === '..' || isAbsolute(name)) {
         throw new PathProblem('leads outside the workspace. Use a path inside it, relative to its folder.')
+      }
+      // The link has the telling name, and what it leads to may not.
+      const given = resolve(this.root, path)
+      if (given !== place && this.hasSecretName(given) && statSync(place, { throwIfNoEntry: false })?.isFile()) {
+        throw new SecretFile()
       }
       return await use(place)
     } catch (cause) {
@@ -73,11 +94,35 @@ export class Folder {
       this.at(path, (place) => {
         // A hook or a setting there would run as code in the user's next git command, with no approval.
         if (/(^|\/)\.git(\/|$)/i.test(this.nameOf(place))) throw new PathProblem('belongs to git. Use a git command.')
+        // A folder under the name of a side file would keep the store from opening.
+        for (let part = place; part !== this.root; part = dirname(part)) {
+          if (belongsToDatabase(part)) throw new DatabaseFile()
+        }
         return use(place)
       }),
     )
     this.#changes = changed.catch(() => {})
     return changed
+  }
+
+  /** Whether the user has asked that the model may see this, whatever it holds. */
+  isShown(place: string): boolean {
+    return this.#shown === true || this.#shown.some((shown) => place === shown || place.startsWith(shown + sep))
+  }
+
+  hasSecretName(place: string): boolean {
+    return isSecretName(place.replaceAll(sep, '/').slice(dirname(this.root).length)) && !this.isShown(place)
+  }
+
+  /** The files that secret names in a folder lead to, which may have harmless names too. */
+  secretsIn(folder: string): Promise<FileId[]> {
+    return linkedFiles(folder, (place) => this.hasSecretName(place))
+  }
+
+  /** As `secretsIn`, for each folder from the workspace's own down to a place. */
+  async secretsAround(place: string): Promise<Set<FileId>> {
+    if (place === this.root) return new Set()
+    return new Set([...(await this.secretsAround(dirname(place))), ...(await this.secretsIn(dirname(place)))])
   }
 
   /** The path of a place as the model should write it. */

@@ -15,6 +15,8 @@ export interface WorkspaceOptions {
   maxOutputBytes?: number
   /** After this, a search gives what it has found so far. 10 seconds if left out. */
   searchTimeoutMs?: number
+  /** The paths of secret files, such as `.env`, or of folders, that the model may see and change. `true` for all. */
+  showSecrets?: boolean | readonly string[]
 }
 
 export type WorkspaceTools = {
@@ -29,13 +31,14 @@ const optionSchemas = {
   env: v.record(v.string(), v.optional(v.string())),
   maxOutputBytes: v.pipe(v.number(), v.integer(), v.minValue(1000)),
   searchTimeoutMs: v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 31 - 1)),
+  showSecrets: v.union([v.boolean(), v.array(v.pipe(v.string(), v.minLength(1)))]),
 }
 
 /** Tools for a coding agent. Four of them stay inside `root`. The shell only starts there: it is not a sandbox. */
 export function workspaceTools(root: string, options: WorkspaceOptions = {}): WorkspaceTools {
   checkOptions('workspaceTools', options, optionSchemas)
   const { env = {}, maxOutputBytes = 60_000, searchTimeoutMs = 10_000 } = options
-  const folder = new Folder(root)
+  const folder = new Folder(root, options.showSecrets)
   return {
     read: readTool(folder, maxOutputBytes),
     write: writeTool(folder),

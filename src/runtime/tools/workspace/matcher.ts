@@ -12,6 +12,8 @@ const shownLength = 300
 /** Source text, and not a file, so that it survives a bundler. */
 const workerSource = String.raw`
 const { parentPort, workerData: pattern } = require('node:worker_threads')
+// An accent may be saved as a mark of its own, after its letter.
+const hasAccents = /[^\0-\x7f]/.test(pattern.source)
 parentPort.on('message', ({ bytes, limit }) => {
   const file = new TextDecoder().decode(bytes)
   const matches = []
@@ -20,7 +22,8 @@ parentPort.on('message', ({ bytes, limit }) => {
     const lf = file.indexOf('\n', start)
     const whole = file.slice(start, lf < 0 ? file.length : file[lf - 1] === '\r' ? lf - 1 : lf)
     start = lf + 1 || file.length
-    const at = whole.search(pattern)
+    let at = whole.search(pattern)
+    if (at < 0 && hasAccents) at = whole.normalize('NFC').search(pattern)
     if (at < 0) continue
     const from = Math.max(0, Math.min(at - ${shownLength / 3}, whole.length - ${shownLength}))
     const to = from + ${shownLength}

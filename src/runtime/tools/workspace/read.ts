@@ -3,7 +3,7 @@ import type { Content } from '../../../model/items.ts'
 import { plural, printable } from '../../../text/words.ts'
 import { type Tool, tool } from '../../tool.ts'
 import { imageTypeOf, maxImageBytes } from '../images.ts'
-import { headBytes, isBinary, withFile } from './files.ts'
+import { isBinary, withFile } from './files.ts'
 import { type Folder, PathProblem, pathInput } from './folder.ts'
 import { pageOf } from './page.ts'
 
@@ -49,11 +49,9 @@ export function readTool(
         if (endLine < startLine) throw new RangeError(`endLine ${endLine} comes before startLine ${startLine}.`)
         const range = { startLine, endLine, maxBytes }
         if ((await lstat(place)).isDirectory()) return pageOf([await listing(place)], range)
-        return withFile<string | Content[]>(place, async (file, size) => {
-          const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(headBytes), position: 0 })
-          const head = buffer.subarray(0, bytesRead)
-          return isBinary(head) ? image(file, head, size) : pageOf(file.createReadStream({ signal }), range)
-        })
+        return withFile<string | Content[]>(folder, place, ({ file, size, head }) =>
+          isBinary(head) ? image(file, head, size) : pageOf(file.createReadStream({ signal }), range),
+        )
       }),
   })
 }

@@ -1,9 +1,11 @@
+import { isUtf8 } from 'node:buffer'
 import { lstat, readdir } from 'node:fs/promises'
 import { join } from 'node:path'
+import type { FileId } from '../../../sqlite/open-files.ts'
 import { excerpt, messageOf, plural, printable } from '../../../text/words.ts'
 import { type Tool, tool } from '../../tool.ts'
-import { isBinary, maxFileBytes, withFile } from './files.ts'
-import { type Folder, pathInput } from './folder.ts'
+import { isBinary, maxFileBytes, type OpenFile, withFile } from './files.ts'
+import { DatabaseFile, type Folder, pathInput, SecretFile } from './folder.ts'
 import { Matcher } from './matcher.ts'
 
 const maxMatches = 200
@@ -30,14 +32,18 @@ function compile(pattern: string, ignoreCase: boolean): RegExp {
   }
 }
 
-interface Reading {
-  place: string
-  content: Promise<Buffer | undefined>
+const reasons = {
+  unreadable: 'binary, UTF-16, huge or unreadable',
+  encoding: 'not UTF-8, so only the text in ASCII was searched',
+  secret: 'may hold secrets',
+  database: 'part of a SQLite database',
 }
 
-/** Nothing for a file that is too large or cannot be read. */
-function contentOf(place: string, maxBytes: number): Promise<Buffer | undefined> {
-  return withFile(place, async (file, size) => (size > maxBytes ? undefined : file.readFile())).catch(() => undefined)
+type Reason = keyof typeof reasons
+
+interface Reading {
+  place: string
+  content: Promise<Buffer | Reason>
 }
 
 /** One search, and what it has found so far. */
@@ -47,7 +53,9 @@ class Search {
   readonly #suffix: string
   readonly #signal: AbortSignal
   readonly #lines: string[] = []
-  readonly #unsearched: string[] = []
+  readonly #skipped = new Map<Reason, string[]>()
+  /** Those of the folders seen so far. */
+  #secrets = new Set<FileId>()
   #roomBytes: number
   #isFull = false
   #searched = 0
@@ -62,8 +70,9 @@ class Search {
 
   async run(place: string, isFolder: boolean): Promise<void> {
     const waiting: Reading[] = []
+    this.#secrets = await this.#folder.secretsAround(place)
     for await (const file of isFolder ? this.#filesIn(place) : [place]) {
-      waiting.push({ place: file, content: contentOf(file, readAheadBytes) })
+      waiting.push({ place: file, content: this.#contentOf(file, readAheadBytes) })
       if (waiting.length > readAhead) await this.#look(waiting.shift() as Reading)
       if (this.#isFull) return
     }
@@ -72,7 +81,10 @@ class Search {
 
   /** In order of name. It follows no links, so it neither leaves the folder nor goes round in circles. */
   async *#filesIn(place: string): AsyncGenerator<string> {
-    const entries = await readdir(place, { withFileTypes: true }).catch(() => void this.#skip(place))
+    const entries = await readdir(place, { withFileTypes: true }).catch(() => void this.#skip(place, 'unreadable'))
+    if (entries?.some(({ name }) => this.#folder.hasSecretName(join(place, name)))) {
+      for (const id of await this.#folder.secretsIn(place)) this.#secrets.add(id)
+    }
     for (const entry of entries?.sort((a, b) => (a.name < b.name ? -1 : 1)) ?? []) {
       this.#signal.throwIfAborted()
       if (skippedNames.has(entry.name)) continue
@@ -82,9 +94,21 @@ class Search {
     }
   }
 
+  #contentOf(place: string, maxBytes: number): Promise<Buffer | Reason> {
+    const read = async ({ file, size }: OpenFile): Promise<Buffer | Reason> =>
+      size > maxBytes ? 'unreadable' : file.readFile()
+    return withFile(this.#folder, place, read, this.#secrets).catch((error) => {
+      if (error instanceof SecretFile) return 'secret'
+      return error instanceof DatabaseFile ? 'database' : 'unreadable'
+    })
+  }
+
   async #look({ place, content }: Reading): Promise<void> {
-    const bytes = (await content) ?? (await contentOf(place, maxFileBytes))
-    if (!bytes || isBinary(bytes)) return this.#skip(place)
+    const early = await content
+    const bytes = early === 'unreadable' ? await this.#contentOf(place, maxFileBytes) : early
+    if (typeof bytes === 'string') return this.#skip(place, bytes)
+    if (isBinary(bytes)) return this.#skip(place, 'unreadable')
+    if (!isUtf8(bytes)) this.#skip(place, 'encoding')
     const name = printable(this.#folder.nameOf(place))
     for (const { line, text } of await this.#matcher.match(bytes, maxMatches + 1, this.#signal)) {
       const found = `${name}:${line}:${text}`
@@ -102,22 +126,26 @@ class Search {
     if (this.#isFull) lines.push('[There are more matches. Narrow the pattern or the path.]')
     else if (unfinished) lines.push(unfinished)
     else if (lines.length === 0) lines.push(`No matches in ${plural(this.#searched, 'file')}.`)
-    if (this.#unsearched.length > 0) {
-      const names = `${excerpt(this.#unsearched.slice(0, 3).join(', '), 300)}${this.#unsearched.length > 3 ? ', …' : ''}`
-      lines.push(`[Skipped ${plural(this.#unsearched.length, 'file')} (binary, UTF-16, huge or unreadable): ${names}]`)
+    for (const [reason, all] of this.#skipped) {
+      const names = `${excerpt(all.slice(0, 3).join(', '), 300)}${all.length > 3 ? ', …' : ''}`
+      const part = reason === 'encoding' ? 'part of ' : ''
+      lines.push(`[Skipped ${part}${plural(all.length, 'file')} (${reasons[reason]}): ${names}]`)
     }
     return lines.join('\n')
   }
 
-  #skip(place: string): void {
-    this.#unsearched.push(this.#folder.nameOf(place))
+  #skip(place: string, reason: Reason): void {
+    const names = this.#skipped.get(reason) ?? []
+    names.push(this.#folder.nameOf(place))
+    this.#skipped.set(reason, names)
   }
 }
 
 export function searchTool(folder: Folder, maxBytes: number, timeoutMs: number): Tool<SearchArgs, unknown> {
   return tool({
     namespace: 'workspace',
-    description: 'Find the lines that match a pattern, as path:line:text. Skips .git, node_modules and binary files.',
+    description:
+      'Find the lines that match a pattern, as path:line:text. Skips .git, node_modules, binary and secret files.',
     input: {
       type: 'object',
       properties: {
