@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { call, mockProvider } from '../../src/index.ts'
 
-test.fails("a request's own key is masked where it is kept, and checks still see it", async () => {
+test("a request's own key is masked where it is kept, and checks still see it", async () => {
   const key = 'own-key-0123456789'
   const provider = mockProvider({ steps: [call('env', {}, { id: 'c' }), 'Done.'], expect: { results: { c: key } } })
   const messages = [{ role: 'user', content: 'Go.' }]

@@ -1,4 +1,5 @@
 import { contentText } from '../../model/items.ts'
+import { asSent } from '../../secrets/request.ts'
 import { didYouMean, excerpt } from '../../text/words.ts'
 import { stepsOf } from './compile.ts'
 import { conversationOf } from './conversation.ts'
@@ -19,7 +20,7 @@ function resultIn(request: CapturedRequest, sentId: string): CapturedResult | un
     (item) => (item.type === 'result' && item.callId === sentId) || (item.type === 'call' && item.id === sentId),
   )
   if (item?.type !== 'result') return undefined
-  const { content, isError } = item
+  const { content, isError } = asSent(item)
   return { callId: sentId, text: contentText(content), content, isError, request: request.number }
 }
 
