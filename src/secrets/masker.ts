@@ -45,6 +45,11 @@ function usersPatterns(): RegExp[] {
 /** A word or a short number, such as the key "ollama", would match ordinary text. */
 const isOrdinary = (value: string): boolean => /^(?:.{0,4}|[a-z]{1,15}|\d{1,7})$/i.test(value) || isStandIn(value)
 
+/** Most texts have no match, and `matchAll` would copy the pattern for each. */
+function matchesOf(pattern: RegExp, text: string): Iterable<RegExpExecArray> {
+  return text.search(pattern) < 0 ? [] : text.matchAll(pattern)
+}
+
 function spanOf(match: RegExpExecArray): Span {
   return match.indices?.groups?.secret ?? [match.index, match.index + match[0].length]
 }
@@ -93,10 +98,10 @@ export class Masker {
   spansIn(text: string, more: readonly RegExp[] = []): Span[] {
     const spans = this.#values.spansIn(text)
     for (const pattern of [...this.#patterns, ...more]) {
-      for (const match of text.matchAll(pattern)) if (match[0] !== '') spans.push(spanOf(match))
+      for (const match of matchesOf(pattern, text)) if (match[0] !== '') spans.push(spanOf(match))
     }
     for (const pattern of [...secretPlaces, assignment]) {
-      for (const match of text.matchAll(pattern)) {
+      for (const match of matchesOf(pattern, text)) {
         const { name, secret = '' } = match.groups ?? {}
         if (!isStandIn(secret) && (!name || isSecretVariable(name, secret))) spans.push(spanOf(match))
       }
@@ -128,11 +133,15 @@ export class Masker {
   /** As `text`, except that a text which is JSON stays JSON. */
   textOrJson(text: string): string {
     if (!/^\s*[[{]/.test(text) || !parseObject(`{"whole":${text}}`)) return this.text(text)
-    return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, (literal) => {
-      const real: string = JSON.parse(literal)
-      const shown = this.text(real)
-      return shown === real ? literal : printable(JSON.stringify(shown))
-    })
+    let [result, done, opening] = ['', 0, -1]
+    for (const { 0: mark, index } of text.matchAll(/\\.|"/g)) {
+      if (mark !== '"') continue
+      const real: string = opening < 0 ? '' : JSON.parse(text.slice(opening, index + 1))
+      const shown = real && this.text(real)
+      if (shown !== real) [result, done] = [result + text.slice(done, opening) + printable(JSON.stringify(shown)), index + 1]
+      opening = opening < 0 ? index : -1
+    }
+    return result + text.slice(done)
   }
 
   /** For what a provider or its client says of a failure. It also hides whatever might be a key. */

@@ -1,8 +1,10 @@
 // Secrets that are known by their looks. A pattern masks its group `secret`, or else all that it matches. Each starts
 // at a fixed mark and looks ahead by a bounded length, so that a search stays linear.
 
-/** In JSON text or a URL, a key may follow an escape. */
-const start = String.raw`(?<=^|[^\w-]|\\[nrt]|%[\dA-F]{2}|\[[\d;]{0,12}m)`
+/** In JSON text, a URL or coloured output, a key may follow an escape. */
+const boundary = String.raw`(?:^|[^\w-]|\\[nrt]|%[\dA-F]{2}|\[[\d;]{0,12}m)`
+/** The mark comes before the look at what precedes it, which is many times quicker. */
+const beginning = (marks: string): string => `(?:${marks})(?<=${boundary}(?:${marks}))`
 const prefixes = [
   ...['sk-', 'xai-', 'gsk_', 'pplx-', 'hf_', 'r8_', 'nvapi-', 'csk-', 'tvly-', 'lsv2_', 'whsec_', 'npm_', 'pypi-'],
   ...['[sr]k_(?:live|test)_', 'gh[pousr]_', 'github_pat_', 'glpat-', 'xox[abeprs]-', 'xapp-', String.raw`ya29\.`],
@@ -10,11 +12,14 @@ const prefixes = [
 const lineBreak = String.raw`(?:\s|\\{1,4}[nr]){1,40}`
 
 export const keyShapes: readonly RegExp[] = [
-  // An ordinary name with such a prefix has no run of 16 letters and digits.
-  new RegExp(String.raw`${start}(?:${prefixes})(?=[\w-]{0,200}[A-Za-z\d]{16})[\w-]{20}[\w-]*`, 'g'),
-  // What `excerpt` has left of one.
-  new RegExp(String.raw`${start}(?:${prefixes}|AIza|eyJ)[\w-]{8,200}(?=…)`, 'g'),
-  new RegExp(String.raw`${start}(?:AIza[\w-]{35}|A[KS]IA[A-Z\d]{16}\b|eyJ[\w-]{8,2000}\.eyJ[\w-]+\.[\w-]*)`, 'g'),
+  // An ordinary name with such a prefix has no run of 16 letters and digits. A key may also have been cut short.
+  new RegExp(
+    String.raw`${beginning(prefixes)}(?:(?=[\w-]{0,200}[A-Za-z\d]{16})[\w-]{20}[\w-]*|[\w-]{8,200}(?=…))`,
+    'g',
+  ),
+  new RegExp(String.raw`${beginning('AIza|eyJ')}[\w-]{8,200}(?=…)`, 'g'),
+  new RegExp(String.raw`${beginning('AIza')}[\w-]{35}|${beginning('A[KS]IA')}[A-Z\d]{16}\b`, 'g'),
+  new RegExp(String.raw`${beginning('eyJ')}[\w-]{8,2000}\.eyJ[\w-]+\.[\w-]*`, 'g'),
   new RegExp(
     String.raw`-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----${lineBreak}(?<secret>[\w+/=]{16,8000}(?:${lineBreak}[\w+/=]{1,80}){0,200})`,
     'dg',
@@ -29,11 +34,11 @@ export const secretPlaces: readonly RegExp[] = [
 
 /** A line of a `.env` file or of `env`, whose variable this process need not have. */
 export const assignment =
-  /(?<=^|\W|\\n)(?<name>[A-Z][A-Z\d_]{1,80})=\\?["']?(?<secret>(?=[^\s"'\\]{0,100}\d)[^\s"'`\\$<{([][^\s"'`\\([]{7,500})(?![^\s"'`\\])/dg
+  /=(?<=(?:^|\W|\\n)(?<name>[A-Z][A-Z\d_]{1,80})=)\\?["']?(?<secret>(?=[^\s"'\\]{0,100}\d)[^\s"'`\\$<{([][^\s"'`\\([]{7,500})(?![^\s"'`\\])/dg
 
 /** The end of a text, where more of a key or of a URL's password may follow. */
 export const unfinishedShape = new RegExp(
-  String.raw`(?:${start}(?:${prefixes}|AIza|A[KS]IA|eyJ)[\w.-]{0,500}|://[^\s:/@]{0,200}:(?!\d*$)[^\s/@]{1,500})$`,
+  String.raw`(?:${beginning(`${prefixes}|AIza|A[KS]IA|eyJ`)}[\w.-]{0,500}|://[^\s:/@]{0,200}:(?!\d*$)[^\s/@]{1,500})$`,
 )
 
 /** A provider may quote a key that it refused, whole or in part, so its errors are masked at the least suspicion. */

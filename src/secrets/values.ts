@@ -6,19 +6,27 @@ export type Span = [start: number, end: number]
 const headLength = 4
 /** What `excerpt` leaves of a value is masked too, from this length. */
 const shortestCut = 6
-const entities: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'", '#x27': "'" }
+const entities: Record<string, string> = {
+  '&amp;': '&',
+  '&lt;': '<',
+  '&gt;': '>',
+  '&quot;': '"',
+  '&#39;': "'",
+  '&#x27;': "'",
+}
 const escapes =
-  /\\{1,16}(?:u(?<unit>[\dA-Fa-f]{4})|[nrt])?|(?<bytes>%[0-7][\dA-Fa-f]|%[C-Fc-f][\dA-Fa-f](?:%[89ABab][\dA-Fa-f]){1,3})|&(?<entity>amp|lt|gt|quot|#39|#x27);|[\r\n][\r\n\t ]*|\t/g
+  /\\{1,16}(?:u[\dA-Fa-f]{4}|[nrt])?|%[0-7][\dA-Fa-f]|%[C-Fc-f][\dA-Fa-f](?:%[89ABab][\dA-Fa-f]){1,3}|&(?:amp|lt|gt|quot|#39|#x27);|[\r\n][\r\n\t ]*|\t/g
 
 /** Backslashes, line breaks and tabs are dropped, however they are written. */
-function unescaped({ unit, bytes, entity }: Record<string, string | undefined> = {}): string {
-  if (entity) return entities[entity] as string
-  if (unit) return String.fromCharCode(Number.parseInt(unit, 16)).replace(/[\\\r\n\t]/, '')
-  return bytes ? `${Buffer.from(bytes.replaceAll('%', ''), 'hex')}`.replace(/[\\\r\n\t]/, '') : ''
+function unescaped(mark: string): string {
+  const kept = (character: string): string => character.replace(/[\\\r\n\t]/, '')
+  if (mark[0] === '&') return entities[mark] as string
+  if (mark[0] === '%') return kept(`${Buffer.from(mark.replaceAll('%', ''), 'hex')}`)
+  return mark.at(-5) === 'u' ? kept(String.fromCharCode(Number.parseInt(mark.slice(-4), 16))) : ''
 }
 
 function plain(text: string): string {
-  return text.replace(escapes, (...match) => unescaped(match.at(-1)))
+  return text.replace(escapes, unescaped)
 }
 
 /** Moves spans of `plain(text)`, which are in order and apart, to their places in `text`. */
@@ -27,7 +35,7 @@ function placed(spans: Span[], text: string): Span[] {
   let [next, shift] = [matches.next().value, 0]
   const place = (at: number, isEnd: boolean): number => {
     for (; next; next = matches.next().value) {
-      const [from, { length }] = [next.index - shift, unescaped(next.groups)]
+      const [from, { length }] = [next.index - shift, unescaped(next[0])]
       if (from + length > at || (isEnd && from === at)) break
       shift += next[0].length - length
     }
@@ -36,10 +44,13 @@ function placed(spans: Span[], text: string): Span[] {
   return spans.map(([start, end]) => [place(start, false), place(end, true)])
 }
 
-function slotAt(text: string, at: number): number {
-  let hash = 0
-  for (let index = at; index < at + headLength; index++) hash = hash * 31 + text.charCodeAt(index)
-  return hash & 0xffff
+/** Four bits are shifted out for each character, so the slot of a head follows from that of the one before. */
+const nextSlot = (slot: number, character: number): number => ((slot << 4) ^ character) & 0xffff
+
+function slotAt(text: string, at: number, length = headLength): number {
+  let slot = 0
+  for (let index = at; index < at + length; index++) slot = nextSlot(slot, text.charCodeAt(index))
+  return slot
 }
 
 /** Puts spans in order, and joins those that overlap. */
@@ -103,9 +114,10 @@ export class Values {
   #search(text: string): Span[] {
     const spans: Span[] = []
     let cut = text.indexOf('…')
-    for (let at = 0; at + headLength <= text.length; at++) {
-      const slot = slotAt(text, at)
-      if (this.#usedSlots[slot] === 0) continue
+    const [usedSlots, lastAt] = [this.#usedSlots, text.length - headLength]
+    for (let at = 0, slot = slotAt(text, 0, headLength - 1); at <= lastAt; at++) {
+      slot = nextSlot(slot, text.charCodeAt(at + headLength - 1))
+      if (usedSlots[slot] === 0) continue
       for (const [length, values] of this.#index.get(slot) ?? []) {
         const kept = values.get(text.slice(at, at + length))
         if (kept === undefined) continue
