@@ -30,7 +30,7 @@ export class MaskError extends Error {
 function usersPatterns(): RegExp[] {
   return (process.env.TABLEREAD_MASK ?? '').split(/\r?\n/).flatMap((line, index) => {
     try {
-      return line.trim() === '' ? [] : new RegExp(line.trim(), 'dg')
+      return line.trim() === '' ? [] : new RegExp(line.trim(), 'dgm')
     } catch (error) {
       // The pattern is not repeated, because it may be the secret itself.
       const reason = (error as Error).message.split(': ').at(-1)
@@ -43,7 +43,14 @@ function usersPatterns(): RegExp[] {
 }
 
 /** A word or a short number, such as the key "ollama", would match ordinary text. */
-const isOrdinary = (value: string): boolean => /^(?:.{0,4}|[a-z]{1,15}|\d{1,7})$/i.test(value) || isStandIn(value)
+const isOrdinary = (value: string): boolean =>
+  /^(?:.{0,4}|[A-Z]?[a-z]{1,11}|[A-Z]{1,11}|\d{1,7})$/.test(value) || isStandIn(value)
+
+/** A field by which our formats tell their variants apart. */
+function isTag(name: string, value: unknown): boolean {
+  const isWord = typeof value === 'string' && /^[a-z_-]{1,20}$/.test(value)
+  return isWord && /^(?:format|type|kind|role|protocol|outcome|status|reason|how)$/.test(name)
+}
 
 /** Most texts have no match, and `matchAll` would copy the pattern for each. */
 function matchesOf(pattern: RegExp, text: string): Iterable<RegExpExecArray> {
@@ -118,14 +125,19 @@ export class Masker {
     return covered(text, this.spansIn(text, more))
   }
 
-  /** A copy of JSON data with every string masked. So are the names of fields, unless they are plain words. */
+  /**
+   * A copy of JSON data with every string masked. So are the names of fields, unless they are plain words. Tags stay, so
+   * that the data can still be read whatever the user's patterns are.
+   */
   data<Data>(data: Data): Data {
     const nameOf = (name: string): string => (/^[a-z_]{0,20}$/i.test(name) ? name : this.text(name))
     const copy = (value: unknown): unknown => {
       if (typeof value === 'string') return this.text(value)
       if (Array.isArray(value)) return value.map(copy)
       if (!isObject(value) || typeof value.toJSON === 'function' || ArrayBuffer.isView(value)) return value
-      return Object.fromEntries(Object.entries(value).map(([name, inner]) => [nameOf(name), copy(inner)]))
+      return Object.fromEntries(
+        Object.entries(value).map(([name, inner]) => [nameOf(name), isTag(name, inner) ? inner : copy(inner)]),
+      )
     }
     return copy(data) as Data
   }
@@ -138,7 +150,8 @@ export class Masker {
       if (mark !== '"') continue
       const real: string = opening < 0 ? '' : JSON.parse(text.slice(opening, index + 1))
       const shown = real && this.text(real)
-      if (shown !== real) [result, done] = [result + text.slice(done, opening) + printable(JSON.stringify(shown)), index + 1]
+      if (shown !== real)
+        [result, done] = [result + text.slice(done, opening) + printable(JSON.stringify(shown)), index + 1]
       opening = opening < 0 ? index : -1
     }
     return result + text.slice(done)

@@ -58,7 +58,7 @@ export const typedShapes: readonly RegExp[] = [
 ]
 
 const standIns = new RegExp(
-  '^(?:(?:tableread-)?dummy|(?:my|your)?[-_]?(?:pass(?:word)?|secret|token|(?:api[-_]?)?key)|postgres|changeme|' +
+  '^(?:tableread(?:-dummy)?|dummy|(?:my|your)?[-_]?(?:pass(?:word)?|secret|token|(?:api[-_]?)?key)|postgres|changeme|' +
     String.raw`placeholder|not[-_]needed|lm-studio|\[masked\]|\*+|\$[A-Z_]+|\$?\{.*\}|<.*>|%s)$`,
   'i',
 )

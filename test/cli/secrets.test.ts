@@ -64,6 +64,14 @@ test('a stored run is masked in every view, and JSON stays JSON', async () => {
     JSON.parse(await expectMasked([...words, ...run, '--json'], cwd))
 })
 
+test('a transcript still opens when a pattern matches its own words and times', async () => {
+  const cwd = workspace({ 'agent.mjs': agent, 's.json': JSON.stringify(steps) })
+  const eager = { TABLEREAD_MASK: 'transcript|answered|result|\\d{4}' }
+  await tableread(['run', 's.json', '--transcript', 't.json', ...command], cwd, eager)
+  const { stdout } = await tableread(['timeline', 't.json', '--json', '--html', 'p.html'], cwd, eager)
+  expect(JSON.parse(stdout)).toMatchObject({ calls: [{ id: 'c' }], startedAt: expect.stringMatching(/^\d{4}-/) })
+})
+
 const secrets = { GROQ_API_KEY2: 'a-real-one', DB_PASSWORD: 'a-real-one', OPENAI_API_KEY: 'a-real-one' }
 const seen = `process.loadEnvFile()
   const names = ['GROQ_API_KEY2', 'FILE_TOKEN', 'DB_PASSWORD', 'OPENAI_API_KEY', 'MAX_TOKENS']

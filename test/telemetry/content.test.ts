@@ -1,6 +1,6 @@
 import { call, fail, think } from 'tableread'
 import { explore } from 'tableread/explore'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { runtimeAgent } from '../bench/explore/runtime-subject.ts'
 import { anyObject, stage, use } from '../runtime/helpers.ts'
 import { sdk } from './sdk.ts'
@@ -74,6 +74,14 @@ test('redacted-value-reappears: a value that the model and the provider repeat i
   expect(await leaksOf(seen)).toEqual({ traces: [], metrics: [], logs: [] })
   expect(seen.logged('tool_result')[0]['tableread.tool.output_preview']).toBe('{"card":"***"}')
   expect(sources).toEqual(new Set(['prompt', 'arguments', 'result', 'reply', 'error']))
+})
+
+test("the environment's secrets are masked with no hook, before a text is cut", async () => {
+  vi.stubEnv('CARD_TOKEN', `SECRET_${'0123456789'.repeat(20)}`)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const tools = { card: giving(() => ({ card: process.env.CARD_TOKEN })) }
+  const seen = await played([use('card', 'a'), 'Done.'], tools, { toolContent: true, previewBytes: 64 })
+  expect(seen.logged('tool_result')[0]['tableread.tool.output_preview']).toBe('{"card":"[masked]"}')
 })
 
 test.each([

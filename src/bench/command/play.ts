@@ -5,6 +5,7 @@ import { excerpt, plural } from '../../text/words.ts'
 import { now, type Transcript, transcriptOf } from '../record/transcript.ts'
 import { type CompiledScript, compile, stepsOf } from '../script/compile.ts'
 import { ScriptError } from '../script/errors.ts'
+import { type Check, checkFiles, checkResults } from '../script/expectations.ts'
 import type { Script } from '../script/format.ts'
 import type { Playing } from '../script/playing.ts'
 import { gatesOf } from '../script/reply.ts'
@@ -12,7 +13,7 @@ import { Desk } from '../server/desk.ts'
 import { listenOn } from '../server/http-front.ts'
 import { sdkVariables } from '../server/sdk-variables.ts'
 import { type AgentName, presets } from './agents.ts'
-import { type Check, checkFiles, checkResults, checkScript } from './checks.ts'
+import { checkScript } from './checks.ts'
 import { exportingTo, proxyExceptions } from './environment.ts'
 import { receiveOtlp } from './otlp-receiver.ts'
 import { Recorder } from './recorder.ts'
@@ -101,7 +102,7 @@ export async function playCommand(script: Script, options: PlayOptions): Promise
   const { expect } = stage.script
   const cwd = options.cwd ?? process.cwd()
   refuseGates(stage.script)
-  const filesBefore = await checkFiles(expect, cwd)
+  const filesBefore = checkFiles(expect, cwd)
   const desk = new Desk(stage)
   const listener = await listenOn(stage.timed(desk.handle))
   const receiver = options.otlp ? await receiveOtlp((incoming) => stage.noteKeys(incoming)) : undefined
@@ -113,7 +114,7 @@ export async function playCommand(script: Script, options: PlayOptions): Promise
   })
   const endedAt = now()
   // A file left by an earlier run would pass too, so the report tells the two apart.
-  const files = (await checkFiles(expect, cwd)).map((check, index) =>
+  const files = checkFiles(expect, cwd).map((check, index) =>
     check.passed && filesBefore[index]?.passed ? { ...check, text: `${check.text}, as before the run` } : check,
   )
   const checks = [

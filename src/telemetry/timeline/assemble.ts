@@ -66,11 +66,12 @@ export function assemble(title: string, sources: readonly Evidence[]): Timeline 
     .map(({ message, at }) => ({ message, at: maybeSince(at) }))
     .sort((a, b) => (a.at ?? -1) - (b.at ?? -1))
   const breakdown = breakdownOf(spans, calls, wallMs)
-  return masker().data<Timeline>({
+  const startedAt = times.length > 0 ? new Date(origin).toISOString() : undefined
+  const timeline = masker().data<Timeline>({
     version: 1,
     title,
     status: sources.find(({ status }) => status)?.status,
-    startedAt: times.length > 0 ? new Date(origin).toISOString() : undefined,
+    startedAt,
     wallMs,
     breakdown,
     largest: wallMs > 0 ? breakdown.reduce((most, share) => (share.ms > most.ms ? share : most)).kind : undefined,
@@ -80,4 +81,6 @@ export function assemble(title: string, sources: readonly Evidence[]): Timeline 
     failedChecks: sources.flatMap(({ failedChecks = [] }) => failedChecks),
     explorations: sources.flatMap(({ explorations }) => explorations),
   })
+  // A user's pattern for numbers may match the time.
+  return { ...timeline, startedAt }
 }
