@@ -24,9 +24,19 @@ function contentOf(block: ContentBlock): Content[] {
   return 'text' in resource ? [text(label, resource.text)] : [text(label), media(resource.blob, resource.mimeType)]
 }
 
+/** The SDK has parsed it, and a long id that came as a number has lost its last digits by then. */
+function structuredText(content: object): string {
+  let isRounded = false
+  const json = JSON.stringify(content, (_, value) => {
+    isRounded ||= Number.isInteger(value) && !Number.isSafeInteger(value)
+    return value
+  })
+  return isRounded ? `${json}\n[Numbers of 16 digits or more may have been rounded. Do not use them as ids.]` : json
+}
+
 /** Servers repeat their structured result in `content`, so it is used only where that is empty. */
 export function messageOfResult({ content, structuredContent }: CallToolResult): string | Content[] {
   const pieces = content.flatMap(contentOf)
-  if (pieces.length === 0 && structuredContent) return JSON.stringify(structuredContent)
+  if (pieces.length === 0 && structuredContent) return structuredText(structuredContent)
   return pieces.every(({ type }) => type === 'text') ? contentText(pieces) : pieces
 }

@@ -159,6 +159,7 @@ test.each([
   [{ content: [text('a'), text('b')] }, 'a\nb'],
   [{ content: [text('')] }, 'The tool returned nothing.'],
   [{ content: [], structuredContent: { n: 1 } }, '{"n":1}'],
+  [{ content: [], structuredContent: { id: 2 ** 60 } }, expect.stringContaining('may have been rounded')],
   [{ content: [text('{"n":1}')], structuredContent: { n: 1 } }, '{"n":1}'],
   [{ content: [text(''), { type: 'image', mimeType: 'image/jpeg', data: image.data }] }, [image]],
   [{ content: [{ type: 'image', mimeType: 'image/svg+xml', data: 'AAAA' }] }, '[Not shown: 3 bytes of image/svg+xml]'],
