@@ -40,6 +40,15 @@ def test_secrets_get_a_dummy_unless_they_are_named_and_a_failure_says_so(run, mo
     result.stdout.fnmatch_lines(["*replaced by dummies: GROQ_API_KEY, LATE_TOKEN.", "*tableread_env*"])
 
 
+def test_the_manuals_setting_works_with_a_shared_url_under_xdist(run, pytester, monkeypatch, manual):
+    pytester.makepyprojecttoml(manual.split("## Secrets")[1].split("```toml")[1].split("```")[0])
+    monkeypatch.setenv("PGPASSWORD", "a-real-one")
+    monkeypatch.setenv("GROQ_API_KEY", "a-real-one")
+    source = "def test_fails(tableread):\n    assert False"
+    result = run(source, "-p", "xdist", "-n", "1", "-o", "tableread_shared_url=true", apart=True)
+    result.stdout.fnmatch_lines(["*replaced by dummies: GROQ_API_KEY."])
+
+
 def test_a_secret_in_a_dotenv_file_gets_a_dummy_first(run, pytester):
     (pytester.path / ".env").write_bytes(b'\xef\xbb\xbfexport GROQ_API_KEY="a-real-one"\r\nMAX_TOKENS=9 # few\r\n')
     source = """

@@ -75,7 +75,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     except ServerError as error:
         raise pytest.UsageError(str(error)) from None
     early_config.stash[shared_session] = session
-    early_config.stash[replaced_names] = list(real)
+    # A worker of pytest-xdist inherits the dummies, so it has to be told what they replaced.
+    names = early_config.stash[replaced_names] = [*os.environ.get("TABLEREAD_REPLACED", "").split(), *real]
+    patch.setenv("TABLEREAD_REPLACED", " ".join(names))
 
 
 @pytest.fixture(scope="session")
