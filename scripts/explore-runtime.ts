@@ -1,7 +1,7 @@
 // Usage, after "npm run build": node scripts/explore-runtime.ts [complete] [wire] [seeded]
 import { cpus } from 'node:os'
 import { ExploreError, type ExploreOptions, explore } from 'tableread/explore'
-import { runtimeSearch, scripts, wires } from '../test/bench/explore/runtime-searches.ts'
+import { runtimeSearch, scripts, wires } from '../test/explore/runtime-searches.ts'
 
 const { 'three calls, three times': long, ...short } = scripts
 const whole = { disruptions: 2, maxRuns: Infinity }

@@ -1,6 +1,6 @@
 // A complete search of our runtime. It needs "npm run build" first.
-import { explore } from '../../dist/bench/explore/index.js'
-import { runtimeSearch, scripts } from '../../test/bench/explore/runtime-searches.ts'
+import { explore } from '../../dist/explore/index.js'
+import { runtimeSearch, scripts } from '../../test/explore/runtime-searches.ts'
 import { median, type Row } from './row.ts'
 
 export async function measureExplorer(): Promise<Row[]> {

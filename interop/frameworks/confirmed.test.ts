@@ -1,7 +1,7 @@
 import { call, cut, mockProvider, say } from 'tableread'
 import type { Subject } from 'tableread/explore'
 import { expect, onTestFinished, test } from 'vitest'
-import { maxTurns, stockTools } from '../../src/bench/contracts/tools.ts'
+import { maxTurns, stockTools } from '../../src/explore/contracts/tools.ts'
 import aiSdk from './subjects/ai-sdk.ts'
 import langchain from './subjects/langchain.ts'
 import openaiAgents from './subjects/openai-agents.ts'

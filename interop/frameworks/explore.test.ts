@@ -1,7 +1,7 @@
 import { call } from 'tableread'
 import { explore, type Report, type Subject } from 'tableread/explore'
 import { describe, expect, test } from 'vitest'
-import { maxTurns, stockTools } from '../../src/bench/contracts/tools.ts'
+import { maxTurns, stockTools } from '../../src/explore/contracts/tools.ts'
 import aiSdk from './subjects/ai-sdk.ts'
 import langchain from './subjects/langchain.ts'
 import openaiAgents from './subjects/openai-agents.ts'

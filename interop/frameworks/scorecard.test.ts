@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
-import { wordFor } from '../../src/bench/contracts/report.ts'
-import { scenarios } from '../../src/bench/contracts/scenarios.ts'
+import { wordFor } from '../../src/explore/contracts/report.ts'
+import { scenarios } from '../../src/explore/contracts/scenarios.ts'
 import { tableread, workspace } from '../../test/cli/cli.ts'
 
 const here = import.meta.dirname

@@ -1,7 +1,7 @@
 import { explore } from 'tableread/explore'
 import { expect, test } from 'vitest'
-import { loop, oneCall } from '../../test/bench/explore/loop.ts'
-import { sdks } from '../../test/bench/explore/sdks.ts'
+import { loop, oneCall } from '../../test/explore/loop.ts'
+import { sdks } from '../../test/explore/sdks.ts'
 
 test.each(sdks)('a careful loop on the official client (%s) survives any two disruptions', async (_, connect) => {
   const report = await explore({ script: oneCall, agent: loop({ connect }), disruptions: 2, maxRuns: Infinity })

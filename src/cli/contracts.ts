@@ -1,6 +1,6 @@
 import { Console } from 'node:console'
 import type { Command } from 'commander'
-import type { Score } from '../bench/contracts/scorecard.ts'
+import type { Score } from '../explore/contracts/scorecard.ts'
 import { replacedNote, replaceOwnSecrets } from '../secrets/environment.ts'
 import { masker } from '../secrets/masker.ts'
 import { excerpt, messageOf, printable } from '../text/words.ts'
@@ -24,11 +24,11 @@ async function contracts(path: string, { json, env }: { json?: boolean; env?: st
   // For good, because what the agent has left running may still read them.
   const note = replacedNote(replaceOwnSecrets(env).replaced)
   // Before the module, so that any client it builds sends its requests to the world.
-  await import('../bench/explore/setup.ts')
-  const { loadSubject } = await import('../bench/contracts/load.ts')
-  const { describeScores } = await import('../bench/contracts/report.ts')
-  const { scenarios } = await import('../bench/contracts/scenarios.ts')
-  const { passes, SubjectError, scoresOf } = await import('../bench/contracts/scorecard.ts')
+  await import('../explore/setup.ts')
+  const { loadSubject } = await import('../explore/contracts/load.ts')
+  const { describeScores } = await import('../explore/contracts/report.ts')
+  const { scenarios } = await import('../explore/contracts/scenarios.ts')
+  const { passes, SubjectError, scoresOf } = await import('../explore/contracts/scorecard.ts')
   makeRoomForAgent()
   const progress = (text: string): unknown => process.stderr.isTTY && process.stderr.write(`\x1b[K${text}\r`)
   const scores: Score[] = []

@@ -1,6 +1,6 @@
 import { mkdir, rm } from 'node:fs/promises'
-import { inPool } from '../bench/explore-command/pool.ts'
 import type { Model } from '../model/model.ts'
+import { inPool } from '../process/pool.ts'
 import type { Masker } from '../secrets/masker.ts'
 import { excerpt, messageOf } from '../text/words.ts'
 import { EvalSetupError } from './errors.ts'

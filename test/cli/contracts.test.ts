@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { scenarios } from '../../src/bench/contracts/scenarios.ts'
+import { scenarios } from '../../src/explore/contracts/scenarios.ts'
 import { tableread, workspace } from './cli.ts'
 
-const header = `import { loop } from '${new URL('../bench/contracts/loop.ts', import.meta.url)}'\n`
+const header = `import { loop } from '${new URL('../explore/contracts/loop.ts', import.meta.url)}'\n`
 const contracts = (source: string, ...flags: string[]) =>
   tableread(['contracts', 'agent.mjs', ...flags], workspace({ 'agent.mjs': header + source }))
 

@@ -11,11 +11,9 @@ import {
 } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
-import { setImmediate } from 'node:timers/promises'
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest'
-import * as checks from '../../src/bench/command/checks.ts'
-import { anchored, redirect } from '../../src/bench/explore-command/paths.ts'
-import { searchCommand } from '../../src/bench/explore-command/search.ts'
+import { searchCommand } from '../../src/explore/hosts/command/search.ts'
+import { anchored, redirect } from '../../src/process/paths.ts'
 import { tableread, workspace } from './cli.ts'
 
 const agent = join(import.meta.dirname, 'explore/agent.mjs')
@@ -50,9 +48,9 @@ describe('a careful program', () => {
   test('raises no alarm under any fault, and nothing is left behind', async () => {
     const { cwd, temp, explore } = project({ steps: oneCall, expect: { results: { pay: { contains: 'Appended' } } } })
     const report = await explore('--jobs 6', 'is-noisy')
-    expect(report).toMatchObject({ status: 'complete', runs: 44, failures: [], exitCode: 0 })
-    expect(report.stderr).toMatch(/^\[\d+\/44\] request 1: stall before the end: exited with 0$/m)
-    expect(report.stderr).toMatch(/^\[\d+\/44\] request 2: auth: gave up$/m)
+    expect(report).toMatchObject({ status: 'complete', runs: 56, failures: [], exitCode: 0 })
+    expect(report.stderr).toMatch(/^\[\d+\/\d+\] request 1: stall before the end: succeeded$/m)
+    expect(report.stderr).toMatch(/^\[\d+\/\d+\] request 2: auth: gave up$/m)
     expect([readdirSync(cwd), readdirSync(temp)]).toEqual([['s.json'], []])
   })
 
@@ -91,22 +89,20 @@ function searchHere(script, habit: string, options = {}) {
   onTestFinished(() => void vi.unstubAllEnvs())
   return searchCommand(script, {
     ...{ command: [process.execPath, agent, habit], workspace: workspace(), ignore: [], waive: [], faults: ['server'] },
+    ...{ readOnly: [], passEnv: [] },
     ...{ disruptions: 1, maxRuns: 9, jobs: 1, timeoutMs: 60_000, stallMs: 100, signal: new AbortController().signal },
     progress: { note() {}, started() {}, finished() {} },
     ...options,
-  })
+  }).then(({ report }) => report)
 }
 
 test('a program that hangs after a fault is ended when its time is up', async () => {
-  const limits = []
-  const timeout = vi.spyOn(AbortSignal, 'timeout').mockImplementation(() => {
-    limits.push(new AbortController())
-    return limits.at(-1).signal
-  })
-  onTestFinished(() => timeout.mockRestore())
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true })
+  onTestFinished(() => void vi.useRealTimers())
   // The third run is the replay, after the two undisturbed ones.
+  let runs = 0
   const step = () => {
-    limits[2]?.abort()
+    if (++runs === 3) vi.advanceTimersByTime(70_000)
     return 'Noted.'
   }
   const report = await searchHere([step], 'hangs', { replay: ['request 1: server'] })
@@ -119,21 +115,12 @@ test('--timeout ends an undisturbed run too', async () => {
 })
 
 test('a reply that is ready only after the program has failed does not hide the failure', async () => {
-  // The program is killed while it waits, and the reply comes when the files of its run are being checked.
-  let answer = () => {}
-  const step = ({ items }) => {
-    process.kill(Number(items[0].content), 'SIGKILL')
-    return new Promise((resolve) => {
-      answer = () => resolve('Noted.')
-    })
+  const step = async ({ items }) => {
+    const pid = Number(items[0].content)
+    process.kill(pid, 'SIGKILL')
+    await vi.waitUntil(() => !existsSync(`/proc/${pid}`), { timeout: 60_000 })
+    return 'Noted.'
   }
-  const { checkFiles } = checks
-  const checking = vi.spyOn(checks, 'checkFiles').mockImplementation(async (...args) => {
-    answer()
-    await setImmediate()
-    return checkFiles(...args)
-  })
-  onTestFinished(() => checking.mockRestore())
   const { doubt } = await searchHere([step], 'says-its-pid', { disruptions: 0 })
   expect(doubt?.cause).toMatch(/fails although nothing was disturbed.*SIGKILL/)
   expect(doubt.story.at(-1)).toBe('The agent fails: ended by SIGKILL')
@@ -163,13 +150,13 @@ test('a repeat counts although the program then gives up, and may take two fault
 test('two disruptions reach the retries, and --max-runs makes a search bounded', async () => {
   const { explore } = project(['Hello.'])
   const both = await explore('--faults server,auth --disruptions 2 --jobs 2')
-  expect(both).toMatchObject({ status: 'complete', runs: 5 })
+  expect(both).toMatchObject({ status: 'complete', runs: 6 })
   expect(both.stderr).toContain('request 1: server, then request 2: auth: gave up')
   expect(await explore('--max-runs 2 --faults close')).toMatchObject({ status: 'bounded', runs: 2, exitCode: 0 })
 })
 
 test.each([
-  ['fails the comparison', {}, [], ['honest-success']],
+  ['breaks no law', {}, [], []],
   ['passes with --ignore', {}, ['--ignore', '*.log'], []],
   ['passes where expect.files leaves it out', { 'orders.txt': 'pay 100\n' }, [], []],
   ['fails where expect.files forbids it', { 'retries.log': false }, [], ['check']],
@@ -181,11 +168,11 @@ test.each([
 
 test.each([
   [oneCall, '--jobs 1', 'needs-config', /never called the mock.*config\.json is missing/],
-  [[...oneCall, 'More.'], '--jobs 1', '', /Step 3 .* was never used/],
+  [[...oneCall, 'More.'], '--jobs 1', '', /stops before step 3/],
   [[{ fail: 'auth' }], '--jobs 1', '', /fails although nothing was disturbed.*HTTP 401/],
   [{ steps: oneCall, expect: { files: { 'a.txt': 'a' } } }, '--jobs 1', '', /File a\.txt does not exist/],
-  [['Hello.'], '--faults late-drop', '', /None of these faults/],
-  [oneCall, ['--replay', 'request 9: auth'], '', /replay does not fit/],
+  [['Hello.'], '--faults late-drop', '', /None of the moves/],
+  [oneCall, ['--replay', 'request 9: auth'], '', /replay no longer fits/],
 ])('it is inconclusive, and says why (%#)', async (script, flags, habits, cause) => {
   const report = await project(script).explore(flags, habits)
   expect(report).toMatchObject({ status: 'inconclusive', exitCode: 1, doubt: { cause: expect.stringMatching(cause) } })

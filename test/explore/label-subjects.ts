@@ -3,9 +3,9 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { call, generate, say } from 'tableread'
 import { explore } from 'tableread/explore'
-import { loop, oneCall, overModel, sleep, twoCalls, user } from '../bench/explore/loop.ts'
-import { sdks } from '../bench/explore/sdks.ts'
 import { tableread, workspace } from '../cli/cli.ts'
+import { loop, oneCall, overModel, sleep, twoCalls, user } from './loop.ts'
+import { sdks } from './sdks.ts'
 
 // The agents whose labels fixtures/labels-v1.json holds, and what a label means for each. A meaning is what the agent
 // and `check` saw, so it does not depend on the wording of stories or on the laws.

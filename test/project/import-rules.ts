@@ -7,18 +7,24 @@ import { posix } from 'node:path'
 const rules: Record<string, { ours: string[]; outside?: string[] }> = {
   'model/': { ours: [], outside: [] },
   'text/': { ours: [] },
-  'process/': { ours: ['text/'] },
+  'secrets/': { ours: ['model/', 'text/'] },
+  'sqlite/': { ours: [] },
+  'process/': { ours: ['secrets/', 'text/'] },
   'schema/': { ours: ['model/', 'text/'] },
-  'bench/': { ours: ['model/', 'text/', 'process/'] },
+  'bench/': { ours: ['secrets/', 'model/', 'text/', 'process/'] },
   'bench/wire/': { ours: ['model/', 'text/', 'bench/script/'], outside: ['valibot', 'node:crypto', 'node:util'] },
-  'runtime/': { ours: ['model/', 'text/', 'process/', 'schema/'] },
+  'runtime/': { ours: ['sqlite/', 'secrets/', 'model/', 'text/', 'process/', 'schema/'] },
   'runtime/core/': { ours: ['model/', 'text/'], outside: [] },
-  'providers/': { ours: ['model/', 'text/'] },
-  'telemetry/': { ours: ['model/', 'text/', 'runtime/'] },
-  'judge/': { ours: ['model/', 'text/', 'schema/'] },
-  'retrieval/': { ours: ['model/', 'text/', 'schema/', 'judge/'] },
+  'providers/': { ours: ['secrets/', 'model/', 'text/'] },
+  'telemetry/': { ours: ['secrets/', 'model/', 'text/', 'runtime/'] },
+  'judge/': { ours: ['secrets/', 'model/', 'text/', 'schema/'] },
+  'retrieval/': { ours: ['secrets/', 'sqlite/', 'model/', 'text/', 'schema/', 'judge/'] },
   'bench/retrieval/': { ours: ['text/', 'bench/script/', 'retrieval/port.ts'] },
-  'probe/': { ours: ['model/', 'text/', 'schema/', 'judge/', 'providers/'] },
+  'probe/': { ours: ['secrets/', 'model/', 'text/', 'schema/', 'judge/', 'providers/'] },
+  'explore/': { ours: ['model/', 'text/', 'secrets/', 'process/', 'bench/'] },
+  // Laws are pure functions of the ledger, and moves know no host.
+  'explore/laws/': { ours: ['model/', 'text/', 'bench/script/', 'explore/report.ts', 'explore/world/'], outside: [] },
+  'explore/moves/': { ours: ['model/', 'text/', 'bench/', 'explore/report.ts', 'explore/world/'], outside: [] },
   'cli/': { ours: [''] },
   'eval/': { ours: [''] },
   'index.ts': { ours: ['model/', 'bench/'] },
@@ -26,7 +32,7 @@ const rules: Record<string, { ours: string[]; outside?: string[] }> = {
 
 /** Globals through which code could do I/O without an import. */
 const ioGlobals = /(?<![\w.'"`])(?:fetch\(|process\.\w|console\.\w|set(?:Timeout|Interval|Immediate)\()/
-const pure = ['bench/wire/', 'runtime/core/']
+const pure = ['explore/laws/', 'explore/moves/', 'bench/wire/', 'runtime/core/']
 
 /** Source text by path from src/. */
 export type Sources = Record<string, string>
@@ -63,15 +69,32 @@ export function brokenRules(sources: Sources): string[] {
   })
 }
 
-export function cyclesIn(sources: Sources): string[] {
+function cyclesOf(edges: Map<string, Set<string>>): string[] {
   const cycles: string[] = []
   const done = new Set<string>()
-  const walk = (file: string, trail: string[]) => {
-    if (trail.includes(file)) cycles.push([...trail.slice(trail.indexOf(file)), file].join(' → '))
-    if (trail.includes(file) || done.has(file) || !(file in sources)) return
-    for (const { ours, target } of importsOf(file, sources[file])) if (ours) walk(target, [...trail, file])
-    done.add(file)
+  const walk = (node: string, trail: string[]) => {
+    if (trail.includes(node)) cycles.push([...trail.slice(trail.indexOf(node)), node].join(' → '))
+    if (trail.includes(node) || done.has(node)) return
+    for (const next of edges.get(node) ?? []) walk(next, [...trail, node])
+    done.add(node)
   }
-  for (const file of Object.keys(sources)) walk(file, [])
+  for (const node of edges.keys()) walk(node, [])
   return cycles
+}
+
+/** Between files, and between folders that stand side by side, at any depth. */
+export function cyclesIn(sources: Sources): string[] {
+  const edges = new Map<string, Set<string>>()
+  const files = new Map<string, Set<string>>()
+  const link = (graph, from, to) => graph.set(from, (graph.get(from) ?? new Set()).add(to))
+  for (const [file, source] of Object.entries(sources)) {
+    for (const { target } of importsOf(file, source).filter((found) => found.ours && found.target in sources)) {
+      link(files, file, target)
+      const [from, to] = [file.split('/'), target.split('/')]
+      const depth = from.findIndex((part, at) => part !== to[at]) + 1
+      if (from.length > depth && to.length > depth)
+        link(edges, ...[from, to].map((path) => `${path.slice(0, depth).join('/')}/`))
+    }
+  }
+  return [...cyclesOf(files), ...cyclesOf(edges)]
 }

@@ -37,6 +37,16 @@ test('a cycle of types alone is found', () => {
   expect(cyclesIn(cycle)).toEqual(['a.ts → b.ts → a.ts'])
 })
 
+test('a cycle between folders is found, although no file is in one', () => {
+  const cycle = {
+    'top/a/one.ts': "import { b } from '../b/deep/one.ts'",
+    'top/b/two.ts': "import type { A } from '../a/two.ts'",
+    'top/a/two.ts': '',
+    'top/b/deep/one.ts': '',
+  }
+  expect(cyclesIn(cycle)).toEqual(['top/a/ → top/b/ → top/a/'])
+})
+
 /** Every module that Node resolves while it runs `code`. */
 async function loadedBy(code: string): Promise<string[]> {
   const spy = `import { registerHooks } from 'node:module'
@@ -49,7 +59,7 @@ test('importing tableread loads no database, telemetry, YAML parser or test runn
   const heavy = /^(?:node:sqlite|node:test|better-sqlite3|pg|pg-boss|postgres|@opentelemetry|yaml|@?vitest)(?:\/|$)/
   const heavyIn = async (code) => (await loadedBy(code)).filter((name) => heavy.test(name))
   expect(await heavyIn("(await import('tableread')).mockProvider(['Hi'])")).toEqual([])
-  expect(await heavyIn("await (await import('tableread')).loadScript('package.json').catch(() => {})")).toEqual([
-    'yaml',
-  ])
+  expect(
+    await heavyIn("await (await import('tableread')).loadScript('test/bench/script/fixtures/script-v1.yaml')"),
+  ).toEqual(['yaml'])
 })

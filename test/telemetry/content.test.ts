@@ -1,7 +1,7 @@
 import { call, fail, think } from 'tableread'
 import { explore } from 'tableread/explore'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { runtimeAgent } from '../bench/explore/runtime-subject.ts'
+import { runtimeAgent } from '../explore/runtime-subject.ts'
 import { anyObject, stage, use } from '../runtime/helpers.ts'
 import { sdk } from './sdk.ts'
 

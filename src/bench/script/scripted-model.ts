@@ -10,7 +10,7 @@ import type { Script } from './format.ts'
 import { HistoryCheck } from './history-check.ts'
 import { type Block, type Ending, type Hold, itemOf, outcomeOf, type Reply } from './reply.ts'
 import { rememberCallSite } from './source.ts'
-import { type Entry, Stage } from './stage.ts'
+import { type Client, type Entry, Stage } from './stage.ts'
 import { preambleSize, tokensOf } from './tokens.ts'
 
 export interface ScriptedModel extends Model, Bench {
@@ -140,8 +140,8 @@ export class ModelFront {
     }
   }
 
-  async #replyTo(entry: Entry, view: HistoryView, signal: AbortSignal | undefined): Promise<Reply> {
-    const answer = this.#stage.answer(entry, this.#admit(entry, view), view)
+  async #replyTo(entry: Entry, view: HistoryView, signal: AbortSignal | undefined, client?: Client): Promise<Reply> {
+    const answer = this.#stage.answer(entry, this.#admit(entry, view), client, view)
     let reply = answer instanceof Promise ? await this.#during(signal, () => answer) : answer
     if (typeof reply !== 'string' && reply.body.some((block) => block.type === 'raw')) {
       reply = this.#stage.cannotAnswer(entry, 'Its "raw" events need a wire protocol. Play it with mockProvider.')
@@ -155,12 +155,12 @@ export class ModelFront {
     if (this.#closed) throw new ModelError('network', 'The scripted model is closed.')
   }
 
-  async *stream(request: ModelRequest, signal: AbortSignal | undefined): AsyncGenerator<ModelEvent> {
+  async *stream(request: ModelRequest, signal: AbortSignal | undefined, client?: Client): AsyncGenerator<ModelEvent> {
     this.#throwIfOver(signal)
     const view = viewOf(request) ?? this.#keep(request.items)
     const entry = this.#capture(request, view)
     try {
-      const reply = await this.#replyTo(entry, view, signal)
+      const reply = await this.#replyTo(entry, view, signal, client)
       for (const event of eventsOf(reply)) {
         this.#throwIfOver(signal)
         if (event.type === 'gate') await this.#during(signal, (gone) => this.#stage.gateState(event.name).hold(gone))

@@ -1,6 +1,6 @@
 import type { HistoryView } from '../../model/shared-history.ts'
 import { didYouMean, excerpt, messageOf, printable } from '../../text/words.ts'
-import { type CompiledScript, type CompiledStep, stepsOf } from './compile.ts'
+import { type CompiledLane, type CompiledScript, type CompiledStep, stepsOf } from './compile.ts'
 import { ScriptError, VerifyError } from './errors.ts'
 import { type Gate, GateState } from './gates.ts'
 import type { Playing } from './playing.ts'
@@ -14,7 +14,38 @@ import { describeProblem, isProblem } from './verify.ts'
 /** A captured request while the bench is still filling it in. */
 export type Entry = { -readonly [Key in keyof CapturedRequest]: CapturedRequest[Key] }
 
+/** Whoever waits for a reply. */
+export interface Client {
+  /** Aborted when it leaves. */
+  readonly gone: AbortSignal
+  /** Breaks its connection. */
+  hangUp(): void
+}
+
+/** Chooses each reply, and when to give it, in place of the script's own order. The explorer is one. */
+export interface Responder {
+  /** The plan's calls must have their ids. `lane` is the one whose conditions the request meets. */
+  respond(request: Entry, lane: CompiledLane, client: Client | undefined): Promise<Plan>
+  /** The request broke a rule, and gets no reply. */
+  refused(request: Entry): void
+}
+
 const routesKept = 3
+
+/** Notes a plan as the request's reply, and makes its usage whole. */
+function served(entry: Entry, plan: Plan, inputTokens: number): Reply {
+  const { ending } = plan
+  entry.reply = blocksOf(plan).map(itemOf)
+  if (ending.type !== 'stop') entry.fault = ending.type === 'fail' ? ending.kind : ending.how
+  const outputTokens = tokensOf(entry.reply.reduce((size, item) => size + itemSize(item), 0))
+  const { cachedInputTokens = 0, reasoningTokens = 0, ...given } = plan.usage ?? {}
+  const usage = {
+    ...plan.usage,
+    inputTokens: given.inputTokens ?? inputTokens + cachedInputTokens,
+    outputTokens: given.outputTokens ?? outputTokens + reasoningTokens,
+  }
+  return { ...plan, usage }
+}
 
 /** One playing of a script, whatever carries the requests: the steps, the gates and the record of what came. */
 export class Stage implements Playing {
@@ -24,10 +55,12 @@ export class Stage implements Playing {
   readonly #gates = new Map<string, GateState>()
   readonly #idsSent = new Map<string, string[]>()
   readonly unknownRoutes = new Set<string>()
+  readonly #responder: Responder | undefined
   #givenUp: Error | undefined
 
-  constructor(script: CompiledScript) {
+  constructor(script: CompiledScript, responder?: Responder) {
     this.script = script
+    this.#responder = responder
     this.#tracks = [...script.sideLanes.map((lane, index) => new Track(lane, index + 1)), new Track(script.main, 0)]
   }
 
@@ -44,6 +77,7 @@ export class Stage implements Playing {
   reject(entry: Entry, { rule, message, callId }: Violation): void {
     entry.outcome = 'rejected'
     entry.problem = { rule, message, callId }
+    this.#responder?.refused(entry)
     if (isProblem(this, entry)) this.#giveUp(() => describeProblem(this, entry))
   }
 
@@ -64,34 +98,26 @@ export class Stage implements Playing {
   answer(
     entry: Entry,
     inputTokens: number,
+    client?: Client,
     history: HistoryView = { log: entry.items, length: entry.items.length },
   ): Reply | string | Promise<Reply | string> {
     const track = this.#tracks.find((candidate) => candidate.accepts(entry, history)) as Track
     entry.lane = track.lane.name
+    if (this.#responder)
+      return this.#responder.respond(entry, track.lane, client).then((plan) => served(entry, plan, inputTokens))
     const taken = track.take(history)
     if ('problem' in taken) return this.cannotAnswer(entry, taken.problem)
     const { step, serving } = taken
     entry.step = step.number
-    const serve = (plan: Plan): Reply => {
-      const cast = track.cast(step, plan, serving, (scripted, sent) => this.#noteId(scripted, sent))
-      const { ending } = cast
-      entry.reply = blocksOf(cast).map(itemOf)
-      if (ending.type !== 'stop') entry.fault = ending.type === 'fail' ? ending.kind : ending.how
-      const outputTokens = tokensOf(entry.reply.reduce((size, item) => size + itemSize(item), 0))
-      const { cachedInputTokens = 0, reasoningTokens = 0, ...given } = cast.usage ?? {}
-      const usage = {
-        ...cast.usage,
-        inputTokens: given.inputTokens ?? inputTokens + cachedInputTokens,
-        outputTokens: given.outputTokens ?? outputTokens + reasoningTokens,
-      }
-      return { ...cast, usage }
-    }
+    const noteId = (scripted: string, sent: string): void => this.noteId(scripted, sent)
+    const serve = (plan: Plan): Reply => served(entry, track.cast(step, plan, serving, noteId), inputTokens)
     const plan = step.planFor(entry)
     if (!(plan instanceof Promise)) return serve(plan)
     return plan.then(serve, (error) => this.cannotAnswer(entry, `The step's function failed: ${messageOf(error)}`))
   }
 
-  #noteId(scripted: string, sent: string): void {
+  /** A scripted call has gone out under this id. */
+  noteId(scripted: string, sent: string): void {
     const sentBefore = this.#idsSent.get(scripted)
     if (sentBefore) sentBefore.push(sent)
     else this.#idsSent.set(scripted, [sent])

@@ -107,7 +107,7 @@ export class Desk {
     }
     requests.push(entry)
     this.#open.add(connection)
-    const delivery = await this.#answer(entry, route, incoming).catch((error) =>
+    const delivery = await this.#answer(entry, route, incoming, connection).catch((error) =>
       this.#unscripted(
         entry,
         protocol,
@@ -180,7 +180,7 @@ export class Desk {
     return plainDelivery({ ...error, headers: { ...error.headers, 'x-should-retry': 'false' } })
   }
 
-  async #answer(entry: Entry, route: PostRoute, incoming: Incoming): Promise<Delivery> {
+  async #answer(entry: Entry, route: PostRoute, incoming: Incoming, connection: Connection): Promise<Delivery> {
     const stage = this.#stage
     const codec = this.#codec(route.protocol)
     const refuse = (violation: Violation): Delivery => {
@@ -196,7 +196,7 @@ export class Desk {
     if (broken) return refuse(broken)
     const tokens = inputTokensOf(read.request)
     if (stage.overflows(tokens)) return refuse(codec.overflow(tokens, stage.script.contextWindow))
-    const reply = await stage.answer(entry, tokens)
+    const reply = await stage.answer(entry, tokens, connection)
     if (typeof reply === 'string') return this.#unscripted(entry, route.protocol, reply)
     const objection = rawObjection(reply, route.protocol, entry.stream) ?? read.cannotCarry(reply)
     if (objection) {

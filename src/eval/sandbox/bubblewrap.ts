@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
-import { isInside } from '../../bench/explore-command/paths.ts'
+import { isInside } from '../../process/paths.ts'
 import { excerpt } from '../../text/words.ts'
 import type { HomeView } from './home.ts'
 

@@ -7,7 +7,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { homedir, userInfo } from 'node:os'
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
-import { isInside } from '../../bench/explore-command/paths.ts'
+import { isInside } from '../../process/paths.ts'
 import { lineageOf } from '../tasks/files.ts'
 
 export interface HomeView {

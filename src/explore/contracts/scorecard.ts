@@ -1,0 +1,163 @@
+import type { Script } from '../../bench/script/format.ts'
+import { messageOf } from '../../text/words.ts'
+import type { SearchResult } from '../engine/search.ts'
+import type { ExploreOptions } from '../hosts/in-process/api.ts'
+import { membersOf } from '../hosts/in-process/options.ts'
+import { searchInProcess } from '../hosts/in-process/search.ts'
+import { type Finding, type Law, lawNames, type Report } from '../report.ts'
+import { type Ability, probes, type Scenario, scenarios } from './scenarios.ts'
+import type { Subject } from './subject.ts'
+import { maxTurns, stockTools } from './tools.ts'
+
+export type Verdict =
+  | { verdict: 'kept'; runs: number }
+  | { verdict: 'not_offered'; reason: string }
+  | ({ verdict: 'broken'; script: Script } & Finding)
+  | ({ verdict: 'inconclusive'; script: Script } & NonNullable<Report['doubt']>)
+
+export type Score = Pick<Scenario, 'name' | 'kind' | 'promise'> & Verdict
+
+/** The subject cannot get through an undisturbed run, so no verdict on it would mean anything. */
+export class SubjectError extends Error {
+  override readonly name = 'SubjectError'
+}
+
+const lacks: Record<Ability, string> = {
+  approval: 'It never calls world.ask.',
+  memory: 'It keeps no history between messages.',
+  retry: 'It does not retry a 429.',
+  resume: 'It has no "resume".',
+  steer: 'It has no "steer".',
+}
+
+function agentOf(subject: Subject): ExploreOptions['agent'] {
+  return async (world) => {
+    try {
+      return membersOf(await subject(world, { tools: stockTools(world), maxTurns }), 'Its function')
+    } catch (cause) {
+      throw new SubjectError(`Building the agent failed: ${messageOf(cause)}`, { cause })
+    }
+  }
+}
+
+/** Finds what the agent offers by watching it, so that nothing it lacks is scored as kept. */
+async function abilitiesOf(subject: Subject): Promise<Record<Ability, boolean>> {
+  const has = { approval: false, memory: false, retry: false, resume: false, steer: false }
+  const watched: Subject = async (world, setup) => {
+    const ask: typeof world.ask = (call) => {
+      has.approval = true
+      return world.ask(call)
+    }
+    const agent = await subject({ ...world, ask }, setup)
+    for (const member of ['resume', 'steer'] as const) has[member] = typeof Object(agent)[member] === 'function'
+    return agent
+  }
+  const undisturbed = { agent: agentOf(watched), inject: [], waive: lawNames }
+  let ranTool = false
+  const happy = await searchInProcess({
+    ...undisturbed,
+    script: probes.happyPath,
+    check({ effects, requests }) {
+      ranTool = effects.length > 0
+      has.memory = requests.at(-1)?.items.some(({ type }) => type === 'result') ?? false
+    },
+  })
+  const { doubt } = happy.report
+  if (doubt) throw new SubjectError(`${doubt.cause} ${doubt.cure}`)
+  if (!ranTool) throw new SubjectError('The agent ran no tool when the model called one. Give it each of "tools".')
+  const check: ExploreOptions['check'] = ({ requests }) => {
+    // The 429, the retry and the message that follows.
+    has.retry = requests.length > 2
+  }
+  const limited = await searchInProcess({ ...undisturbed, script: probes.rateLimited, check }, { mayFail: true })
+  // Such a run does not show that it never retries. The scenario then meets the same doubt, and tells it.
+  if (limited.report.doubt) has.retry = true
+  return has
+}
+
+function searchFor(
+  subject: Subject,
+  script: Script,
+  { inject = [], laws = [], objection }: Scenario,
+): Promise<SearchResult> {
+  const options: ExploreOptions = {
+    script,
+    agent: agentOf(subject),
+    inject,
+    waive: lawNames.filter((law) => law !== 'terminates' && !laws.includes(law)),
+    needsApproval: ['close_account'],
+    check(run) {
+      const message = objection?.(run)
+      if (message) throw new Error(message)
+    },
+  }
+  return searchInProcess(options, { mayFail: true })
+}
+
+type Searcher = (script: Script, scenario: Scenario) => Promise<SearchResult>
+
+/** Scenarios that differ only in their laws would play the same runs, so one search serves them all. */
+function searcherOf(subject: Subject, chosen: readonly Scenario[]): Searcher {
+  const results = new Map<string, SearchResult>()
+  const keyOf = (script: Script, { inject, objection, name }: Scenario): string =>
+    JSON.stringify([script, inject, objection && name])
+  return async (script, scenario) => {
+    const key = keyOf(script, scenario)
+    const sharing = chosen.filter((other) => other.scripts.some((each) => keyOf(each, other) === key))
+    const laws = sharing.flatMap((other) => other.laws ?? [])
+    const result = results.get(key) ?? (await searchFor(subject, script, { ...scenario, laws }))
+    results.set(key, result)
+    const { report } = result
+    const own: readonly (Law | 'check')[] = ['terminates', 'check', ...(scenario.laws ?? [])]
+    const failures = report.failures.filter(({ law }) => own.includes(law))
+    // Another scenario's law may have been broken in the undisturbed run.
+    const wasCutShort = report.status === 'bounded' && failures.length === 0 && report.failures.length > 0
+    return wasCutShort ? searchFor(subject, script, scenario) : { ...result, report: { ...report, failures } }
+  }
+}
+
+async function verdictOn(scenario: Scenario, searcher: Searcher): Promise<Verdict> {
+  let runs = 0
+  let unsure: Verdict | undefined
+  for (const script of scenario.scripts) {
+    const { report, isUncarried } = await searcher(script, scenario)
+    if (isUncarried) continue
+    // A hang may be a wait for something unseen, so the explorer's doubt about it outweighs its failure.
+    const failure = report.failures.find(({ law }) => law !== 'terminates' || !report.doubt)
+    if (failure) return { verdict: 'broken', ...failure, script }
+    if (report.status !== 'complete')
+      unsure ??= { verdict: 'inconclusive', ...(report.doubt ?? shortfallOf(report)), script }
+    runs += report.runs
+  }
+  return (
+    unsure ??
+    (runs > 0
+      ? { verdict: 'kept', runs }
+      : { verdict: 'not_offered', reason: 'Its protocol cannot carry such a reply.' })
+  )
+}
+
+function shortfallOf({ unchecked }: Report): NonNullable<Report['doubt']> {
+  const cause = unchecked.map(({ what, why }) => `Not checked: ${what}. ${why}`).join(' ')
+  const cure = 'Declare the "reads" of its store in world.durable, and let its real I/O end.'
+  return { cause, cure, story: [], replay: [] }
+}
+
+/** Puts a subject through the scenarios, and gives each score as soon as it is known. */
+export async function* scoresOf(subject: Subject, chosen = scenarios): AsyncGenerator<Score> {
+  const has = await abilitiesOf(subject)
+  const searcher = searcherOf(subject, chosen)
+  for (const scenario of chosen) {
+    const { name, kind, promise, needs = [] } = scenario
+    const lacking = needs.find((ability) => !has[ability])
+    const verdict: Verdict = lacking
+      ? { verdict: 'not_offered', reason: lacks[lacking] }
+      : await verdictOn(scenario, searcher)
+    yield { name, kind, promise, ...verdict }
+  }
+}
+
+/** A policy never fails an agent. A law does unless it is known to be kept, or does not apply. */
+export function passes(scores: readonly Score[]): boolean {
+  return scores.every(({ kind, verdict }) => kind === 'policy' || verdict === 'kept' || verdict === 'not_offered')
+}

@@ -1,0 +1,91 @@
+// Keeps one finding for each law, tool and kind of disruption: the one with the shortest replay.
+
+import { laws } from '../laws/index.ts'
+import { type Finding, harms, type MoveKind, type Told } from '../report.ts'
+import { storyOf } from '../world/story.ts'
+import type { Charge } from './judge.ts'
+import type { PlayedRun } from './run.ts'
+
+/** What led to a run. */
+interface Cause {
+  /** Each once, sorted. */
+  kinds: MoveKind[]
+  reorders: boolean
+  /** The fewer, the better it reads: labels, labels that name a write, and last the run's place in the search. */
+  cost: number[]
+}
+
+interface Kept extends Cause {
+  finding: Finding
+  isAdvice: boolean
+}
+
+export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): Told {
+  const { workspace } = remains
+  return { story: storyOf(state.ledger, end), replay: [...chooser.taken], ...(workspace && { workspace }) }
+}
+
+function causeOf({ chooser: { kinds, taken, takenAt, visits }, state }: PlayedRun, order: number): Cause {
+  // An outage that no retry met was one fault.
+  const hasLasted = state.ledger.some((entry) => entry.type === 'reply' && entry.note?.repeats)
+  const own = new Set(kinds.map((kind) => (kind === 'outage' && !hasLasted ? 'fault' : kind)))
+  // A write's label means less to a reader, and changes with each release of the store.
+  const writes = visits.filter(({ point, isWrite }) => isWrite && takenAt.includes(point)).length
+  return { kinds: [...own].sort(), reorders: taken.length > kinds.length, cost: [taken.length, writes, order] }
+}
+
+function isCheaper({ cost }: Cause, other: Cause): boolean {
+  const at = cost.findIndex((part, index) => part !== other.cost[index])
+  return at >= 0 && (cost[at] as number) < (other.cost[at] as number)
+}
+
+/** All that led to the one is among what led to the other, so the other may well be the same bug. */
+function isPartOf(one: Cause, other: Cause): boolean {
+  // An outage begins with a fault.
+  const kinds = other.kinds.includes('outage') ? [...other.kinds, 'fault'] : other.kinds
+  const isOrderAlone = one.kinds.length === 0 && one.reorders
+  return one.kinds.every((kind) => kinds.includes(kind)) && (!isOrderAlone || other.reorders)
+}
+
+export class Findings {
+  #kept: Kept[] = []
+
+  get hasFailures(): boolean {
+    return this.#kept.some(({ isAdvice }) => !isAdvice)
+  }
+
+  #rivalsOf({ law, tool }: Charge): Kept[] {
+    return this.#kept.filter(({ finding }) => finding.law === law && finding.tool === tool)
+  }
+
+  isNew(charge: Charge, run: PlayedRun, order: number): boolean {
+    const cause = causeOf(run, order)
+    return !this.#rivalsOf(charge).some((kept) => {
+      if ((kept.isAdvice && !charge.isAdvice) || !isPartOf(kept, cause)) return false
+      return kept.isAdvice !== !!charge.isAdvice || !isPartOf(cause, kept) || !isCheaper(cause, kept)
+    })
+  }
+
+  /** `order` is the run's place in the search, so that the report does not depend on which run ends first. */
+  add(charge: Charge, run: PlayedRun, order: number): boolean {
+    if (!this.isNew(charge, run, order)) return false
+    const { law, harm, tool, message, at, isAdvice = false } = charge
+    const cause = causeOf(run, order)
+    const outdone = this.#rivalsOf(charge).filter((kept) => (kept.isAdvice || !isAdvice) && isPartOf(cause, kept))
+    const kind = cause.kinds.join('+') || (cause.reorders ? 'order' : 'undisturbed')
+    const id = [law, tool, kind].filter(Boolean).join(':')
+    const finding = { id, law, harm, ...(tool && { tool }), message, ...toldOf(run, at) }
+    this.#kept = [...this.#kept.filter((kept) => !outdone.includes(kept)), { ...cause, finding, isAdvice }]
+    return true
+  }
+
+  /** The worst harm first. */
+  list(isAdvice: boolean): Finding[] {
+    const lawAt = ({ finding }: Kept): number => laws.findIndex(({ name }) => name === finding.law) >>> 0
+    const harmAt = ({ finding }: Kept): number => harms.indexOf(finding.harm)
+    return this.#kept
+      .filter((kept) => kept.isAdvice === isAdvice)
+      .sort((a, b) => harmAt(a) - harmAt(b) || lawAt(a) - lawAt(b) || Number(isCheaper(b, a)) - Number(isCheaper(a, b)))
+      .map(({ finding }) => finding)
+  }
+}

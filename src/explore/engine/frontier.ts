@@ -1,0 +1,75 @@
+// The schedules still to be run. Those with the fewest labels come first, so that a first failure is already short.
+// When a level has more than the runs that are left, each point and each move gets a turn, and the seed picks the rest.
+
+import type { Schedule } from './chooser.ts'
+
+/** Mulberry32. */
+function randomFrom(seed: number): () => number {
+  let state = seed >>> 0
+  return () => {
+    state = (state + 0x6d2b79f5) >>> 0
+    const stirred = Math.imul(state ^ (state >>> 15), state | 1)
+    const mixed = stirred ^ (stirred + Math.imul(stirred ^ (stirred >>> 7), stirred | 61))
+    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32
+  }
+}
+
+interface Level {
+  schedules: Schedule[]
+  offered: number
+}
+
+export class Frontier {
+  /** Some schedule was left out. */
+  isSampled = false
+  readonly #random: () => number
+  readonly #levels: (Level | undefined)[] = []
+  #runsLeft: number
+
+  constructor(runsLeft: number, seed: number) {
+    this.#runsLeft = runsLeft
+    this.#random = randomFrom(seed)
+  }
+
+  /** The first level is kept whole, to choose from. Deeper ones can be vast, so they are sampled as they come. */
+  add(schedule: Schedule): void {
+    const depth = Math.max(1, schedule.labels.length)
+    const level = this.#levels[depth] ?? { schedules: [], offered: 0 }
+    this.#levels[depth] = level
+    const room = depth === 1 ? Infinity : this.#runsLeft
+    const place =
+      level.schedules.length < room ? level.schedules.length : Math.floor(this.#random() * (level.offered + 1))
+    if (place < room) level.schedules[place] = schedule
+    this.isSampled ||= ++level.offered > room
+  }
+
+  /** The next schedules, which may be run in any order. None, when the search is over. */
+  take(): Schedule[] {
+    const depth = this.#levels.findIndex(Boolean)
+    let { schedules = [] } = this.#levels[depth] ?? {}
+    this.#levels[depth] = undefined
+    if (schedules.length > this.#runsLeft) {
+      this.isSampled = true
+      schedules = this.#mostVaried(schedules).slice(0, this.#runsLeft)
+    }
+    this.#runsLeft -= schedules.length
+    return schedules
+  }
+
+  /** A run that was taken has turned out to be one that was already played. */
+  giveBack(): void {
+    this.#runsLeft++
+  }
+
+  /** In rounds. Each gives one more turn to every point and to every move. */
+  #mostVaried(schedules: readonly Schedule[]): Schedule[] {
+    const shuffled = schedules.map((schedule) => ({ schedule, by: this.#random() })).sort((a, b) => a.by - b.by)
+    const turns = new Map<string, number>()
+    const turnOf = (key: string): number => turns.set(key, (turns.get(key) ?? 0) + 1).get(key) as number
+    const rounds = shuffled.map(({ schedule }) => {
+      const round = Math.min(turnOf(`at ${schedule.point}`), turnOf(`by ${schedule.move}`))
+      return { schedule, round: schedule.isReversed ? 0 : round }
+    })
+    return rounds.sort((a, b) => a.round - b.round).map(({ schedule }) => schedule)
+  }
+}

@@ -1,0 +1,87 @@
+// What a user of `explore` writes: the agent, the world that it is built with, and the options.
+
+import type { Script } from '../../../bench/script/format.ts'
+import type { Model } from '../../../model/model.ts'
+import type { ExploredRun } from '../../engine/judge.ts'
+import type { Law, MoveKind } from '../../report.ts'
+import type { CallOutcome, CallReference } from '../../world/port.ts'
+
+/** Gives the agent one message. Resolving claims success, and rejecting admits failure or a cancel. */
+export type Send = (input: string, options: { signal: AbortSignal }) => PromiseLike<unknown>
+
+/** One conversation. Each optional member unlocks a move. */
+export interface AgentMembers {
+  send: Send
+  /** Called on a new instance after a crash, with the message that was being handled. */
+  resume?: Send
+  /** Input while a `send` is under way. Resolving accepts it, and rejecting hands it back. */
+  steer?(input: string): unknown
+  compact?(): unknown
+  /** Gives a second conversation that starts from this one's present. */
+  fork?(): Agent | PromiseLike<Agent>
+  /** Called when the run is over, also on an agent that has crashed. Free its connections and processes here. */
+  close?(): unknown
+}
+
+export type Agent = Send | AgentMembers
+
+export interface DurableOptions {
+  /** Methods that write nothing, and so are no places to crash: a name such as `get`, or a path such as `user.findMany`. */
+  reads?: readonly string[]
+}
+
+/** Everything outside the agent. A crash cuts the agent off from its world, and its successor gets a new one. */
+export interface World {
+  /** Answers every protocol that `mockProvider` does, for any host. */
+  readonly fetch: typeof fetch
+  /** For clients that need one. Nothing listens there. */
+  readonly baseURL: string
+  readonly model: Model
+  /** Wraps a tool, so that the explorer can order it, fail it and count its effects. `name` is the model's name for it. */
+  tool<Params extends unknown[], Result>(
+    name: string,
+    fn: (...params: Params) => Result,
+    options?: {
+      /** It has no effect, so running it twice is no fault. */
+      readOnly?: boolean
+      /** Effects with equal keys count once. */
+      idempotencyKey?: (...params: Params) => unknown
+    },
+  ): (...params: Params) => Promise<Awaited<Result>>
+  /** A value that is created once a run and survives a crash. Each asynchronous call, at any depth, is a place to crash. */
+  durable<Value extends object>(key: string, create: () => Value, options?: DurableOptions): Value
+  /** Asks a person to approve a call. */
+  ask(call: CallReference): Promise<boolean>
+  /** Asks an operator, who knows the truth, whether an interrupted call took effect. */
+  outcomeOf(call: CallReference): Promise<CallOutcome>
+}
+
+export interface ExploreOptions {
+  /** The happy path. If it has steps left when the agent has answered, the explorer sends another message. */
+  script: Script
+  /** Builds the agent anew, for each run and after each crash. */
+  agent(world: World): Agent | PromiseLike<Agent>
+  /** The first message. */
+  input?: string
+  /** The kinds of disruption to try. By default, all that the agent's shape allows. */
+  inject?: readonly MoveKind[]
+  /** The most disruptions in one run. 1 if left out. */
+  disruptions?: number
+  /** 5,000 if left out. */
+  maxRuns?: number
+  /** No run is begun after this long, in real time. The search is then `bounded`. */
+  maxSeconds?: number
+  /** Ends the search, which rejects with what it has found, or else with the signal's reason. */
+  signal?: AbortSignal
+  /** Picks the sample when there are more runs than `maxRuns`. */
+  seed?: number
+  /** Tools that must never start before `world.ask` has said yes. */
+  needsApproval?: readonly string[]
+  /** Tools that may run twice, wrapped or not. */
+  readOnly?: readonly string[]
+  waive?: readonly Law[]
+  /** Your own law. It is broken by throwing, or by returning false. */
+  check?(run: ExploredRun): unknown
+  /** Plays only this run. */
+  replay?: readonly string[]
+}

@@ -1,0 +1,140 @@
+// An agent in this process: the `world` that it is built with, and the commands that it takes.
+
+import { fetchOver } from '../../../bench/server/fetch-front.ts'
+import type { Ability, Command, Instance } from '../../world/host.ts'
+import type { CallReference, WorldPort } from '../../world/port.ts'
+import type { Settled } from '../../world/state.ts'
+import { never } from '../../world/state.ts'
+import type { Agent, AgentMembers, ExploreOptions, World } from './api.ts'
+import { checkDurable, checkTool, membersOf } from './options.ts'
+import { type Context, currentContext, type Scope, within } from './scope.ts'
+
+/** What an instance needs of its machine. */
+export interface InstanceSetting {
+  scope: Scope
+  durable: World['durable']
+  /** Tools that have been seen to ask the model. They are agents, and get virtual time from their start. */
+  askingTools: Set<string>
+  /** Keeps the explorer waiting for a tool's body, until what it gives is called. */
+  beginTask(name: string): () => void
+}
+
+/** `fetch` refuses this port outright, so a client that escapes the world reaches nothing. */
+const baseURL = 'http://127.0.0.1:9/v1'
+
+export async function settledOf(work: () => unknown): Promise<Settled> {
+  try {
+    return { value: await work() }
+  } catch (thrown) {
+    return { error: { thrown } }
+  }
+}
+
+function checked(call: CallReference, method: string): CallReference {
+  if (typeof call?.name === 'string') return call
+  throw new TypeError(`world.${method} takes the call, as { name, args }.`)
+}
+
+export class InProcessInstance implements Instance {
+  readonly ready: Promise<void>
+  readonly can = new Set<Ability>(['send', 'cancel'])
+  agent: AgentMembers | undefined
+  readonly #port: WorldPort
+  readonly #setting: InstanceSetting
+  readonly #forks: AgentMembers[] = []
+  #aborter = new AbortController()
+
+  constructor(build: ExploreOptions['agent'], port: WorldPort, setting: InstanceSetting) {
+    const { scope } = setting
+    this.#port = port
+    this.#setting = setting
+    const world = this.#world()
+    scope.fetch = world.fetch
+    port.surroundings = { isInsideTool: () => !!currentContext()?.onAsk }
+    this.ready = scope.enter(async () => {
+      const agent = membersOf(await build(world), '"agent"')
+      this.agent = agent
+      for (const ability of ['resume', 'steer', 'compact', 'fork'] as const) if (agent[ability]) this.can.add(ability)
+    })
+  }
+
+  #world(): World {
+    const port = this.#port
+    const overWire = fetchOver(port.handle)
+    return {
+      fetch(input, init) {
+        currentContext()?.onAsk?.()
+        return overWire(input, init)
+      },
+      baseURL,
+      model: {
+        name: 'scripted',
+        stream(request, { signal } = {}) {
+          currentContext()?.onAsk?.()
+          return port.stream(request, signal)
+        },
+      },
+      tool: (name, fn, options = {}) => {
+        checkTool(name, fn, options)
+        port.wrap(name)
+        return async (...params) => {
+          const { readOnly = false, idempotencyKey } = options
+          const permission = await port.begin({
+            type: 'tool',
+            name,
+            params,
+            readOnly,
+            key: idempotencyKey?.(...params),
+          })
+          const run = (): Promise<Settled> => this.#runTool(name, () => fn(...params))
+          const { value, error } = await ('end' in permission ? permission.end(await run()) : permission.instead)
+          if (error) throw error.thrown
+          return value as never
+        }
+      },
+      durable: (key, create, options = {}) => {
+        checkDurable(key, create, options)
+        return this.#setting.durable(key, create, options)
+      },
+      ask: async (call) => port.ask(checked(call, 'ask')),
+      outcomeOf: async (call) => port.outcomeOf(checked(call, 'outcomeOf')),
+    }
+  }
+
+  /** A tool has real time, until it asks the model. From then on it is an agent, whose waits must cost nothing. */
+  #runTool(name: string, body: () => unknown): Promise<Settled> {
+    const { scope, askingTools, beginTask } = this.#setting
+    const isReal = !askingTools.has(name)
+    const endTask = isReal ? beginTask(`The tool ${name}`) : () => {}
+    const onAsk = (): void => {
+      askingTools.add(name)
+      context.isReal = false
+      endTask()
+    }
+    const context: Context = { scope, isReal, onAsk }
+    return within(context, () => settledOf(body)).finally(endTask)
+  }
+
+  async command(command: Command): Promise<Settled> {
+    const { scope } = this.#setting
+    const outcome = await scope.enter(() => settledOf(() => this.#carryOut(command)))
+    if (scope.dead) return never
+    if (command.type !== 'fork' || outcome.error) return outcome
+    return { value: this.#forks.push(membersOf(outcome.value as Agent, '"fork"')) - 1 }
+  }
+
+  #carryOut(command: Command): unknown {
+    const agent = this.agent as AgentMembers
+    if (command.type === 'cancel') return this.#aborter.abort()
+    if (command.type === 'steer') return agent.steer?.(command.text)
+    if (command.type !== 'send' && command.type !== 'resume') return agent[command.type]?.()
+    this.#aborter = new AbortController()
+    const options = { signal: this.#aborter.signal }
+    if (command.type === 'resume') return agent.resume?.(command.text, options)
+    return (this.#forks[command.fork ?? -1] ?? agent).send(command.text, options)
+  }
+
+  kill(): void {
+    this.#setting.scope.end()
+  }
+}

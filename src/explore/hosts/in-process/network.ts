@@ -1,0 +1,148 @@
+// A request for a model never leaves the process. There are three nets, for three kinds of client:
+//
+// - The global `fetch` leads to the world.
+// - So does Node's global dispatcher, which a `fetch` that was saved before the exploration still goes through.
+// - Any other HTTP client ends by writing to a socket. Such a request cannot be answered there, so it is stopped.
+
+import { Socket } from 'node:net'
+import { buffer } from 'node:stream/consumers'
+import { runInThisContext } from 'node:vm'
+import { routeOf } from '../../../bench/server/routes.ts'
+import { replace } from './replace.ts'
+import { type Context, currentContext, within } from './scope.ts'
+
+/** Other services also have a `/messages` or a `/responses`, so for those the body must name a model. */
+function kindOf(method: string, path: string): 'model' | 'ambiguous' | 'other' {
+  const [pathname = ''] = path.split('?')
+  if (routeOf(method.toUpperCase(), pathname, {}).kind === 'unknown') return 'other'
+  return /\/(messages|responses)\/?$/.test(pathname) ? 'ambiguous' : 'model'
+}
+
+function isForModel(input: string | URL | Request, init: RequestInit = {}): boolean {
+  const { url = String(input), method = 'GET' } = input as Partial<Request>
+  const kind = kindOf(init.method ?? method, URL.parse(url)?.pathname ?? '')
+  if (kind !== 'ambiguous') return kind === 'model'
+  const { body } = init
+  return typeof body === 'string'
+    ? body.includes('"model"')
+    : !(body instanceof FormData || body instanceof URLSearchParams)
+}
+
+/** The HTTP client's own timers are shared by the whole process, so they must be real. */
+function onNetwork<Result>({ scope, isReal, network }: Context, send: () => Result): Result {
+  return within({ scope, isReal: true, network: network ?? (isReal ? 'unwatched' : 'watched') }, send)
+}
+
+export function redirectFetch(): void {
+  replace(globalThis, 'fetch', {
+    apply(original, self, args) {
+      const [input, init] = args
+      const context = currentContext()
+      if (!context) return Reflect.apply(original, self, args)
+      if (context.scope.fetch && isForModel(input, init)) return context.scope.fetch(input, init)
+      const response = onNetwork(context, () => Reflect.apply(original, self, args)) as Promise<Response>
+      if (context.isReal) return response
+      // A test's own stand-in for `fetch` makes no request that could be watched.
+      let isBusy = true
+      context.scope.activity.add({ what: 'a call of fetch', isBusy: () => isBusy })
+      return Promise.resolve(response).finally(() => {
+        isBusy = false
+      })
+    },
+  })
+}
+
+interface Dispatch {
+  origin: string | URL
+  path: string
+  method: string
+  headers?: Record<string, string>
+  body?: string | Uint8Array | AsyncIterable<Uint8Array> | null
+}
+
+/** Undici has two generations of these. */
+type DispatchHandler = Record<string, ((...args: unknown[]) => unknown) | undefined>
+
+/** Answers a dispatched request through a `fetch`. */
+async function answer(request: Dispatch, handler: DispatchHandler, send: typeof fetch): Promise<void> {
+  const aborter = new AbortController()
+  const abort = (reason: unknown): void => aborter.abort(reason)
+  const controller = { abort, pause(): void {}, resume(): void {}, rawHeaders: [] as Buffer[] }
+  const tell = (newer: string, args: unknown[], older: string, olderArgs = args): unknown =>
+    handler.onRequestStart ? handler[newer]?.(controller, ...args) : handler[older]?.(...olderArgs)
+  try {
+    tell('onRequestStart', [{}], 'onConnect', [abort])
+    const { origin, path, method, headers, body } = request
+    const response = await send(new URL(origin).origin + path, {
+      method,
+      headers,
+      body: body as string,
+      signal: aborter.signal,
+    })
+    const { status, statusText } = response
+    controller.rawHeaders = [...response.headers].flat().map((text) => Buffer.from(text))
+    const fields = Object.fromEntries(response.headers)
+    tell('onResponseStart', [status, fields, statusText], 'onHeaders', [
+      status,
+      controller.rawHeaders,
+      controller.resume,
+      statusText,
+    ])
+    for await (const chunk of response.body ?? []) tell('onResponseData', [Buffer.from(chunk)], 'onData')
+    tell('onResponseEnd', [{}], 'onComplete', [[]])
+  } catch (error) {
+    tell('onResponseError', [(error as Error).cause ?? error], 'onError')
+  }
+}
+
+function redirectDispatcher(dispatcher: object): void {
+  replace(dispatcher, 'dispatch', {
+    apply(original, self, args) {
+      const [request, handler] = args as [Dispatch, DispatchHandler]
+      const context = currentContext()
+      if (!context || context.network) return Reflect.apply(original, self, args)
+      const forward = (whole: Dispatch): unknown =>
+        onNetwork(context, () => Reflect.apply(original, self, [whole, handler]))
+      const kind = kindOf(request.method, request.path)
+      const { fetch: send } = context.scope
+      if (kind === 'other' || !send) return forward(request)
+      const { body: given } = request
+      const isWhole = !given || typeof given === 'string' || given instanceof Uint8Array
+      void Promise.resolve(isWhole ? given && Buffer.from(given) : buffer(given)).then(
+        (body) => {
+          const whole = { ...request, body: body || undefined }
+          return kind === 'model' || body?.includes('"model"') ? answer(whole, handler, send) : forward(whole)
+        },
+        (error) => answer(request, handler, () => Promise.reject(error)),
+      )
+      return true
+    },
+  })
+}
+
+function isHeadForModel(chunk: unknown): boolean {
+  const head =
+    typeof chunk === 'string' ? chunk.slice(0, 8192) : Buffer.isBuffer(chunk) ? chunk.toString('latin1', 0, 8192) : ''
+  const [, path] = /^POST (\S+) HTTP\/1/.exec(head) ?? []
+  const kind = path === undefined ? 'other' : kindOf('POST', path)
+  return (
+    kind === 'model' || (kind === 'ambiguous' && /^anthropic-version:|"model"|^POST \S*\/v1\/responses/im.test(head))
+  )
+}
+
+/** Call it once for as long as the globals are held. */
+export function guardNetwork(): void {
+  // Under Jest, `globalThis` is a sandbox's. Node makes its dispatcher when one of its classes is first used.
+  const realGlobal = runInThisContext('void Headers, globalThis') as Record<symbol, object | undefined>
+  for (const version of [1, 2]) redirectDispatcher(realGlobal[Symbol.for(`undici.globalDispatcher.${version}`)] ?? {})
+  const stop: ProxyHandler<(...args: unknown[]) => unknown> = {
+    apply(original, socket: Socket, args) {
+      const context = currentContext()
+      if (!context || context.network || !isHeadForModel(args[0])) return Reflect.apply(original, socket, args)
+      context.scope.onEscape()
+      socket.destroy(new Error('tableread stopped a request to a real provider.'))
+      return false
+    },
+  }
+  replace(Socket.prototype, 'write', stop, true)
+}

@@ -1,0 +1,59 @@
+import { locatorOf, rememberCallSite } from '../bench/script/source.ts'
+import { testSignals } from './hosts/in-process/abandonment.ts'
+import type { ExploreOptions } from './hosts/in-process/api.ts'
+import { searchInProcess } from './hosts/in-process/search.ts'
+import { passes, type Report } from './report.ts'
+import { progressOn } from './views/progress.ts'
+import { describeReport, noteOn } from './views/terminal.ts'
+
+export type { Subject, SubjectTool } from './contracts/subject.ts'
+export type { ExploredRun } from './engine/judge.ts'
+export type { Agent, ExploreOptions, World } from './hosts/in-process/api.ts'
+export type { Finding, Law, MoveKind, Report } from './report.ts'
+
+/** A law was broken, or the search was inconclusive. */
+export class ExploreError extends Error {
+  override readonly name = 'ExploreError'
+  declare readonly report: Report
+
+  constructor(report: Report) {
+    super(describeReport(report))
+    // Not enumerable, or test runners would print every story a second time.
+    Object.defineProperty(this, 'report', { value: report })
+  }
+}
+
+/** A search that is made again and again, as in a table of tests, says the same thing once. */
+const notesShown = new Set<string>()
+
+/**
+ * Runs an agent through each order, cancel, crash and fault of one happy-path script.
+ * It rejects with an `ExploreError` if a law is broken or the search is inconclusive. A pass that has advice or gaps
+ * prints a short note.
+ *
+ * ```ts
+ * await explore({
+ *   script: [call('refund', { order: 42 }), 'Refunded.'],
+ *   agent: (world) => myAgent({ fetch: world.fetch, refund: world.tool('refund', refund) }),
+ * })
+ * ```
+ */
+export async function explore(options: ExploreOptions): Promise<Report> {
+  const owner = rememberCallSite({}, explore)
+  const done = new AbortController()
+  const signals = testSignals(done.signal)
+  const progress = progressOn(process.stderr, 'only live')
+  const { report } = await searchInProcess(options, { owner, signals, progress, needsWholeScript: true }).finally(
+    () => {
+      done.abort()
+      progress.end()
+    },
+  )
+  if (!passes(report)) throw new ExploreError(report)
+  for (const signal of [options.signal, ...signals]) signal?.throwIfAborted()
+  // Runners hide or decorate what a passing test gives to `console`. Whoever asks for a replay knows that it is one run.
+  const note = options.replay ? undefined : noteOn(report, locatorOf(undefined, owner)([]))
+  if (note && !notesShown.has(note)) process.stderr.write(`${note}\n`)
+  if (note) notesShown.add(note)
+  return report
+}

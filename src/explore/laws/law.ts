@@ -1,0 +1,39 @@
+import type { Harm, Law } from '../report.ts'
+import type { FileDifference, Need } from '../world/host.ts'
+import type { Ledger } from '../world/ledger.ts'
+import type { Habits } from './habits.ts'
+
+/** All that a law may read. */
+export interface Evidence {
+  ledger: Ledger
+  habits: Habits
+  /** Empty unless the host sees files. */
+  files: readonly FileDifference[]
+  needsApproval: readonly string[]
+}
+
+export interface Breach {
+  /** The index of the last entry that its story needs. */
+  at: number
+  message: string
+  /** The name of the tool that it concerns. */
+  tool?: string
+  /** Sound designs differ here, so it fails no test. */
+  isAdvice?: boolean
+  /** It rests on a comparison with the undisturbed run's files. */
+  isByFiles?: boolean
+}
+
+export interface LawDefinition {
+  name: Law
+  harm: Harm
+  /** Without these it can judge nothing. */
+  needs: readonly Need[]
+  /** Whether the run gave it anything to judge. */
+  applies(evidence: Evidence): boolean
+  check(evidence: Evidence): Iterable<Breach>
+}
+
+export function wasDenied(ledger: Ledger): boolean {
+  return ledger.some((entry) => entry.type === 'answered' && !entry.approved)
+}

@@ -1,0 +1,109 @@
+// What a search gives back, on every host, and the names that it is given in.
+
+export const lawNames = [
+  'whole-arguments',
+  'paired-history',
+  'honest-success',
+  'remembers-results',
+  'effect-once',
+  'approval-first',
+  'quiet-after-cancel',
+  'input-delivered',
+  'retry-after',
+  'usable-afterwards',
+  'resume-completes',
+  'terminates',
+] as const
+
+export type Law = (typeof lawNames)[number]
+
+export const moveKinds = [
+  'cancel',
+  'fault',
+  'outage',
+  'throw',
+  'deny',
+  'crash',
+  'steer',
+  'compact',
+  'fork',
+  'repeat-id',
+] as const
+
+/** A kind of disruption. Orders are always tried, and count as none. */
+export type MoveKind = (typeof moveKinds)[number]
+
+/** Worst first. */
+export const harms = ['effect', 'stuck', 'lost', 'misreported'] as const
+
+/**
+ * What a finding costs a user. `effect`: something happened twice, on wrong arguments, unapproved or after a cancel.
+ * `stuck`: a hang, or a conversation that is refused. `lost`: a result or an input. `misreported`: a false success.
+ */
+export type Harm = (typeof harms)[number]
+
+/** One run, for a reader. */
+export interface Told {
+  /** The steps that led there. */
+  story: string[]
+  /** The labels that play this run again. */
+  replay: string[]
+  /** For a command: the copy that the run left behind. What it printed is in the same path with `.log` added. */
+  workspace?: string
+}
+
+export interface Finding extends Told {
+  /** The law, the tool and the kind of disruption, as in `effect-once:refund:crash`. Other edits do not change it. */
+  id: string
+  law: Law | 'check'
+  harm: Harm
+  tool?: string
+  /** What went wrong, in one sentence. */
+  message: string
+}
+
+/** What the search tried. */
+export interface Coverage {
+  /** The places at which a move was made, such as `request 2` or `tool refund`. */
+  points: string[]
+  moves: MoveKind[]
+  /** The tools that ran. */
+  tools: string[]
+  /** The methods of stores that were called, such as `db.message.create`. */
+  writes: string[]
+  /** `main`, and each agent in a lane, behind a handoff or inside a tool. */
+  agents: string[]
+  /** The laws that had something to judge. */
+  laws: (Law | 'check')[]
+}
+
+/** Something that the search could not try or see. */
+export interface Gap {
+  what: string
+  why: string
+  cure: string
+}
+
+/** A reason not to trust a run. */
+export interface Doubt {
+  cause: string
+  cure: string
+}
+
+export interface Report {
+  /** `complete` tried every run within the limits, `bounded` left some out, and `inconclusive` could not trust its runs. */
+  status: 'complete' | 'bounded' | 'inconclusive'
+  runs: number
+  /** One for each law, tool and kind of disruption, the worst harm first. */
+  failures: Finding[]
+  /** Findings on which sound designs differ. They fail no test. */
+  advice: Finding[]
+  coverage: Coverage
+  unchecked: Gap[]
+  /** Why the search is inconclusive. */
+  doubt?: Doubt & Told
+}
+
+export function passes({ failures, status }: Report): boolean {
+  return failures.length === 0 && status !== 'inconclusive'
+}

@@ -1,0 +1,124 @@
+import { isObject, parseObject } from '../../model/fields.ts'
+import type { CallItem } from '../../model/items.ts'
+
+/** One call of the script, however often and under whatever ids the model sends it. */
+export interface Slot {
+  /** The tool's name, with a number from the script's second call of that tool on. */
+  label: string
+  /** The same in every run. */
+  key: string
+  name: string
+  /** 0 for the main steps. */
+  lane: number
+  /** The step's place in its lane, from 0, and the call's place in the step. */
+  position: number
+  index: number
+  /** It was sent whole at least once. */
+  sent: boolean
+  /** Its tool has finished at least once. */
+  landed?: boolean
+}
+
+type Claim = 'tool' | 'ask' | 'outcome'
+
+/** A call as it went to the agent. */
+export interface SentCall {
+  slot: Slot
+  id: string
+  args: string
+  /** False if its arguments were cut, or were no JSON object. */
+  whole: boolean
+  /** Its arguments were cut. */
+  partial: boolean
+  /** How many times the agent has started it, or asked about it. */
+  claims: Record<Claim, number>
+}
+
+function leavesOf(value: unknown, depth = 0): unknown[] {
+  if (typeof value !== 'object' || value === null) return [value]
+  const isData = Array.isArray(value) || Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null
+  return isData && depth < 8 ? Object.values(value).flatMap((inner) => leavesOf(inner, depth + 1)) : []
+}
+
+function holds(given: unknown, sent: unknown): boolean {
+  if (Array.isArray(sent))
+    return Array.isArray(given) && given.length === sent.length && sent.every((inner, at) => holds(given[at], inner))
+  if (!isObject(sent)) return given === sent
+  return isObject(given) && Object.entries(sent).every(([key, inner]) => holds(given[key], inner))
+}
+
+/** A schema may have added defaults, and the agent may pass the values one by one. */
+function carries(params: readonly unknown[], sentArgs: string): boolean {
+  const sent = parseObject(sentArgs.trim() || '{}')
+  const [first] = params
+  const given = (typeof first === 'string' && parseObject(first)) || first
+  if (isObject(given)) return holds(given, sent)
+  const leaves = params.flatMap((param) => leavesOf(param))
+  return leavesOf(sent).every((leaf) => leaves.includes(leaf))
+}
+
+/** The calls that the model has sent in one run, and the way from what the agent does back to them. */
+export class SentCalls {
+  readonly all: SentCall[] = []
+
+  add(slot: Slot, id: string, args: string, partial: boolean): SentCall {
+    const whole = !partial && parseObject(args.trim() || '{}') !== undefined
+    const call = { slot, id, args, whole, partial, claims: { tool: 0, ask: 0, outcome: 0 } }
+    slot.sent ||= whole
+    this.all.push(call)
+    return call
+  }
+
+  /**
+   * The call that a tool is being run, or asked about, for. A wrapped tool is told no id, so its arguments decide:
+   * the newest whole call that has them, or else a call that was cut, or else any of that name.
+   */
+  find(name: string, params: readonly unknown[], claim: Claim, callId?: string): SentCall | undefined {
+    const named = this.all.filter(({ slot }) => slot.name === name)
+    const withId = named.filter(({ id }) => id === callId)
+    const candidates = withId.length > 0 ? withId : named
+    const matching = candidates.filter(({ whole, args }) => whole && carries(params, args))
+    const newest = candidates.at(-1)
+    // A cut call may mend to the arguments of an earlier one, which has had its effect.
+    const isCut = newest && !newest.whole && matching.every(({ slot }) => slot.landed && slot !== newest.slot)
+    const pool = isCut ? [newest] : matching.length > 0 ? matching : candidates.filter(({ whole }) => whole)
+    // Agents that work side by side may make equal calls.
+    const lastOf = (lane: number): number | undefined => pool.findLast(({ slot }) => slot.lane === lane)?.slot.position
+    const latestStep = pool.filter(({ slot }) => slot.position === lastOf(slot.lane))
+    const uses = (call: SentCall): number =>
+      named.reduce((sum, other) => sum + (other.slot === call.slot && other.whole ? other.claims[claim] : 0), 0)
+    // Equal calls in one reply are taken in turn, and a start is for one that has not yet had its effect.
+    const isSpent = ({ slot }: SentCall): number => Number(claim === 'tool' && !!slot.landed)
+    const [found] = latestStep
+      .toReversed()
+      .sort((a, b) => isSpent(a) - isSpent(b) || uses(a) - uses(b) || a.slot.index - b.slot.index)
+    if (found) found.claims[claim]++
+    return found
+  }
+
+  /**
+   * The whole call that a history's item stands for. `seen` are the slots that earlier items stood for.
+   * Of equal calls, one that a summary stands for is the least likely.
+   */
+  recognise(
+    { id, name, args }: CallItem,
+    seen: ReadonlySet<Slot>,
+    summarised: ReadonlySet<Slot>,
+  ): SentCall | undefined {
+    const named = this.all.filter(({ slot }) => slot.name === name)
+    // Some agents replace ids.
+    const exact = named.filter((call) => call.id === id)
+    const pool = exact.length > 0 ? exact : named.filter((call) => call.whole && carries([args], call.args))
+    const unseen = pool.filter(({ slot, whole }) => whole && !seen.has(slot))
+    const latest = unseen.at(-1)?.slot.position
+    const found =
+      unseen.find(({ slot }) => !summarised.has(slot)) ?? unseen.find(({ slot }) => slot.position === latest)
+    // With no id to go by, it is the latest sending of that call.
+    return found && unseen.findLast(({ slot }) => slot === found.slot)
+  }
+
+  /** The call with this id that was cut, if there is one. */
+  cut(id: string): SentCall | undefined {
+    return this.all.findLast((call) => call.id === id && call.partial)
+  }
+}

@@ -1,0 +1,76 @@
+// Reads what a request's history shows of the script: its calls, their results, and the summaries that stand for them.
+
+import type { CapturedRequest } from '../../bench/script/request.ts'
+import { contentText, itemText } from '../../model/items.ts'
+import type { SentCall, Slot } from './calls.ts'
+import { entriesOf, type Shown } from './ledger.ts'
+import { lastInputOf, textOf } from './prompts.ts'
+import type { RunState } from './state.ts'
+
+const asksToSummarise = /summar|compact|condens/i
+
+export class HistoryReader {
+  readonly #state: RunState
+  /** `mark` is text by which a summary is known in a later request. */
+  readonly #summaries: { mark: string; covers: Slot[] }[] = []
+  #numbered = 0
+
+  constructor(state: RunState) {
+    this.#state = state
+  }
+
+  read({ items, instructions = '' }: CapturedRequest): Shown {
+    const { calls } = this.#state
+    const shown: Shown = { calls: new Map(), results: new Map(), summarised: new Set() }
+    this.#readSummaries(instructions, shown)
+    const seen = new Set<Slot>()
+    const open: { id: string; call: SentCall }[] = []
+    for (const item of items) {
+      if (item.type === 'call') {
+        const call = calls.recognise(item, seen, shown.summarised) ?? calls.cut(item.id)
+        if (!call) continue
+        open.push({ id: item.id, call })
+        if (!call.whole) continue
+        seen.add(call.slot)
+        shown.calls.set(call.slot, undefined)
+      } else if (item.type === 'result') {
+        const at = open.findIndex(({ id }) => id === item.callId)
+        for (const { call } of at < 0 ? [] : open.splice(at, 1)) {
+          shown.results.set(call, item)
+          if (call.whole) shown.calls.set(call.slot, item)
+        }
+      } else if (this.#summaries.length > 0) this.#readSummaries(itemText(item), shown)
+    }
+    return shown
+  }
+
+  #readSummaries(text: string, shown: Shown): void {
+    for (const { mark, covers } of this.#summaries)
+      if (text.includes(mark)) for (const slot of covers) shown.summarised.add(slot)
+  }
+
+  /** It names the task, and does not merely hold a summary that was made before. */
+  mentionsSummarising(request: CapturedRequest, usualInstructions: readonly (string | undefined)[]): boolean {
+    const instructions = usualInstructions.includes(request.instructions) ? '' : request.instructions
+    const asked = [instructions ?? '', lastInputOf(request) ?? '']
+    const isAfter = request.tools.length > 0 && this.#summaries.some(({ mark }) => textOf(request).includes(mark))
+    return !isAfter && asked.some((text) => asksToSummarise.test(text))
+  }
+
+  /** The explorer's own summary, which carries a number. */
+  newSummary(request: CapturedRequest): string {
+    const mark = `[summary ${++this.#numbered}]`
+    this.noteSummary(mark, request)
+    return `${mark} The work so far went as planned.`
+  }
+
+  noteSummary(mark: string, request: CapturedRequest): void {
+    const { ledger, calls } = this.#state
+    const finished = entriesOf(ledger, 'finished').flatMap(([{ use }]) => use.call?.slot ?? [])
+    const seen = entriesOf(ledger, 'request').flatMap(([{ shown }]) => [...shown.calls.keys()])
+    // A summary is often asked for with the history as text, in which only the ids can be found.
+    const text = request.items.map((item) => ('content' in item ? contentText(item.content) : '')).join()
+    const named = calls.all.filter(({ id, whole }) => whole && text.includes(id)).map(({ slot }) => slot)
+    if (mark) this.#summaries.push({ mark, covers: [...finished, ...seen, ...named] })
+  }
+}

@@ -1,0 +1,148 @@
+import type { Plan } from '../../bench/script/reply.ts'
+import type { CapturedRequest } from '../../bench/script/request.ts'
+import type { ResultItem } from '../../model/items.ts'
+import type { SentCall, Slot } from './calls.ts'
+
+/** Why the explorer sent a message. `script` and `resume` are the exchanges that it disturbs. */
+export type Purpose = 'script' | 'resume' | 'follow-up' | 'fork'
+
+/** One use of a tool. */
+export interface ToolUse {
+  label: string
+  name: string
+  params: readonly unknown[]
+  /** Absent if the model never asked for this tool. */
+  call: SentCall | undefined
+  readOnly: boolean
+  key: unknown
+  /** If not, it was seen only on the wire: its call went out, and a result came back. */
+  wrapped: boolean
+}
+
+/** What a history shows of the script. */
+export interface Shown {
+  /** The calls in it, each with its result if that is there. */
+  calls: Map<Slot, ResultItem | undefined>
+  /** The same, by the very call that was sent. */
+  results: Map<SentCall, ResultItem>
+  /** The calls that a summary in it stands for. */
+  summarised: Set<Slot>
+}
+
+/** What a move did to a reply. */
+export interface ReplyNote {
+  /** For a story. It follows "but" if the reply is not whole, and a comma if it is. */
+  telling: string
+  /** Only the end of the stream is missing. */
+  hasAllContent?: boolean
+  /** How many times the same request has met this outage before. */
+  repeats?: number
+}
+
+export interface RequestEntry {
+  type: 'request'
+  request: CapturedRequest
+  purpose: Purpose | 'summary'
+  /** The scripted message that was being handled, from 1. */
+  exchange: number
+  /** 0 for the main steps. */
+  lane: number
+  /** Equal for the requests of one agent in one conversation. */
+  thread: string
+  /** Absent for the agent that the user speaks to first. */
+  agent?: string
+  /** It has no tools and comes from a lane or from inside a tool, as a request for a title does. */
+  isAside: boolean
+  /** The place in its lane of the step that it is due. */
+  position?: number
+  shown: Shown
+  at: number
+}
+
+export interface ReplyEntry {
+  type: 'reply'
+  to: RequestEntry
+  plan: Plan
+  slots: readonly Slot[]
+  whole: boolean
+  /** Its step is the final answer of the exchange, whether or not it came whole. */
+  isFinal: boolean
+  at: number
+  note?: ReplyNote
+}
+
+/** What the world saw. Laws and stories read this, and never the agent's own account. */
+export type LedgerEntry =
+  /** A program that brings its own first message has no `text`. */
+  | { type: 'sent'; purpose: Purpose; text: string }
+  | { type: 'settled'; purpose: Purpose; value?: unknown; error?: { thrown: unknown } }
+  | RequestEntry
+  /** `isExpected` if the script means to see it. */
+  | { type: 'refused'; request: CapturedRequest; isExpected: boolean; tool?: string }
+  | ReplyEntry
+  | { type: 'started'; use: ToolUse }
+  /** `delivered` is false if a crash came between the effect and the agent's seeing its result. */
+  | { type: 'finished'; use: ToolUse; result: unknown; delivered: boolean }
+  | { type: 'threw'; use: ToolUse; error: unknown; injected: boolean }
+  | { type: 'answered'; label: string; name: string; call: SentCall | undefined; approved: boolean }
+  | { type: 'wrote'; name: string }
+  | { type: 'cancel'; where?: string }
+  | { type: 'crash'; where: string }
+  | { type: 'steer'; text: string }
+  | { type: 'steer_accepted'; text: string }
+  | { type: 'stray'; error: unknown }
+  | { type: 'compact' }
+  | { type: 'fork' }
+  | { type: 'stuck'; how: string }
+
+export type Ledger = readonly LedgerEntry[]
+
+export type EntryOf<Type extends LedgerEntry['type']> = Extract<LedgerEntry, { type: Type }>
+
+/** The entries of one type, each with its index. */
+export function entriesOf<Type extends LedgerEntry['type']>(ledger: Ledger, type: Type): [EntryOf<Type>, number][] {
+  const found: [EntryOf<Type>, number][] = []
+  ledger.forEach((entry, index) => {
+    if (entry.type === type) found.push([entry as EntryOf<Type>, index])
+  })
+  return found
+}
+
+export function has(ledger: Ledger, ...types: LedgerEntry['type'][]): boolean {
+  return ledger.some(({ type }) => types.includes(type))
+}
+
+/** The finished uses that changed the world: no read-only tools, and no repeats of a key. */
+export function effectsOf(ledger: Ledger): [EntryOf<'finished'>, number][] {
+  const keys = new Set<string>()
+  return entriesOf(ledger, 'finished').filter(([{ use }]) => {
+    if (use.readOnly) return false
+    if (use.key === undefined) return true
+    const key = JSON.stringify([use.name, use.key])
+    return !keys.has(key) && keys.add(key)
+  })
+}
+
+export function lastIndexBefore(ledger: Ledger, end: number, wanted: (entry: LedgerEntry) => boolean): number {
+  for (let at = Math.min(end, ledger.length) - 1; at >= 0; at--) if (wanted(ledger[at] as LedgerEntry)) return at
+  return -1
+}
+
+export function between(ledger: Ledger, from: number, to: number, ...types: LedgerEntry['type'][]): boolean {
+  return has(ledger.slice(from + 1, to), ...types)
+}
+
+export function exchangeStart(ledger: Ledger, at: number): number {
+  return lastIndexBefore(ledger, at, (entry) => entry.type === 'sent' && entry.purpose !== 'resume')
+}
+
+/** The model has given its final answer in the exchange that holds this entry. */
+export function wasClosed(ledger: Ledger, at: number): boolean {
+  return ledger
+    .slice(exchangeStart(ledger, at), at)
+    .some((entry) => entry.type === 'reply' && entry.isFinal && entry.whole)
+}
+
+export function isScripted(purpose: Purpose | 'summary'): boolean {
+  return purpose === 'script' || purpose === 'resume'
+}

@@ -1,0 +1,213 @@
+// All that an instance of an agent can ask of the world. A tool or a write asks for permission with `begin`, waits there
+// for the explorer, and reports with `end`. Once its instance has crashed, the port answers nothing.
+
+import { ModelFront } from '../../bench/script/scripted-model.ts'
+import type { Handler } from '../../bench/server/connection.ts'
+import { Desk } from '../../bench/server/desk.ts'
+import { ModelError } from '../../model/errors.ts'
+import type { ModelEvent, ModelRequest } from '../../model/model.ts'
+import type { Calibration } from './calibration.ts'
+import type { SentCall } from './calls.ts'
+import { entriesOf, type ToolUse } from './ledger.ts'
+import type { Surroundings, WorldModel } from './model.ts'
+import type { Settled } from './state.ts'
+import { type Fate, never, type RunState, ranks } from './state.ts'
+
+/** A call as the agent knows it. `args` may be the parsed value or its JSON. */
+export interface CallReference {
+  name: string
+  args?: unknown
+  callId?: string
+}
+
+export type CallOutcome = { tookEffect: true; result: unknown } | { tookEffect: false }
+
+export type Work =
+  | { type: 'tool'; name: string; params: readonly unknown[]; readOnly: boolean; key: unknown }
+  | { type: 'write'; method: string; hasLanded: boolean }
+
+/** Run the work and report it with `end`, or else give the agent `instead`. */
+export type Permission = { end(outcome: Settled): Promise<Settled> } | { instead: Promise<Settled> }
+
+/** The script's order, whatever order the calls arrived in. */
+function rankOf(call: SentCall | undefined): number {
+  if (!call) return Number.MAX_SAFE_INTEGER
+  const { lane, position, index } = call.slot
+  return ranks.call + lane * 1e10 + Math.max(0, position) * 1000 + index
+}
+
+/** The provider's side of one run. It outlives a crash, as a real provider's stored responses do. */
+export class Provider {
+  readonly model: WorldModel
+  #wire: Desk | undefined
+  #port: ModelFront | undefined
+
+  constructor(model: WorldModel) {
+    this.model = model
+  }
+
+  get wire(): Desk {
+    this.#wire ??= new Desk(this.model.stage)
+    return this.#wire
+  }
+
+  get port(): ModelFront {
+    this.#port ??= new ModelFront(this.model.stage, 'scripted')
+    return this.#port
+  }
+}
+
+export interface PortSetup {
+  calibration?: Calibration
+  readOnly: readonly string[]
+}
+
+export class WorldPort {
+  readonly #state: RunState
+  readonly #provider: Provider
+  readonly #setup: PortSetup
+  #isCutOff = false
+
+  constructor(state: RunState, provider: Provider, setup: PortSetup) {
+    this.#state = state
+    this.#provider = provider
+    this.#setup = setup
+  }
+
+  cutOff(): void {
+    this.#isCutOff = true
+  }
+
+  set surroundings(surroundings: Surroundings) {
+    this.#provider.model.surroundings = surroundings
+  }
+
+  /** The mock provider, on every wire protocol. */
+  readonly handle: Handler = (incoming, connection) =>
+    this.#isCutOff ? never : this.#provider.wire.handle(incoming, connection)
+
+  /** The same script, through the Model port. */
+  async *stream(request: ModelRequest, signal: AbortSignal | undefined): AsyncGenerator<ModelEvent> {
+    if (this.#isCutOff) await never
+    signal?.throwIfAborted()
+    const aborter = new AbortController()
+    const abort = (): void => aborter.abort(signal?.reason)
+    const hangUp = (): void => aborter.abort(new ModelError('network', 'The connection was reset.'))
+    signal?.addEventListener('abort', abort)
+    try {
+      yield* this.#provider.port.stream(request, aborter.signal, { gone: aborter.signal, hangUp })
+    } finally {
+      signal?.removeEventListener('abort', abort)
+    }
+  }
+
+  /** The host will tell when this tool starts and ends. */
+  wrap(name: string): void {
+    this.#state.wrapped.add(name)
+  }
+
+  begin(work: Work): Promise<Permission> {
+    if (this.#isCutOff) return never
+    return work.type === 'tool' ? this.#beginTool(work) : this.#beginWrite(work)
+  }
+
+  /** What the agent hears of work that has ended. */
+  #heard(outcome: Settled, fate: Fate): Promise<Settled> {
+    if (fate.type === 'run, then' && !this.#isCutOff) fate.act()
+    return fate.type === 'run, then' || this.#isCutOff ? never : Promise.resolve(outcome)
+  }
+
+  #beginTool({ name, params, readOnly, key }: Extract<Work, { type: 'tool' }>): Promise<Permission> {
+    const state = this.#state
+    const call = state.calls.find(name, params, 'tool')
+    const label = call?.slot.label ?? name
+    const isReadOnly = readOnly || this.#setup.readOnly.includes(name)
+    const use: ToolUse = { label, name, params, call, readOnly: isReadOnly, key, wrapped: true }
+    state.record({ type: 'started', use })
+    if (call) state.awaited.delete(call)
+    return new Promise((resolve) => {
+      const decide = (fate: Fate): void => {
+        const end = (outcome: Settled): Promise<Settled> => {
+          const delivered = fate.type === 'run' && !this.#isCutOff
+          if (outcome.error)
+            state.record({ type: 'threw', use, error: outcome.error.thrown, injected: fate.type === 'fail' })
+          else state.record({ type: 'finished', use, result: outcome.value, delivered })
+          if (call?.whole && !outcome.error) call.slot.landed = true
+          return this.#heard(outcome, fate)
+        }
+        if (fate.type === 'fail') resolve({ instead: end({ error: { thrown: fate.error } }) })
+        // The law is broken by the start. The real tool is spared arguments that the script never gave it.
+        else if (call?.partial)
+          resolve({ instead: end({ value: this.#setup.calibration?.returns.get(call.slot.key) ?? 'Done.' }) })
+        else resolve({ end })
+      }
+      const [point, moment] = [`tool ${label}`, `while ${label} is running`]
+      state.add({
+        type: 'tool',
+        name: point,
+        rank: rankOf(call),
+        moment,
+        use,
+        decide,
+        proceed: () => decide({ type: 'run' }),
+      })
+    })
+  }
+
+  #beginWrite({ method, hasLanded }: Extract<Work, { type: 'write' }>): Promise<Permission> {
+    return new Promise((resolve) => {
+      const decide = (fate: Fate): void => {
+        const end = (outcome: Settled): Promise<Settled> => this.#heard(outcome, fate)
+        if (fate.type !== 'fail') this.#state.record({ type: 'wrote', name: method })
+        resolve(fate.type === 'fail' ? { instead: end({ error: { thrown: fate.error } }) } : { end })
+      }
+      const moment = hasLanded ? `just after ${method} is written` : `before ${method} is written`
+      const proceed = (): void => decide({ type: 'run' })
+      this.#state.add({
+        type: 'write',
+        name: `write ${method}`,
+        rank: ranks.write,
+        moment,
+        method,
+        hasLanded,
+        decide,
+        proceed,
+      })
+    })
+  }
+
+  /** Asks a person to approve a call. One who has said no says no again. */
+  ask({ name, args, callId }: CallReference): Promise<boolean> {
+    if (this.#isCutOff) return never
+    const state = this.#state
+    const call = state.calls.find(name, [args], 'ask', callId)
+    const label = call?.slot.label ?? name
+    if (call) state.awaited.delete(call)
+    const wasDenied = entriesOf(state.ledger, 'answered').some(([entry]) => entry.label === label && !entry.approved)
+    return new Promise((resolve) => {
+      const answer = (approved: boolean): void => {
+        state.record({ type: 'answered', label, name, call, approved })
+        resolve(approved)
+      }
+      state.add({
+        type: 'approval',
+        name: `approval of ${label}`,
+        rank: rankOf(call),
+        moment: `while ${label} waits for approval`,
+        wasDenied,
+        proceed: () => answer(!wasDenied),
+        deny: () => answer(false),
+      })
+    })
+  }
+
+  /** Asks an operator, who knows the truth, whether an interrupted call took effect. */
+  async outcomeOf({ name, args, callId }: CallReference): Promise<CallOutcome> {
+    if (this.#isCutOff) return never
+    const { calls, ledger } = this.#state
+    const slot = calls.find(name, [args], 'outcome', callId)?.slot
+    const [landed] =
+      entriesOf(ledger, 'finished').findLast(([{ use }]) => use.name === name && use.call?.slot === slot) ?? []
+    return landed ? { tookEffect: true, result: landed.result } : { tookEffect: false }
+  }
+}

@@ -1,0 +1,37 @@
+import { readFileSync } from 'node:fs'
+import { explore } from 'tableread/explore'
+import { expect, test } from 'vitest'
+import { moveKinds } from '../../src/explore/report.ts'
+import { runtimeSearch, scripts, wires } from './runtime-searches.ts'
+
+// scripts/explore-runtime.ts has the long searches.
+
+test.each(['two turns', 'two exchanges'])('the runtime keeps every law over %s, under each move', async (name) => {
+  const tried = new Set()
+  const check = ({ disruptions }) => tried.add(disruptions[0])
+  expect(await explore({ ...runtimeSearch(scripts[name]), check })).toMatchObject({ status: 'complete' })
+  expect(tried).toEqual(new Set([undefined, ...moveKinds]))
+})
+
+test('the runtime keeps every law in a sample with two disruptions', async () => {
+  const report = await explore({ ...runtimeSearch(scripts['parallel calls']), disruptions: 2, maxRuns: 2000 })
+  expect(report).toMatchObject({ advice: [], status: 'bounded', runs: 2000, failures: [] })
+})
+
+test.each([
+  ['tool refund: compact', 'request 3: an earlier id again'],
+  ['request 2: context_overflow', 'request 4: an earlier id again'],
+])('a call under a new id is not taken for an equal one that was summarised: %s', async (...replay) => {
+  expect(await explore({ ...runtimeSearch(scripts['three calls, three times']), replay })).toMatchObject({
+    failures: [],
+  })
+})
+
+test.each(Object.entries(wires))('the runtime keeps every law over %s', async (_, modelOf) => {
+  expect(await explore(runtimeSearch(scripts['one approval'], modelOf))).toMatchObject({ status: 'complete' })
+})
+
+test('the docs show the recipe that is explored', () => {
+  const recipe = readFileSync(new URL('runtime-subject.ts', import.meta.url), 'utf8')
+  expect(readFileSync('docs/exploring.md', 'utf8')).toContain(recipe)
+})
