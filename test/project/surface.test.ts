@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { tableread } from '../cli/cli.ts'
 
-// Programs depend on every line of these two lists. A release may add lines, and never changes or removes one.
+// Programs depend on these two lists. A line goes only where users gain, with its upgrade step in CHANGELOG.md.
 
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'))
 

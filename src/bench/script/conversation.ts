@@ -1,13 +1,17 @@
 import type { Content, Item } from '../../model/items.ts'
+import { masker } from '../../secrets/masker.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import type { CapturedRequest } from './request.ts'
 
 const itemsShown = 12
 const toolsShown = 8
 
+/** Masked first, since what is left of a secret that was cut may not be known for one. */
+const shown = (text: string): string => excerpt(masker().text(text))
+
 function contentLine(content: string | readonly Content[]): string {
-  if (typeof content === 'string') return excerpt(content)
-  return excerpt(content.map((piece) => (piece.type === 'text' ? piece.text : `<${piece.type}>`)).join(' '))
+  if (typeof content === 'string') return shown(content)
+  return shown(content.map((piece) => (piece.type === 'text' ? piece.text : `<${piece.type}>`)).join(' '))
 }
 
 export function row(label: string, text: string): string {
@@ -19,11 +23,11 @@ export function itemLine(item: Item): string {
     case 'input':
       return row(item.role, contentLine(item.content))
     case 'text':
-      return row('model', excerpt(item.text))
+      return row('model', shown(item.text))
     case 'reasoning':
-      return row('thinks', excerpt(item.text))
+      return row('thinks', shown(item.text))
     case 'call':
-      return row('call', `[${excerpt(item.id)}] ${excerpt(item.name)} ${excerpt(item.args)}`)
+      return row('call', `[${excerpt(item.id)}] ${excerpt(item.name)} ${shown(item.args)}`)
     case 'result':
       return row(item.isError ? 'error' : 'result', `[${excerpt(item.callId)}] ${contentLine(item.content)}`)
   }
@@ -36,7 +40,7 @@ function concerns(item: Item, callId: string | undefined): boolean {
 /** A request as a short conversation: its end, and every line about `callId`, which gets an arrow. */
 export function conversationOf(request: CapturedRequest, callId?: string): string {
   const lines: string[] = []
-  if (request.instructions) lines.push(`  ${row('system', excerpt(request.instructions))}`)
+  if (request.instructions) lines.push(`  ${row('system', shown(request.instructions))}`)
   if (request.tools.length > 0) {
     const names = request.tools.slice(0, toolsShown).map((tool) => excerpt(tool.name))
     const more = request.tools.length - names.length

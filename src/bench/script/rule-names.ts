@@ -1,7 +1,3 @@
-/**
- * The request rules of script version 1. A rule added later must belong to a later version,
- * so that a script keeps the rules it was written against.
- */
 export const ruleNames = [
   'unanswered-call',
   'orphan-result',

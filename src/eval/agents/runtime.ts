@@ -31,7 +31,9 @@ function fromWorkdir<Args extends { path?: string }>(tool: Tool<Args, unknown>, 
 
 function toolsFor({ sandbox, room, env }: Assignment, lost: (error: TrialError) => void): Record<string, Tool> {
   const { workspace, workdir } = sandbox
-  const { read, write, edit, search } = workspaceTools(workspace, { maxOutputBytes: maxToolOutputBytes })
+  // A task's .env is a fixture, and the task may be to change it.
+  const options = { maxOutputBytes: maxToolOutputBytes, showSecrets: true }
+  const { read, write, edit, search } = workspaceTools(workspace, options)
   const shell = shellTool(new Folder(workspace), maxToolOutputBytes, { ...room.env, ...env }, room.run)
   const tools = {
     read: fromWorkdir(read, workdir),
