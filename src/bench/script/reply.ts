@@ -37,6 +37,25 @@ export type Block = TextBlock | CallBlock
 export type Ending =
   { type: 'stop'; reason: Exclude<StopReason, 'other'> } | ({ type: 'fail' } & Failure) | { type: 'cut'; how: CutKind }
 
+/** Another way to put the same reply on the wire. A protocol ignores a shape that it does not have. */
+export type WireShape =
+  | 'split-bytes'
+  | 'keep-alives'
+  | 'other-framing'
+  | 'done-marker'
+  | 'filter-chunks'
+  | 'early-finish'
+  | 'late-finish'
+  | 'second-finish'
+  | 'whole-calls'
+  | 'interleaved-calls'
+  | 'repeated-ids'
+  | 'empty-fields'
+  | 'null-fields'
+  | 'long-ids'
+  | 'no-ids'
+  | 'no-arguments'
+
 /** A step's parts, checked and put in the order in which they are sent. */
 export interface Plan {
   /** Gates before any content, which hold back even the status line. */
@@ -44,6 +63,9 @@ export interface Plan {
   body: (Block | RawBlock | Hold)[]
   ending: Ending
   usage?: Partial<Usage>
+  shape?: WireShape
+  /** With the shape `keep-alives`, times each one that a stall sends. It gives the function that calls the timer off. */
+  keepAliveTimer?(send: () => void): () => void
 }
 
 /** A plan as served to one request: calls have their ids, and the usage is whole. */

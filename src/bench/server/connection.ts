@@ -32,6 +32,8 @@ export abstract class Connection {
 
   abstract head(status: number, headers: Record<string, string>): void
   abstract write(text: string): void
+  /** Resolves once the next write can no longer reach the client in the same read. */
+  abstract writeApart(bytes: Uint8Array): Promise<void> | void
   /** Ends the response properly, after this last text. */
   abstract end(text: string): void
   /** Breaks the connection, once what was written has been delivered. */

@@ -40,6 +40,15 @@ function rawObjection(reply: Reply, protocol: Protocol, stream: boolean): string
   return raw?.type === 'raw' ? `its "raw" events are for a streamed ${raw.protocol} request` : undefined
 }
 
+function keepOpen(connection: Connection, { text, timer }: NonNullable<Delivery['keepAlive']>): void {
+  const send = (): void => {
+    connection.write(text)
+    callOff = timer(send)
+  }
+  let callOff = timer(send)
+  connection.gone.addEventListener('abort', () => callOff())
+}
+
 interface Opened {
   raw: RawRequest
   envelope: Envelope
@@ -208,18 +217,20 @@ export class Desk {
   }
 
   /** False if the client left first. A stall lasts until it does. */
-  async #deliver({ opening, head, body, end }: Delivery, connection: Connection): Promise<boolean> {
+  async #deliver({ opening, head, body, end, keepAlive }: Delivery, connection: Connection): Promise<boolean> {
     for (const { name } of opening) await this.#stage.gateState(name).hold(connection.gone)
     if (connection.isGone) return false
     if (head) connection.head(head.status, head.headers)
     for (const [index, piece] of body.entries()) {
-      if (typeof piece !== 'string') await this.#stage.gateState(piece.name).hold(connection.gone)
+      if (piece instanceof Uint8Array) await connection.writeApart(piece)
+      else if (typeof piece !== 'string') await this.#stage.gateState(piece.name).hold(connection.gone)
       else if (end === 'close' && index === body.length - 1) {
         connection.end(piece)
         return true
       } else connection.write(piece)
       if (connection.isGone) return false
     }
+    if (end === 'stall' && keepAlive) keepOpen(connection, keepAlive)
     if (end === 'drop') connection.drop()
     else await once(connection.gone, 'abort')
     return end === 'drop'

@@ -59,6 +59,10 @@ class FetchConnection extends Connection {
     if (text) this.#body?.enqueue(utf8.encode(text))
   }
 
+  writeApart(bytes: Uint8Array): void {
+    this.#body?.enqueue(bytes)
+  }
+
   /** Until the body has been read, an abort still fails it, as with Node's own `fetch`. */
   end(text: string): void {
     this.write(text)

@@ -7,6 +7,8 @@ import { Connection, type Handler } from './connection.ts'
 
 /** A client that sees a socket break throws away what it has not read yet, and nothing tells us when it has. */
 export const readingTimeMs = 50
+/** A client joins the writes that it has not read yet, so it gets this long to read each. */
+const writeGapMs = 8
 /** This much fits in a client's receive buffer. More may still be on our side, where a reset would discard it. */
 const mostBytesBeforeReset = 32 * 1024
 
@@ -31,12 +33,19 @@ class HttpConnection extends Connection {
     this.#headers = headers
   }
 
-  write(text: string): void {
+  write(text: string | Uint8Array): void {
     const response = this.#response
     if (!response.headersSent) response.writeHead(response.statusCode, this.#headers)
     this.#bytesWritten += Buffer.byteLength(text)
     if (text) response.write(text)
     else response.flushHeaders()
+  }
+
+  writeApart(bytes: Uint8Array): Promise<void> {
+    // A client takes longer over the head, before it reads any of the body.
+    const gapMs = this.#response.headersSent ? writeGapMs : readingTimeMs
+    this.write(bytes)
+    return new Promise((resolve) => realTimers.setTimeout(resolve, gapMs))
   }
 
   end(text: string): void {

@@ -1,7 +1,8 @@
 import type { Failure } from '../script/format.ts'
-import type { Block, Ending, Reply } from '../script/reply.ts'
+import type { Block, Ending, Reply, WireShape } from '../script/reply.ts'
 import type { NeutralRequest } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
+import type { SseEvent } from './sse.ts'
 
 /** What is known of a request besides its JSON. */
 export interface Envelope {
@@ -55,6 +56,14 @@ export interface Reading {
   encoder(reply: Reply): StreamEncoder
 }
 
+/** One shape on one protocol. It rewrites what the encoder made, and may do so in place. */
+export interface Rewrite<Event = never, Whole = never> {
+  events?(events: SseEvent<Event>[]): SseEvent<unknown>[]
+  whole?(body: Whole): void
+}
+
+export type Rewrites<Event = never, Whole = never> = Partial<Record<WireShape, Rewrite<Event, Whole>>>
+
 /** One protocol, with its memory of what one mock has issued. It does no I/O. */
 export interface Codec {
   /** A violation means that the JSON is no request of this protocol. */
@@ -63,6 +72,9 @@ export interface Codec {
   refusal(violation: Violation, serial: number): HttpError
   failure(failure: ReportedFailure, serial: number, model: string): HttpError
   headers(serial: number): Record<string, string>
+  readonly rewrites?: Rewrites
+  /** The frame that only keeps a stream open, if its servers are known to send one. */
+  readonly keepAlive?: string
   /** Lets go of whatever it stored of a request. */
   forget?(serial: number): void
 }

@@ -2,6 +2,7 @@ import type { CutKind } from '../script/format.ts'
 import { type Ending, gatesOf, type Hold, outcomeOf, type Reply } from '../script/reply.ts'
 import type { Outcome } from '../script/request.ts'
 import type { Codec, Envelope, HttpError, Reading, ReportedFailure, StreamEncoder } from './codec.ts'
+import { reshaped } from './reshape.ts'
 
 /** All that happens on a connection in answer to one request. */
 export interface Delivery {
@@ -9,9 +10,11 @@ export interface Delivery {
   opening: Hold[]
   /** Absent if no status line is ever sent. */
   head?: { status: number; headers: Record<string, string> }
-  /** Text between gates is one write. */
-  body: (string | Hold)[]
+  /** Text between gates is one write. Bytes reach the client as a read of their own. */
+  body: (string | Uint8Array | Hold)[]
   end: CutKind
+  /** What a stall goes on sending, each time that the timer fires. */
+  keepAlive?: { text: string; timer: NonNullable<Reply['keepAliveTimer']> }
   outcome: Extract<Outcome, 'answered' | 'failed' | 'cut'>
 }
 
@@ -98,5 +101,8 @@ export function deliveryOf(reply: Reply, codec: Codec, reading: Reading, { seria
   const type = stream && framing !== 'array' ? 'text/event-stream; charset=utf-8' : json
   const head = { status: 200, headers: { 'content-type': type, ...codec.headers(serial) } }
   const body = stream ? streamBody(reply, reading.encoder(reply)) : [wholeBody(reply, reading)]
-  return { opening, head, body, end, outcome }
+  const delivery = { opening, head, body, end, outcome }
+  return reply.shape
+    ? { ...delivery, ...reshaped(body, reply, codec, stream ? (framing ?? 'sse') : 'whole') }
+    : delivery
 }

@@ -7,6 +7,7 @@ import { idOf } from '../ids.ts'
 import { namespaceObjection } from '../objections.ts'
 import { retryHeaders } from '../retry.ts'
 import { shapeProblem } from '../shapes.ts'
+import { sseFrame } from '../sse.ts'
 import { anthropicEncoder, wholeMessage } from './encode.ts'
 import { anthropicShape, decodeAnthropic } from './request.ts'
 import { anthropicViolations } from './rules.ts'
@@ -58,6 +59,7 @@ export function anthropicCodec(): Codec {
     overflow,
     headers,
     failure,
+    keepAlive: sseFrame('{"type": "ping"}', 'ping'),
     refusal: ({ status = 400, message }, serial) =>
       httpError(status, refusalTypes[status] ?? 'invalid_request_error', message, serial),
     read(json, envelope) {

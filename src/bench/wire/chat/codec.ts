@@ -3,9 +3,11 @@ import { blocksOf, type Reply } from '../../script/reply.ts'
 import type { Codec } from '../codec.ts'
 import { bareRefusalObjection, namespaceObjection } from '../objections.ts'
 import { openAiErrors, wrongShape } from '../openai.ts'
+import { sseComment } from '../sse.ts'
 import { chatEncoder, isCustomCall, wholeChat } from './encode.ts'
 import { type ChatRequest, chatShape, decodeChat } from './request.ts'
-import { chatViolations } from './rules.ts'
+import { chatRewrites } from './reshape.ts'
+import { chatViolations, type Precedents } from './rules.ts'
 
 const errors = openAiErrors((tokens, limit) => ({
   rule: 'context-window',
@@ -22,16 +24,24 @@ function objection(body: ChatRequest, reply: Reply): string | undefined {
 }
 
 export function chatCodec(): Codec {
+  const precedents: Precedents = { longIds: new Set(), hasEmptyCalls: false }
   return {
     ...errors,
+    rewrites: chatRewrites,
+    keepAlive: sseComment,
     read(json, { serial }) {
       const parsed = v.safeParse(chatShape, json, { abortEarly: true })
       if (!parsed.success) return wrongShape(parsed.issues[0])
       const body = parsed.output
       return {
         request: decodeChat(body),
-        violations: () => chatViolations(body),
+        violations: () => chatViolations(body, precedents),
         cannotCarry: (reply) => objection(body, reply),
+        issue({ shape, body }) {
+          precedents.hasEmptyCalls ||= shape === 'empty-fields'
+          if (shape === 'long-ids')
+            for (const block of body) if (block.type === 'call') precedents.longIds.add(block.id)
+        },
         whole: (reply, stop) => wholeChat(body, serial, reply, stop),
         encoder: (reply) =>
           chatEncoder(body, serial, reply, (failure) => errors.failure(failure, serial, body.model ?? '').body),

@@ -5,6 +5,12 @@ import type { ChatMessage, ChatRequest } from './request.ts'
 const roles = ['system', 'assistant', 'user', 'function', 'tool', 'developer']
 const reasoningModel = /^(o\d|gpt-5)(?!.*chat)/
 
+/** What the mock has sent in the shape of a compatible server. Such a server takes it back, though OpenAI would not. */
+export interface Precedents {
+  longIds: Set<string>
+  hasEmptyCalls: boolean
+}
+
 function unanswered(answeredAt: Map<string, number | undefined>, index: number): Violation {
   const ids = [...answeredAt.keys()].filter((id) => answeredAt.get(id) === undefined)
   return {
@@ -46,7 +52,10 @@ function* pairing(messages: readonly ChatMessage[]): Generator<Violation> {
   if (open > 0) yield unanswered(answeredAt, messages.length - 1)
 }
 
-function* messageFields(messages: readonly ChatMessage[]): Generator<Violation> {
+function* messageFields(
+  messages: readonly ChatMessage[],
+  { longIds, hasEmptyCalls }: Precedents,
+): Generator<Violation> {
   if (messages.length === 0) yield emptyArray('messages')
   for (let index = 0; index < messages.length; index++) {
     const entry = messages[index] as ChatMessage
@@ -57,17 +66,17 @@ function* messageFields(messages: readonly ChatMessage[]): Generator<Violation> 
       yield { rule: 'empty-content', param: `messages.[${index}].content`, message }
     }
     if (!calls) continue
-    if (calls.length === 0) yield emptyArray(`messages[${index}].tool_calls`)
+    if (calls.length === 0 && !hasEmptyCalls) yield emptyArray(`messages[${index}].tool_calls`)
     for (const [callIndex, call] of calls.entries()) {
       const at = `messages[${index}].tool_calls[${callIndex}]`
-      yield* tooLong('id-length', `${at}.id`, call.id, 40)
+      if (!longIds.has(call.id)) yield* tooLong('id-length', `${at}.id`, call.id, 40)
       if (call.function) yield* badName(`${at}.function.name`, call.function.name, Infinity)
     }
   }
 }
 
-export function* chatViolations(body: ChatRequest): Generator<Violation> {
-  yield* messageFields(body.messages)
+export function* chatViolations(body: ChatRequest, precedents: Precedents): Generator<Violation> {
+  yield* messageFields(body.messages, precedents)
   yield* pairing(body.messages)
   for (const [index, { function: declared }] of (body.tools ?? []).entries()) {
     if (!declared) continue

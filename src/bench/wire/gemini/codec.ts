@@ -9,6 +9,7 @@ import { bracketed, shapeProblem } from '../shapes.ts'
 import { CallIds } from './call-ids.ts'
 import { geminiEncoder, wholeCandidate } from './encode.ts'
 import { decodeGemini, geminiShape } from './request.ts'
+import { geminiRewrites } from './reshape.ts'
 import { geminiViolations } from './rules.ts'
 
 const rpc = 'type.googleapis.com/google.rpc'
@@ -78,6 +79,7 @@ export function geminiCodec(): Codec {
   return {
     overflow,
     failure,
+    rewrites: geminiRewrites,
     headers: () => ({}),
     refusal: ({ status = 400, message }) =>
       httpError(status, status === 404 ? 'NOT_FOUND' : 'INVALID_ARGUMENT', message),

@@ -4,9 +4,11 @@ import type { Codec } from '../codec.ts'
 import { idOf } from '../ids.ts'
 import { bareRefusalObjection } from '../objections.ts'
 import { type OpenAiError, openAiErrors, wrongShape } from '../openai.ts'
+import { sseComment } from '../sse.ts'
 import { responsesEncoder } from './encode.ts'
 import { endedResponse, outputOf, startedResponse, toolsNamed } from './output.ts'
 import { decodeResponses, type OfferedTool, offeredTools, responsesShape } from './request.ts'
+import { responsesRewrites } from './reshape.ts'
 import { responsesViolations } from './rules.ts'
 import { ServerState } from './state.ts'
 
@@ -30,6 +32,8 @@ export function responsesCodec(): Codec {
   const state = new ServerState()
   return {
     ...errors,
+    rewrites: responsesRewrites,
+    keepAlive: sseComment,
     forget: (serial) => state.forget(idOf('resp_', serial)),
     read(json, { serial }) {
       const parsed = v.safeParse(responsesShape, json, { abortEarly: true })

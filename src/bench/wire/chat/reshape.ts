@@ -1,0 +1,137 @@
+// The ways in which compatible servers send a Chat completion.
+
+import type { Rewrites } from '../codec.ts'
+import { dataIn, type SseEvent } from '../sse.ts'
+
+interface Call {
+  index: number
+  id?: string | null
+  type?: string
+  function: { name?: string | null; arguments: string }
+}
+
+interface Delta {
+  role?: string | null
+  content?: string | null
+  reasoning_content?: string | null
+  tool_calls?: Call[] | null
+}
+
+interface Choice {
+  delta: Delta
+  finish_reason: string | null
+}
+
+interface Chunk {
+  choices: Choice[]
+  usage?: object | null
+}
+
+type Events = SseEvent<Chunk>[]
+
+function choicesIn(events: Events): Choice[] {
+  return dataIn(events).flatMap(({ choices }) => choices)
+}
+
+function choiceOf({ data }: SseEvent<Chunk>): Choice | undefined {
+  return data === '[DONE]' ? undefined : data.choices[0]
+}
+
+/** The encoder puts one piece of one call in a chunk. */
+function callOf(event: SseEvent<Chunk>): Call | undefined {
+  return choiceOf(event)?.delta.tool_calls?.[0]
+}
+
+function finishAt(events: Events): number {
+  return events.findIndex((event) => choiceOf(event)?.finish_reason)
+}
+
+/** The pieces of each call, of which the first has the id and the name. */
+function piecesByCall(events: Events): [Call, ...Call[]][] {
+  const pieces = events.flatMap((event) => callOf(event) ?? [])
+  return [...Map.groupBy(pieces, ({ index }) => index).values()] as [Call, ...Call[]][]
+}
+
+function fillLaterPieces(events: Events, fill: (first: Call) => [id: Call['id'], name: Call['id']]): Events {
+  for (const [first, ...later] of piecesByCall(events)) {
+    const [id, name] = fill(first)
+    for (const piece of later) Object.assign(piece, { id, type: 'function', function: { name, ...piece.function } })
+  }
+  return events
+}
+
+function wholeCalls(events: Events): Events {
+  const calls = piecesByCall(events).map((pieces) => ({
+    ...pieces[0],
+    function: { ...pieces[0].function, arguments: pieces.map((piece) => piece.function.arguments).join('') },
+  }))
+  const finish = choicesIn(events).at(-1) as Choice
+  finish.delta = { content: '', tool_calls: calls }
+  return events.filter((event) => choiceOf(event) === finish || !callOf(event))
+}
+
+/** Every call is opened, and then they take turns. */
+function interleavedCalls(events: Events): Events {
+  const turns = new Map(piecesByCall(events).flatMap((pieces) => pieces.map((piece, turn) => [piece, turn] as const)))
+  const turnOf = (event: SseEvent<Chunk>): number => turns.get(callOf(event) as Call) ?? 0
+  const inTurns = events.filter(callOf).sort((a, b) => turnOf(a) - turnOf(b))
+  return events.map((event) => (callOf(event) ? (inTurns.shift() as SseEvent<Chunk>) : event))
+}
+
+function earlyFinish(events: Events): Events {
+  const [last, finish] = choicesIn(events).slice(-2) as [Choice, Choice]
+  last.finish_reason = finish.finish_reason
+  return events.filter((event) => choiceOf(event) !== finish)
+}
+
+/** Every delta has the role, and the usage comes with the finish reason once more. */
+function secondFinish(events: Events): Events {
+  for (const choice of choicesIn(events)) choice.delta = { role: 'assistant', content: '', ...choice.delta }
+  const at = finishAt(events)
+  const again = { ...(events[at]?.data as Chunk), usage: dataIn(events).at(-1)?.usage }
+  return [...events.slice(0, at + 1), { data: again }, { data: '[DONE]' }]
+}
+
+/** Azure's content filter reports on the prompt in a chunk with no choice, and on the reply in one with no delta. */
+function filterChunks(events: Events): SseEvent<unknown>[] {
+  const blank = { id: '', object: '', created: 0, model: '' }
+  const results = { content_filter_results: { hate: { filtered: false, severity: 'safe' } } }
+  const offsets = { check_offset: 0, start_offset: 0, end_offset: 0 }
+  const onReply = { index: 0, finish_reason: null, ...results, content_filter_offsets: offsets }
+  const at = finishAt(events) + 1
+  return [
+    { data: { ...blank, choices: [], prompt_filter_results: [{ prompt_index: 0, ...results }] } },
+    ...events.slice(0, at),
+    { data: { ...blank, choices: [onReply] } },
+    ...events.slice(at),
+  ]
+}
+
+export const chatRewrites: Rewrites<Chunk, { choices: [{ message: Delta }] }> = {
+  'whole-calls': { events: wholeCalls },
+  'interleaved-calls': { events: interleavedCalls },
+  'early-finish': { events: earlyFinish },
+  'second-finish': { events: secondFinish },
+  'filter-chunks': { events: filterChunks },
+  'repeated-ids': { events: (events) => fillLaterPieces(events, (first) => [first.id, first.function.name]) },
+  'empty-fields': {
+    events(events) {
+      for (const { delta } of choicesIn(events)) delta.content ??= ''
+      return fillLaterPieces(events, () => ['', ''])
+    },
+    whole({ choices: [{ message }] }) {
+      message.content ??= ''
+      message.tool_calls ??= []
+    },
+  },
+  'null-fields': {
+    events(events) {
+      for (const choice of choicesIn(events))
+        choice.delta = { role: null, content: null, reasoning_content: null, tool_calls: null, ...choice.delta }
+      return fillLaterPieces(events, () => [null, null])
+    },
+    whole({ choices: [{ message }] }) {
+      message.tool_calls ??= null
+    },
+  },
+}

@@ -1,0 +1,88 @@
+// Puts a reply on the wire in another legal way.
+//
+// The encoders know only the provider's usual way, and stay fast. A shape starts from the text that they made. Shapes of
+// the framing and the bytes are the same on every protocol, and are here. A shape of the events is a rewrite in the
+// protocol's own `reshape.ts`, which gets them parsed.
+
+import type { Hold, Reply, WireShape } from '../script/reply.ts'
+import type { Codec, Rewrite } from './codec.ts'
+import type { Delivery } from './delivery.ts'
+import { eventOf, frameOf, framesIn } from './sse.ts'
+
+type Framing = 'sse' | 'array' | 'whole'
+
+/** Of each kind. On a socket, every cut costs real time. */
+const maxCuts = 10
+/** JSON may begin with any amount of this. */
+const padding = '\n         \n'
+
+/** At most `maxCuts` of them, evenly apart, with the first and the last. */
+function sampled(offsets: number[]): number[] {
+  if (offsets.length <= maxCuts) return offsets
+  const step = (offsets.length - 1) / (maxCuts - 1)
+  return Array.from({ length: maxCuts }, (_, index) => offsets[Math.round(index * step)] as number)
+}
+
+/** Cuts inside characters, inside events, inside a field's name and inside the blank line that ends an event. */
+function splitBytes(text: string): Uint8Array[] {
+  const bytes = new TextEncoder().encode(text)
+  const inCharacters: number[] = []
+  const inEvents: number[] = []
+  let start = 0
+  for (const frame of framesIn(text)) {
+    const end = start + Buffer.byteLength(frame)
+    // A protocol may repeat a text in several events, and clients differ in which they read.
+    const inside = bytes.subarray(start, end).findIndex((byte) => byte >> 6 === 0b10)
+    if (inside >= 0) inCharacters.push(start + inside)
+    inEvents.push((start + end) >> 1)
+    start = end
+  }
+  const firstEnd = Buffer.byteLength(framesIn(text)[0] ?? '')
+  const cuts = new Set([
+    2,
+    firstEnd - 1,
+    ...sampled(inCharacters),
+    ...sampled(inEvents),
+    bytes.length - 1,
+    bytes.length,
+  ])
+  return [...cuts].sort((a, b) => a - b).map((end, index, all) => bytes.slice(all[index - 1] ?? 0, end))
+}
+
+function reshapedStream(text: string, shape: WireShape, { rewrites, keepAlive = '' }: Codec): string {
+  const frames = framesIn(text)
+  if (shape === 'other-framing') return text.replace(/(?<=^|\n)(data|event): /g, '$1:').replace(/\r?\n/g, '\r\n')
+  if (shape === 'done-marker') return text + frameOf({ data: '[DONE]' })
+  if (shape === 'keep-alives') {
+    // Anthropic's stream always opens with its message.
+    return frames.map((frame) => (frame.startsWith('event: message_start') ? frame : keepAlive + frame)).join('')
+  }
+  const rewritten = (rewrites?.[shape] as Rewrite<unknown> | undefined)?.events?.(frames.map(eventOf))
+  const lineEnd = text.endsWith('\r\n') ? '\r\n' : '\n'
+  return rewritten?.map(frameOf).join('').replaceAll('\n', lineEnd) ?? text
+}
+
+function reshapedWhole(text: string, shape: WireShape, { rewrites }: Codec): string {
+  if (shape === 'keep-alives') return padding + text
+  const { whole } = (rewrites?.[shape] ?? {}) as Rewrite<never, unknown>
+  if (!whole) return text
+  const body = JSON.parse(text)
+  whole(body)
+  return JSON.stringify(body)
+}
+
+/** Only `keep-alives` and `split-bytes` are meant for a reply that has gates or a fault. */
+export function reshaped(
+  body: (string | Hold)[],
+  { shape, keepAliveTimer: timer }: Reply,
+  codec: Codec,
+  framing: Framing,
+): Pick<Delivery, 'body' | 'keepAlive'> {
+  const pieces = body.flatMap((piece): Delivery['body'] => {
+    if (typeof piece !== 'string' || piece === '' || !shape) return [piece]
+    if (shape === 'split-bytes') return [...splitBytes(piece), '']
+    return [framing === 'array' ? piece : (framing === 'sse' ? reshapedStream : reshapedWhole)(piece, shape, codec)]
+  })
+  const text = framing === 'sse' ? codec.keepAlive : padding
+  return { body: pieces, keepAlive: shape === 'keep-alives' && timer && text ? { text, timer } : undefined }
+}
