@@ -1,4 +1,5 @@
-import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { spawnSync } from 'node:child_process'
+import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -107,4 +108,18 @@ test('creating an index waits for another connection that has just locked the ne
   }
   await open(path, { embedding: embeddingOf(lockMeanwhile) }).add([{ id: 'a', text: 'Refunds.' }])
   expect(idsOf(await open(path).search(anything))).toEqual(['a'])
+})
+
+test('a new index is for its owner alone, and keeps what is added after its file was read', async () => {
+  const path = newPath()
+  const index = open(path)
+  const code =
+    "const db = new (require('node:sqlite').DatabaseSync)(process.argv[1]); console.log(db.prepare('SELECT id FROM passages').all().length); db.close()"
+  const countElsewhere = () => spawnSync(process.execPath, ['-e', code, path], { encoding: 'utf8', env: {} }).stdout
+  await index.add([{ id: 'a', text: 'refund' }])
+  expect(['', '-wal', '-shm'].map((side) => statSync(path + side).mode & 0o777)).toEqual([0o600, 0o600, 0o600])
+  readFileSync(path)
+  expect(countElsewhere()).toBe('1\n')
+  await index.add([{ id: 'b', text: 'refund' }])
+  expect(countElsewhere()).toBe('2\n')
 })

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
-import { DatabaseSync } from 'node:sqlite'
+import type { DatabaseSync } from 'node:sqlite'
 import { setTimeout } from 'node:timers/promises'
+import { Connection, FileMoved, TryAgain } from '../../sqlite/connection.ts'
 import { excerpt, messageOf, printable } from '../../text/words.ts'
 import type { Backend, Entry, Lookup } from '../indexing/backend.ts'
 import { candidatesFor, type Fusion, fuse } from '../indexing/fusion.ts'
@@ -26,9 +27,9 @@ export class SqliteBackend implements Backend {
   readonly subject: string
   readonly hasGraph = false
   readonly #path: string
-  #connection: DatabaseSync | undefined
+  #connection: Connection | undefined
   #closed = false
-  #loaded: { vectors: Vectors; dataVersion: number } | undefined
+  #loaded: { vectors: Vectors; dataVersion: string } | undefined
 
   constructor(path: string) {
     this.#path = path
@@ -47,7 +48,7 @@ export class SqliteBackend implements Backend {
 
   async create({ format, embedding }: Manifest): Promise<void> {
     await this.#startLog()
-    this.#transaction('BEGIN IMMEDIATE', () => {
+    await this.#transaction('BEGIN IMMEDIATE', () => {
       if (!this.#isEmpty()) return
       this.#db.exec(`${schema} PRAGMA user_version = ${format}`)
       if (embedding) this.#db.prepare('INSERT INTO embedding VALUES (?, ?)').run(embedding.model, embedding.size)
@@ -55,7 +56,7 @@ export class SqliteBackend implements Backend {
   }
 
   async write(entries: Entry[]): Promise<void> {
-    this.#transaction('BEGIN IMMEDIATE', () => {
+    await this.#transaction('BEGIN IMMEDIATE', () => {
       this.#delete(entries.map(({ id }) => id))
       const addPassage = this.#db.prepare('INSERT INTO passages (id, body) VALUES (?, ?)')
       const addWords = this.#db.prepare('INSERT INTO words (rowid, terms) VALUES (?, ?)')
@@ -69,7 +70,7 @@ export class SqliteBackend implements Backend {
   }
 
   async remove(ids: readonly string[]): Promise<void> {
-    this.#transaction('BEGIN IMMEDIATE', () => this.#delete(ids))
+    await this.#transaction('BEGIN IMMEDIATE', () => this.#delete(ids))
   }
 
   async search({ mode, terms, vector = [], limit }: Lookup): Promise<Hit[]> {
@@ -88,6 +89,7 @@ export class SqliteBackend implements Backend {
     const unavailable = (problem: string): RetrievalError =>
       new RetrievalError('unavailable', `${this.subject} ${problem}.`)
     if (code === codes.notADatabase) return notOurs(this.subject)
+    if (error instanceof FileMoved) return unavailable('was deleted or replaced while it was open. Open it again')
     if (code === codes.busy) return unavailable('stays locked by another process. Try again when that has finished')
     if (said.includes('no such module'))
       return unavailable('needs FTS5, which this Node lacks. Use Node 22.16 or newer')
@@ -105,13 +107,14 @@ export class SqliteBackend implements Backend {
     this.#closed = true
   }
 
-  get #db(): DatabaseSync {
+  get #opened(): Connection {
     if (this.#closed) throw new RetrievalError('unavailable', `${this.subject} is closed.`)
-    if (!this.#connection) {
-      this.#connection = new DatabaseSync(this.#path)
-      this.#connection.exec(`PRAGMA busy_timeout = ${lockWaitMs}`)
-    }
+    this.#connection ??= new Connection(this.#path, { busyTimeoutMs: lockWaitMs })
     return this.#connection
+  }
+
+  get #db(): DatabaseSync {
+    return this.#opened.open()
   }
 
   /** This is the one lock that SQLite does not wait for by itself. */
@@ -141,19 +144,14 @@ export class SqliteBackend implements Backend {
     return true
   }
 
-  #transaction<Result>(begin: string, work: () => Result): Result {
-    this.#db.exec(begin)
-    try {
-      const result = work()
-      this.#db.exec('COMMIT')
-      return result
-    } catch (error) {
+  /** Any of the index's transactions bears being made again. */
+  async #transaction<Result>(begin: 'BEGIN' | 'BEGIN IMMEDIATE', work: () => Result): Promise<Result> {
+    for (const deadline = performance.now() + lockWaitMs; ; await setTimeout(10)) {
       try {
-        this.#db.exec('ROLLBACK')
-      } catch {
-        // After some errors, such as a full disk, SQLite has rolled back by itself.
+        return this.#opened.transaction(begin, work)
+      } catch (error) {
+        if (!(error instanceof TryAgain) || performance.now() > deadline) throw error
       }
-      throw error
     }
   }
 
@@ -176,7 +174,7 @@ export class SqliteBackend implements Backend {
 
   #dense(vector: number[], limit: number): Candidate[] {
     // It changes when another connection commits.
-    const dataVersion = this.#number('PRAGMA data_version')
+    const dataVersion = `${this.#opened.generation}:${this.#number('PRAGMA data_version')}`
     if (this.#loaded?.dataVersion !== dataVersion) {
       this.#loaded = undefined
       const count = this.#number('SELECT count(*) FROM passages')
