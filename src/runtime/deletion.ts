@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { excerpt } from '../text/words.ts'
-import { descendantsOf, type Member, memberAt, parentOf } from './children/family.ts'
+import { descendantsOf, type Member, memberAt, parentOf, unlessDamaged } from './children/family.ts'
 import { hasWork, initialState, mayHaveChild } from './core/state.ts'
 import { RuntimeError } from './errors.ts'
 import type { Host } from './host.ts'
@@ -10,12 +10,6 @@ import { claim } from './stores/sharing.ts'
 import type { Release } from './stores/store.ts'
 
 const lettingGoMs = 5000
-
-/** A damaged run must still be deletable, and nothing can be known of its family. */
-function unlessDamaged(error: unknown): undefined {
-  if (error instanceof RuntimeError && /^store_(damaged|too_new)$/.test(error.code)) return undefined
-  throw error
-}
 
 /** A run is seen to settle a moment before its owner has let go of it. */
 async function claimOnceLetGo(host: Host, runId: string): Promise<Release> {
@@ -47,7 +41,7 @@ export async function deleteRun(host: Host, runId: string): Promise<void> {
   try {
     const member = (await memberAt(host, runId).catch(unlessDamaged)) ?? { host, runId, state: initialState }
     await refuseIfNeeded(member)
-    const descendants = (await descendantsOf(member, unlessDamaged).catch(unlessDamaged)) ?? []
+    const descendants = await descendantsOf(member)
     for (const below of descendants) releases.push(await claimOnceLetGo(below.host, below.runId))
     // Or a run that outlived its children would still want them.
     if (member.state.calls.some(mayHaveChild)) await new Session(host, runId, 'reader').cancel()

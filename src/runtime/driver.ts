@@ -274,6 +274,7 @@ export class Driver {
     const link: ParentCall = {
       instance,
       child,
+      stores: new Set(),
       started: (child) =>
         this.#journal.commit((batch) => {
           if (this.#phase !== 'over' && isRunning(batch.state)) batch.add([{ type: 'child_started', callId, child }])
@@ -281,6 +282,7 @@ export class Driver {
       suspend: tool.resumes ? () => leave({ type: 'call_suspended', callId }) : undefined,
       lose: () => leave(giveUpOn(call, this.#setup)),
       fail: this.stop,
+      park: () => execution.park(),
     }
     this.#executions.set(callId, { execution, link })
     const run = { runId: this.#journal.runId, instance, context, history: () => itemsOf(history) }

@@ -1,18 +1,11 @@
-import { inspect } from 'node:util'
 import { messageOf } from '../text/words.ts'
 import type { CallOutcome, DraftOf, Message } from './core/facts.ts'
 import { notices } from './core/notices.ts'
 import { RuntimeError } from './errors.ts'
-import { messageOfValue, withinBudget } from './messages.ts'
+import { complaintOf, messageOfValue, withinBudget } from './messages.ts'
 import type { ReadyTool, Setup } from './options.ts'
 import type { Straggler, Stragglers } from './stragglers.ts'
 import type { ToolContext } from './tool.ts'
-
-/** Clients throw plain objects too, and "[object Object]" tells the model nothing. */
-function complaintOf(thrown: unknown): string {
-  const said = (thrown as { message?: unknown } | null | undefined)?.message ?? thrown
-  return typeof said === 'string' ? said : inspect(said)
-}
 
 /** One start of one call. It gives exactly one result, even if the tool ignores its signal. */
 export class Execution {
@@ -20,6 +13,8 @@ export class Execution {
   readonly #tool: ReadyTool
   readonly #callId: string
   readonly #aborter: AbortController
+  /** Resolves once the tool does nothing more. */
+  readonly #ending = Promise.withResolvers<void>()
   #report: ((result: DraftOf<'result'>) => void) | undefined
   #stopTimer = (): void => {}
   #cutShort: [CallOutcome, string] | undefined
@@ -46,7 +41,7 @@ export class Execution {
   /** `isFirst` is false if an earlier start of the call may have taken effect. */
   async run(args: unknown, context: ToolContext, stragglers: Stragglers, isFirst: boolean): Promise<void> {
     const { runId, callId } = context
-    const { alone = false, resumes } = this.#tool
+    const { alone = false } = this.#tool
     this.#isFirst = isFirst
     const timeoutMs = this.#tool.timeoutMs ?? this.#setup.toolTimeoutMs
     if (timeoutMs < Infinity) {
@@ -59,16 +54,13 @@ export class Execution {
       if (!this.#report) return
       this.#blocker = stragglers.blocking(runId, alone)
     }
-    const ending = Promise.withResolvers<void>()
-    // The call of a child run that has been left does not end, and does nothing either.
-    if (!resumes) this.#leaveBehind = () => stragglers.add(runId, { callId, alone, ended: ending.promise })
+    this.#leaveBehind = () => stragglers.add(runId, { callId, alone, ended: this.#ending.promise })
     let value: unknown
     try {
       try {
         value = await this.#tool.execute(args, context)
       } finally {
-        this.#leaveBehind = undefined
-        ending.resolve()
+        this.#noteEnd()
       }
     } catch (error) {
       this.#finish(...(this.#cutShort ?? ['error', complaintOf(error) || 'The tool failed.']))
@@ -79,6 +71,12 @@ export class Execution {
     } catch (error) {
       this.#finish('error', `The tool ran to its end, but what it returned cannot be serialised: ${messageOf(error)}`)
     }
+  }
+
+  /** For a tool to wait on for ever. It holds back no later call. */
+  park(): Promise<never> {
+    this.#noteEnd()
+    return new Promise(() => {})
   }
 
   cancel(): void {
@@ -104,6 +102,11 @@ export class Execution {
     if (graceMs > 0) this.#stopTimer = this.#setup.clock.after(graceMs, () => this.#finish(outcome, notice))
     else this.#finish(outcome, notice)
     this.#aborter.abort(new DOMException(notice, outcome === 'timeout' ? 'TimeoutError' : 'AbortError'))
+  }
+
+  #noteEnd(): void {
+    this.#leaveBehind = undefined
+    this.#ending.resolve()
   }
 
   #letGo(): void {

@@ -1,5 +1,7 @@
+import { inspect } from 'node:util'
 import * as v from 'valibot'
 import { type Content, contentText, type Item, isReply } from '../model/items.ts'
+import { masker } from '../secrets/masker.ts'
 import { withinBytes } from '../text/budget.ts'
 import { refuseLossy } from '../text/exact-json.ts'
 import { excerpt, messageOf } from '../text/words.ts'
@@ -94,6 +96,19 @@ export function messageOfValue(value: unknown): Message {
   const json = JSON.stringify(value, spellNumbers)
   if (json === undefined) throw new TypeError(`A ${typeof value} has no JSON form`)
   return json
+}
+
+/**
+ * What the user's code threw, for the model and the journal. Clients quote their keys and URLs in errors. They throw
+ * plain objects too, and "[object Object]" tells the model nothing.
+ */
+export function complaintOf(thrown: unknown): string {
+  const said = (thrown as { message?: unknown } | null | undefined)?.message ?? thrown
+  try {
+    return masker().text(typeof said === 'string' ? said : inspect(said))
+  } catch (error) {
+    return `The error is not shown, because it cannot be masked. ${messageOf(error)}`
+  }
 }
 
 /** The budget is for text. Over it, the texts are joined and cut, and media stays whole after them. */

@@ -52,7 +52,7 @@ export interface RuntimeOptions<Output extends Schema | undefined = undefined> {
 
 export interface ReadyTool extends Tool<unknown, unknown> {
   schema: ReadySchema
-  /** Starting a call again resumes its child run. */
+  /** Starting a call again resumes its child run, and does nothing else: no code of the user's is around it. */
   resumes: boolean
   [childRuntime]?: object
 }
@@ -106,7 +106,8 @@ function readyTool(name: string, tool: Tool): ReadyTool {
   atLeast(0, `${subject}: graceMs`, tool.graceMs ?? 0)
   const schema = readySchema(tool.input, `The input of tool "${name}"`)
   if (schema.json.type !== 'object') throw new TypeError(`${subject}: providers need an input of type "object".`)
-  return { ...(tool as Tool<unknown, unknown>), schema, resumes: childRuntime in tool }
+  const ready = { ...(tool as Tool<unknown, unknown>), schema, resumes: childRuntime in tool.execute }
+  return ready.resumes ? { ...ready, [childRuntime]: Reflect.get(tool.execute, childRuntime) } : ready
 }
 
 export function setupOf(options: RuntimeOptions<Schema | undefined>): Setup {

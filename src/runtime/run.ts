@@ -118,8 +118,7 @@ async function answerCall(session: Session, id: string, answer: (callId: string)
 }
 
 async function compact(session: Session): Promise<void> {
-  if (session.journal.state.parent !== undefined) await session.assertDrivable()
-  await session.command(() => [{ type: 'compaction_requested' }])
+  await session.addWork(() => [{ type: 'compaction_requested' }])
   const changes = new Changes(session.host, session.journal.runId)
   try {
     for (;;) {

@@ -3,6 +3,7 @@ import type { CallItem, Item, ReplyItem } from '../model/items.ts'
 import type { Checked, ReadySchema } from '../schema/schema.ts'
 import { lossesIn } from '../text/exact-json.ts'
 import { didYouMean, excerpt, messageOf } from '../text/words.ts'
+import { complaintOf } from './messages.ts'
 import type { Setup } from './options.ts'
 import type { ToolContext } from './tool.ts'
 
@@ -107,7 +108,7 @@ export async function screenCall(
       !approved && (typeof needsApproval === 'function' ? await needsApproval(checked.value, context()) : needsApproval)
     return { args: checked.value, needsApproval: Boolean(needed) }
   } catch (error) {
-    return { rejected: `The arguments were refused, so ${call.name} was not run: ${excerpt(messageOf(error), 2000)}` }
+    return { rejected: `The arguments were refused, so ${call.name} was not run: ${excerpt(complaintOf(error), 2000)}` }
   }
 }
 
@@ -120,6 +121,6 @@ export async function readOutput(schema: ReadySchema, text: string): Promise<{ v
       ? checked
       : { problem: `The final reply does not fit the output schema: ${listed(checked.problems)}` }
   } catch (error) {
-    return { problem: `The output schema threw: ${messageOf(error)}` }
+    return { problem: `The output schema threw: ${complaintOf(error)}` }
   }
 }

@@ -3,7 +3,7 @@ import { Changes } from './changes.ts'
 import { callsToWake, childOf, hostsAround, type Member, memberAt, parentOf, wakeUpsAbove } from './children/family.ts'
 import { cancel, finishStopping, type Refusal } from './core/commands.ts'
 import type { Draft, DraftOf, Message } from './core/facts.ts'
-import { type Call, callOf, hasWork, mayHaveChild, type State } from './core/state.ts'
+import { type Call, callOf, hasWork, inExchange, mayHaveChild, type State } from './core/state.ts'
 import { Driver, maxFruitlessClaims } from './driver.ts'
 import { RuntimeError } from './errors.ts'
 import type { Host } from './host.ts'
@@ -101,21 +101,25 @@ export class Session {
   }
 
   /** Adds the input that `choose` gives, if any. */
-  async send(choose: (state: State) => Message | undefined): Promise<void> {
-    if (this.journal.state.parent !== undefined) await this.assertDrivable()
-    await this.command((state) => {
+  send(choose: (state: State) => Message | undefined): Promise<void> {
+    return this.addWork((state) => {
       const content = choose(state)
       return content ? [{ type: 'input', content }] : []
     })
   }
 
-  /** Workers drive a child only through its parent's call, so once that has ended nothing would take up new work. */
-  async assertDrivable(): Promise<void> {
-    const { runId, state } = this.journal
-    if (state.parent === undefined || !(await this.host.setup.store.leavesToWorkers?.())) return
-    if (await parentOf(this.member)) return
-    const problem = `Run "${excerpt(runId)}" is a child whose call has ended, so no worker would go on with it.`
-    throw new RuntimeError('not_pending', `${problem} Send to its parent, "${excerpt(state.parent)}".`)
+  /**
+   * As `command`, for work that must be taken up. Workers drive a child only through its parent's call, which lasts for
+   * as long as the child's exchange. The child's own journal decides, so an end that comes first is never missed.
+   */
+  async addWork(work: (state: State) => Draft[]): Promise<void> {
+    const { parent } = this.journal.state
+    if (parent === undefined || !(await this.host.setup.store.leavesToWorkers?.())) return this.command(work)
+    const refused = `It is a child whose task is over, so no worker would go on with it. Send to its parent, "${excerpt(parent)}".`
+    await this.command((state) => {
+      const drafts = work(state)
+      return drafts.length === 0 || (inExchange(state) && !state.stopping) ? drafts : { refused }
+    })
   }
 
   /** As `command`, for a run below this one. */
@@ -294,6 +298,22 @@ export class Session {
       }
     } finally {
       changes?.close()
+    }
+  }
+
+  /** As `rest`, and on through each wait for a person, unless `signal` is aborted. */
+  async restToEnd(signal: AbortSignal): Promise<State> {
+    const changes = new Changes(this.host, this.journal.runId)
+    signal.addEventListener('abort', changes.wake)
+    try {
+      for (;;) {
+        const state = await this.rest()
+        if (state.status !== 'waiting' || signal.aborted) return state
+        await changes.next()
+      }
+    } finally {
+      signal.removeEventListener('abort', changes.wake)
+      changes.close()
     }
   }
 

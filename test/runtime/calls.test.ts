@@ -1,6 +1,6 @@
 import { barrier, call, optional, repeat, stop } from 'tableread'
 import { tool } from 'tableread/runtime'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { z } from 'zod'
 import { anyObject, eventsOf, lines, stage, until, use, workbench } from './helpers.ts'
 
@@ -236,3 +236,20 @@ describe('calls of one turn', () => {
     expect(JSON.stringify(model.requests)).not.toContain('ada')
   })
 })
+
+test.each(['execute', 'needsApproval'])(
+  'a secret in what %s throws reaches neither model nor journal',
+  async (where) => {
+    vi.stubEnv('BANK_TOKEN', 'marker-of-the-bank')
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const bank = {
+      input: anyObject,
+      execute() {},
+      [where]: () => Promise.reject(new Error('401 for marker-of-the-bank')),
+    }
+    const { runtime, model, store } = stage([use('bank', 'b'), 'Sorry.'], { tools: { bank } })
+    await (await runtime.start('Pay', { id: 'r' })).settled()
+    expect(model.resultOf('b').text).toContain('401 for [masked]')
+    expect(JSON.stringify(await store.read('r', 0))).not.toContain('marker')
+  },
+)

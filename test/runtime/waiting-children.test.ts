@@ -1,7 +1,7 @@
 import { scriptedModel, virtualClock } from 'tableread'
-import { createRuntime, memoryStore } from 'tableread/runtime'
+import { createRuntime, memoryStore, RuntimeError } from 'tableread/runtime'
 import { describe, expect, test, vi } from 'vitest'
-import { anyObject, diskFull, eventsOf, stage, storeWith, ticks, use, workbench } from './helpers.ts'
+import { anyObject, diskFull, eventsOf, storeWith, ticks, use, workbench } from './helpers.ts'
 import { modelOf } from './stores/family.ts'
 import { closing } from './stores/support.ts'
 
@@ -244,16 +244,95 @@ test("a run that has a child's id is neither used nor deleted as one", async () 
   expect(await statusesIn(parent)).toEqual({ 'p:k': 'waiting' })
 })
 
-test('a child that is called from inside another tool cannot wait, and is not left waiting', async () => {
-  const child = stage([use('gated', 'g')], { tools: workbench().tools })
-  const { execute } = child.runtime.asTool({})
-  const { runtime, model } = stage([ask('k'), 'Done.'], {
-    store: child.store,
-    tools: { ask: { input: anyObject, execute } },
+describe("a child inside the user's own tool", () => {
+  /** `around` is given the child's tool, and a function for its own effects. */
+  function wrapped(around, store = memoryStore()) {
+    const { tools, effects } = workbench()
+    const child = closing(createRuntime({ store, model: modelOf(use('gated', 'g'), 'Found.'), tools }))
+    const tool = around(child.asTool({}), (effect) => effects.push(effect))
+    const parent = closing(createRuntime({ store, model: modelOf(ask('k'), 'Done.'), tools: { ask: tool } }))
+    return { parent, effects }
+  }
+  const charging = (inner, note) => async (args, call) => {
+    note('charged')
+    return `It says: ${await inner.execute(args, call)}`
+  }
+  const own = (inner, note) => ({ input: anyObject, execute: charging(inner, note) })
+  const spread = (inner, note) => ({ ...inner, execute: charging(inner, note) })
+  async function waitingIn(parent) {
+    const run = await parent.start('Go', { id: 'p' })
+    await vi.waitFor(async () => expect(idsOf(await run.snapshot())).toEqual(['k/g']), 10_000)
+    return run
+  }
+
+  test.each([own, spread])('is waited for, and the code around it runs once: %o', async (around) => {
+    const { parent, effects } = wrapped(around)
+    const run = await waitingIn(parent)
+    await run.approve('k/g')
+    await run.settled()
+    expect([await resultOf(run), effects]).toEqual(['It says: Found.', ['charged', 'g']])
   })
-  await (await runtime.start('Go', { id: 'p' })).settled()
-  expect(model.resultOf('k').text).toContain('as it is')
-  expect((await statusesIn(runtime))['p:k']).toBe('cancelled')
+
+  test('is cancelled with its parent', async () => {
+    const { parent } = wrapped(own)
+    const run = await waitingIn(parent)
+    await run.cancel()
+    await run.settled()
+    expect(await statusesIn(parent)).toEqual({ p: 'cancelled', 'p:k': 'cancelled' })
+  })
+
+  test('is left waiting by a close, and the next owner finds it', async () => {
+    const store = memoryStore()
+    const first = wrapped(spread, store)
+    await waitingIn(first.parent)
+    await first.parent.close({ graceMs: 86_400_000 })
+    const { parent, effects } = wrapped(spread, store)
+    const run = await parent.resume('p')
+    await run.approve('k/g')
+    expect([(await run.settled()).text, effects]).toEqual(['Done.', ['charged', 'g']])
+  })
+
+  test('a second task in one call is refused, and does not get the answer to the first', async () => {
+    const { parent } = wrapped((inner) => ({
+      input: anyObject,
+      execute: async (_, call) => [await inner.execute({ task: 'A' }, call), await inner.execute({ task: 'B' }, call)],
+    }))
+    const run = await waitingIn(parent)
+    await run.approve('k/g')
+    await run.settled()
+    expect(await resultOf(run)).toContain('only one child run')
+  })
+
+  test('with nothing around it, it waits under any options', async () => {
+    const { parent } = wrapped(({ execute }) => ({ input: anyObject, execute }))
+    expect((await (await parent.start('Go')).settled()).status).toBe('waiting')
+  })
+})
+
+test.each(['p', 'p:k', 'p:k:k'])('a delete removes the whole family when %s is damaged', async (damaged) => {
+  const store = memoryStore()
+  const { start, parent, bottom } = tree({ depth: 2, stores: [store] })
+  await (await start()).settled()
+  await (await bottom.start('Mine', { id: 'p:other' })).settled()
+  const { read } = store
+  store.read = (id, ...rest) =>
+    id === damaged ? Promise.reject(new RuntimeError('store_damaged', 'Damaged.')) : read(id, ...rest)
+  await parent.delete('p')
+  expect(Object.keys(await statusesIn(parent))).toEqual(['p:other'])
+})
+
+test("under workers, input is refused from the child's end on, though its parent has no result yet", async () => {
+  const [ended, goOn] = [Promise.withResolvers(), Promise.withResolvers()]
+  const store = storeWith({ after: (types) => types.includes('ended') && (ended.resolve() ?? goOn.promise) })
+  const run = await tree({ leaf: [use('quick', 'q')], stores: [store] }).start()
+  await ended.promise
+  const client = closing(createRuntime({ store: { ...store, leavesToWorkers: async () => true }, model: modelOf() }))
+  const child = await client.open('p:k')
+  const sent = await Promise.allSettled([child.send('More')])
+  goOn.resolve()
+  expect(sent).toMatchObject([{ reason: { code: 'not_pending' } }])
+  await run.settled()
+  expect((await child.snapshot()).status).toBe('succeeded')
 })
 
 /** One process's view of a store. It dies before or after one of its commits, and nothing that it asks for then lands. */

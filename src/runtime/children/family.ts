@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import type { Fact } from '../core/facts.ts'
 import { type Call, mayHaveChild, type State } from '../core/state.ts'
+import { RuntimeError } from '../errors.ts'
 import type { Host } from '../host.ts'
 import { Batch, foldAll, standingOf } from '../journal.ts'
 import { idempotencyKeyOf, keyOf, type RunIdentity } from '../screening.ts'
@@ -16,6 +17,7 @@ import type { Append } from '../stores/store.ts'
 // 4. Runs in different stores cannot share a commit. There the parent is told afterwards, and looks for itself whenever
 //    it is resumed or waited for.
 // 5. A call is never given up on while its child goes on: the child is cancelled first.
+// 6. A call that has the user's code around the child is never started again for a wait. It runs on until the child ends.
 //
 // This file only reads. Each function takes the journals as they are now.
 
@@ -54,7 +56,7 @@ export function childIdsOf(parent: RunIdentity, callId: string): [string, string
 }
 
 /** An id proves nothing: an earlier run under the parent's id may have left a child behind. */
-export function isChildOf(parent: RunIdentity, callId: string, { runId, state }: Member): boolean {
+export function isChildOf(parent: RunIdentity, callId: string, { runId, state }: Omit<Member, 'host'>): boolean {
   return (
     state.parent === parent.runId &&
     state.instance === childInstanceOf(parent, callId) &&
@@ -167,12 +169,48 @@ function startedCalls(facts: readonly Fact[]): Started[] {
   return [...started.values()]
 }
 
-/** Each before its own children. `unreadable` is told of a child that cannot be read, and throws unless it may be left out. */
-export async function descendantsOf(member: Member, unreadable?: (error: unknown) => undefined): Promise<Member[]> {
-  const found: Member[][] = []
-  for (const call of startedCalls((await member.host.setup.store.read(member.runId, 0)) ?? [])) {
-    const child = await childOf(member, call).catch(unreadable)
-    if (child) found.push([child, ...(await descendantsOf(child, unreadable))])
+/** A run that may be too damaged to read. */
+export type Place = Omit<Member, 'state'>
+
+/** A damaged run must still be deletable. */
+export function unlessDamaged(error: unknown): undefined {
+  if (error instanceof RuntimeError && /^store_(damaged|too_new)$/.test(error.code)) return undefined
+  throw error
+}
+
+/** A damaged run cannot name its children, but they name it. An id alone proves nothing. */
+async function childrenOfDamaged({ host, runId }: Place): Promise<Place[]> {
+  const children: Place[] = []
+  for (const { id } of await host.setup.store.list({ limit: Number.MAX_SAFE_INTEGER })) {
+    const run = id.startsWith(keyOf(runId, '')) ? await memberAt(host, id).catch(unlessDamaged) : undefined
+    if (run?.state.parent === runId) children.push(run)
   }
+  return children
+}
+
+async function childrenOf(place: Place): Promise<Place[]> {
+  const { host, runId } = place
+  let facts: readonly Fact[]
+  let member: Member
+  try {
+    facts = (await host.setup.store.read(runId, 0)) ?? []
+    member = { host, runId, state: foldAll(runId, facts) }
+  } catch (error) {
+    return unlessDamaged(error) ?? childrenOfDamaged(place)
+  }
+  const children: Place[] = []
+  for (const call of startedCalls(facts)) {
+    const recorded = call.child ? { host: host.childHost(call.item.name) ?? host, runId: call.child } : undefined
+    const child = await childOf(member, call).catch((error) => unlessDamaged(error) ?? recorded)
+    if (child) children.push(child)
+  }
+  return children
+}
+
+/** Each before its own children. */
+export async function descendantsOf(place: Place): Promise<Place[]> {
+  const found: Place[][] = []
+  for (const { host, runId } of await childrenOf(place))
+    found.push([{ host, runId }, ...(await descendantsOf({ host, runId }))])
   return found.flat()
 }

@@ -25,6 +25,12 @@ const input = {
 /** Finds the call's child or makes it, without driving it. Undefined if it had one, and that is gone. */
 async function childFor(host: Host, task: string, call: ToolContext, link: ParentCall): Promise<Session | undefined> {
   host.assertOpen()
+  if (link.stores.has(host.setup.store)) {
+    throw new Error(
+      'A call can start only one child run in a store. Give each agent to the model as a tool of its own.',
+    )
+  }
+  link.stores.add(host.setup.store)
   const { callId, context } = call
   const parent = { runId: call.runId, instance: link.instance }
   const ids = link.child ? [link.child] : childIdsOf(parent, callId)
@@ -43,7 +49,7 @@ async function childFor(host: Host, task: string, call: ToolContext, link: Paren
   return session
 }
 
-/** Drives the child until it has ended or waits. Undefined if the call is the business of the parent's driver now. */
+/** Drives the child until it has ended, or waits in a call that can be suspended. Undefined if the call is the business of the parent's driver now. */
 async function drive(host: Host, task: string, call: ToolContext, link: ParentCall): Promise<State | undefined> {
   const { signal } = call
   const opening = childFor(host, task, call, link)
@@ -64,7 +70,8 @@ async function drive(host: Host, task: string, call: ToolContext, link: ParentCa
     signal.addEventListener('abort', interrupt)
     if (handedOver) return undefined
     if (!child) return void link.lose()
-    const state = await child.rest().finally(() => signal.removeEventListener('abort', interrupt))
+    const resting = link.suspend ? child.rest() : child.restToEnd(signal)
+    const state = await resting.finally(() => signal.removeEventListener('abort', interrupt))
     return handedOver ? undefined : state
   } catch (error) {
     if (handedOver) return undefined
@@ -91,15 +98,14 @@ export function childTool(host: Host, options: ChildToolOptions): Tool<{ task: s
       if (state?.status === 'succeeded') return state.text
       if (state?.status === 'waiting') {
         call.signal.throwIfAborted()
-        if (!link.suspend)
-          throw new Error('The agent waits for a person, so its tool must be given to createRuntime as it is.')
-        link.suspend()
+        link.suspend?.()
       } else if (state) {
         throw new Error(`The agent ${state.status === 'failed' ? 'failed' : 'was cancelled'}: ${state.reason?.message}`)
       }
       // A later start of the call gives it its result.
-      return new Promise(() => {})
+      return link.park()
     },
   }
+  Object.assign(tool.execute, { [childRuntime]: host })
   return Object.assign(tool, { [childRuntime]: host })
 }

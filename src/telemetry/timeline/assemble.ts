@@ -50,9 +50,11 @@ export function assemble(title: string, sources: readonly Evidence[]): Timeline 
     })
     .sort((a, b) => a.start - b.start)
   const runs = new Set([...spans, ...joined.map(({ call }) => call)].map(({ run }) => run))
+  // A child has a suffix if another run had its id.
+  const suffixed = new Map([...runs].map((run) => [run?.match(/^(.+):[\da-f]{16}$/s)?.[1], run]))
   // A run is the child of one call, even where an id is used twice.
   const childOf = ({ run, id }: Call): string | undefined =>
-    run && runs.delete(keyOf(run, id)) ? keyOf(run, id) : undefined
+    run && [keyOf(run, id), suffixed.get(keyOf(run, id))].find((child) => child && runs.delete(child))
   const calls = joined.map(
     ({ call }): Call => ({
       ...call,

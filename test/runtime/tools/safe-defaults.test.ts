@@ -97,6 +97,14 @@ describe('secret files', () => {
     expect((await resultOf(tools, 'write', { path: '.env', content: 'A=1' })).text).toBe('Created .env (3 bytes).')
   })
 
+  test.each(['#.env#', '.env~', '.env copy', '.env 2', 'prod.env~', 'prod.env.local', '.envs/.production/.django'])(
+    '%s is hidden too',
+    async (path) => {
+      const tools = workspaceTools(folderWith({ [path]: 'HUSH' }))
+      expect((await resultOf(tools, 'read', { path })).text).toContain('may hold secrets')
+    },
+  )
+
   test('showSecrets opens those that it names', async () => {
     const root = folderWith(secrets)
     const found = async (showSecrets) =>
@@ -109,6 +117,14 @@ describe('secret files', () => {
 })
 
 describe('the form of a file', () => {
+  test('read and write keep a doubled CR', async () => {
+    const root = folderWith({ file: 'a;1\r\r\nb\r\r\n' })
+    const tools = workspaceTools(root)
+    const { text } = await resultOf(tools, 'read', { path: 'file' })
+    await resultOf(tools, 'write', { path: 'file', content: text.replace('1', '9') })
+    expect(readFileSync(join(root, 'file'), 'utf8')).toBe('a;9\r\r\nb\r\r\n')
+  })
+
   test.each([
     ['CRLF and a BOM', '\ufeffa;1\r\nb\r\n'],
     ['a BOM alone', '\ufeffa;1\nb\n'],

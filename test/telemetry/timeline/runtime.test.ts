@@ -221,6 +221,16 @@ test("a child run stands under its call, and its waits are not counted as a tool
   }
 })
 
+test("a run that has a child's id is not shown as the child", async () => {
+  const { another, store } = stage([use('helper', 'a', { task: 'Look.' }), 'Done.'])
+  const children = another({ model: scriptedModel(['Unrelated.', 'Found.']) })
+  await (await children.start('Mine.', { id: 'r:a' })).settled()
+  await (await another({ tools: { helper: children.asTool({}) } }).start('Go.', { id: 'r' })).settled()
+  const timeline = await storedTimeline(store, 'r')
+  expect(timeline.calls[0].childRun).toMatch(/^r:a:/)
+  expect(timeline.spans.filter(({ run }) => run !== 'r')).toMatchObject([{ text: 'Found.' }])
+})
+
 test('a retry wait ends when it was due, however much later the run is resumed', async () => {
   const { runtime, clock, restart, timelines } = await observed([fail('rate_limit', { retryAfterMs: 300 }), 'Done.'])
   await runtime.start('Go.', { id: 'r' })

@@ -6,13 +6,18 @@ import { type FileId, idOf } from '../../../sqlite/open-files.ts'
 
 /** Each matches the end of a path, from the start of a name. */
 const secretNames = [
-  /\.env(rc)?([._-][^/]*|~)?|[^/]+\.env|\.dev\.vars(\.[^/]+)?|\.flaskenv/,
-  /[._](npmrc|pypirc|netrc|pgpass|my\.cnf|htpasswd|git-credentials|vault-token|s3cfg|dockercfg)/,
-  /\.?(credentials|secrets?)(\.(\w+\.)?(json|ya?ml|toml|ini|txt|csv|xml|properties))?|client_secret[^/]*\.json/,
+  /\.env(rc)?([._ -][^/]*)?|([^/]+\.)?env\.local|[^/]+\.env|\.envs\/.+|\.dev\.vars(\.[^/]+)?|\.flaskenv/,
+  /[._](npmrc|pypirc|netrc|pgpass|my\.cnf|htpasswd|git-credentials|vault-token|s3cfg|dockercfg|boto|pg_service\.conf|terraformrc)/,
+  /\.?(credentials|secrets?)(\.(\w+\.)?(json|ya?ml|toml|ini|txt|csv|xml|properties))?|(client_secret[^/]*|local\.settings)\.json/,
   /id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[^/]+\.(key|ppk|p8|p12|pfx|jks|keystore|tfvars|tfvars\.json|tfstate|tfstate\.backup)/,
   /\.(ssh|aws|azure|gnupg|kube|secrets)\/.+|\.docker\/config\.json|\.git\/(.+\/)?config|kubeconfig/,
 ]
-const secretPath = new RegExp(`(^|/)(${secretNames.map(({ source }) => source).join('|')})(\\.(bak|old|orig))?$`, 'i')
+/** What editors and file managers add to the name of a copy. Emacs puts a "#" before it too. */
+const copySuffix = /\.(bak|backup|old|orig|save)|~|#| copy/
+const secretPath = new RegExp(
+  `(^|/)#?(${secretNames.map(({ source }) => source).join('|')})(${copySuffix.source})?$`,
+  'i',
+)
 const harmlessName = /(^|[/._-])(example|sample|template|tmpl|dist)(\.\w+)?$|\.pub$/i
 
 /** A PEM file or a service account's JSON. Source code that mentions such a header does not begin so. */

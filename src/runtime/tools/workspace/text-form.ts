@@ -9,6 +9,8 @@ interface Form {
   hasBom: boolean
   crlfLines: number
   lfLines: number
+  /** As in "\r\r\n", which Python's `csv` writes on Windows. `read` shows the first. */
+  hasDoubleCr: boolean
 }
 
 /** As a stream, since a file of any size may be replaced. */
@@ -24,7 +26,7 @@ async function formOf(file: FileHandle, signal: AbortSignal): Promise<Form> {
       throw notText
     }
   }
-  const form = { hasBom: false, crlfLines: 0, lfLines: 0 }
+  const form = { hasBom: false, crlfLines: 0, lfLines: 0, hasDoubleCr: false }
   let last: string | undefined
   for await (const chunk of file.createReadStream({ start: 0, autoClose: false, signal })) {
     const text = decode(chunk)
@@ -33,6 +35,7 @@ async function formOf(file: FileHandle, signal: AbortSignal): Promise<Form> {
     for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) {
       form[(text[at - 1] ?? last) === '\r' ? 'crlfLines' : 'lfLines']++
     }
+    form.hasDoubleCr ||= `${last}${text}`.includes('\r\r')
     last = text.at(-1) ?? ''
   }
   decode()
@@ -59,15 +62,17 @@ export async function inFormOf(
   content: string,
   signal: AbortSignal,
 ): Promise<{ text: string; kept: string[] }> {
-  const { hasBom, crlfLines, lfLines } = await formOf(file, signal)
+  const { hasBom, crlfLines, lfLines, hasDoubleCr } = await formOf(file, signal)
   const usual = crlfLines > lfLines ? '\r\n' : '\n'
-  const isMixed = crlfLines > 0 && lfLines > 0 && size <= maxFileBytes
+  const isMixed = crlfLines > 0 && (lfLines > 0 || hasDoubleCr) && size <= maxFileBytes
   const old = isMixed ? endingsByLine(new TextDecoder().decode(await file.readFile())) : undefined
+  // There, a changed line that ends in "\r" ends as `read` showed it.
+  const endsDoubled = old?.keys().some((line) => line.endsWith('\r'))
   const ended =
     crlfLines === 0
       ? content
-      : content.replace(/([^\n]*?)(\r?\n|$)/g, (whole, line, ending) =>
-          ending === '\n' ? line + (old?.get(line)?.pop() || usual) : whole,
+      : content.replace(/([^\n]*)(\n|$)/g, (whole, line, ending) =>
+          ending ? line + (old?.get(line)?.pop() || (line.endsWith('\r') && !endsDoubled ? '\n' : usual)) : whole,
         )
   const text = hasBom && !content.startsWith(bom) ? bom + ended : ended
   const kept = [ended !== content && 'CRLF line endings', text !== ended && 'byte-order mark']
