@@ -28,6 +28,7 @@ export const moveKinds = [
   'compact',
   'fork',
   'repeat-id',
+  'reshape',
 ] as const
 
 /** A kind of disruption. Orders are always tried, and count as none. */

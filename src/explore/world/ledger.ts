@@ -35,6 +35,8 @@ export interface ReplyNote {
   telling: string
   /** Only the end of the stream is missing. */
   hasAllContent?: boolean
+  /** Text that the move has put beside the calls. */
+  added?: string
   /** How many times the same request has met this outage before. */
   repeats?: number
 }
