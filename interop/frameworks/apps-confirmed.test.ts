@@ -65,6 +65,14 @@ describe('Mastra', () => {
     expect(refunds).toEqual([42, 42])
   })
 
+  test('starts a tool on a signal that is already aborted', async () => {
+    const aborter = new AbortController()
+    const script = [[call('refund', { order: 1 }), call('refund', { order: 2 })]]
+    const { send, refunds } = await start(mastra, script, () => aborter.abort())
+    await expect(send(aborter.signal)).rejects.toThrow(/abort/i)
+    expect(refunds).toEqual([1, 2])
+  })
+
   test('loses the result of a call whose id is used again', async () => {
     const script = [call('refund', { order: 1 }, { id: 'a' }), call('refund', { order: 2 }, { id: 'a' }), 'Done.']
     const { send, refunds, lastResults } = await start(mastra, script)
@@ -79,6 +87,21 @@ describe('the supervisor', () => {
     await resumeAnew()
     provider.verify()
     expect(refunds).toEqual([42, 42])
+  })
+
+  test("sends a history that is refused when the output limit cuts its worker's call", async () => {
+    const cutRefund = call('refund', { order: 42 }, { partial: true })
+    const { send, refunds } = await start(supervisor, [supervisor.script[0], cutRefund])
+    await expect(send()).rejects.toThrow('must be followed by tool messages')
+    expect(refunds).toEqual([])
+  })
+
+  test('keeps no trace of the refund when its worker fails after it', async () => {
+    const { send, refunds, provider } = await start(supervisor, [supervisor.script[0], refund, fail('auth'), 'Here.'])
+    await expect(send()).rejects.toThrow('401')
+    await send()
+    expect(refunds).toEqual([42])
+    expect(JSON.stringify(provider.requests.at(-1).items)).not.toMatch(/refund/i)
   })
 
   test('takes an answer that the output limit cut for success', async () => {
@@ -101,6 +124,28 @@ describe('the handoffs', () => {
     await expect(send()).rejects.toThrow('401')
     await send()
     expect([refunds, lastResults()]).toEqual([[42], []])
+  })
+
+  test('forget the refund when the user cancels the request after it', async () => {
+    const aborter = new AbortController()
+    const cancelling = () => {
+      aborter.abort()
+      return answer
+    }
+    const { send, refunds, lastResults } = await start(
+      handoffs,
+      scriptOf([transfer, askClerk, cancelling, 'Here.'], steps),
+    )
+    await expect(send(aborter.signal)).rejects.toThrow(/abort/i)
+    await send()
+    expect([refunds, lastResults()]).toEqual([[42], []])
+  })
+
+  test("pass the clerk's cut answer on as its result", async () => {
+    const clerk = [refund, [say('Order 42 is'), stop('length')]]
+    const { send, lastResults } = await start(handoffs, scriptOf([transfer, askClerk, answer], clerk))
+    await send()
+    expect(lastResults().at(-1)).toBe('Order 42 is')
   })
 
   test('tell billing to try again when the clerk fails after its refund', async () => {

@@ -12,16 +12,50 @@ const runners = join(project, 'node_modules')
 const home = mkdtempSync(join(tmpdir(), 'tableread-runners-'))
 const cwd = join(home, 'app')
 const nodes = { 22: join(runners, '.bin/node'), 24: join(root, 'node_modules/.bin/node') }
-const cases = 7
+const cases = 8
 const timeoutMs = 120_000
+const note =
+  /tableread \(.*cases\.js:\d+.*\): No law was broken.*\n.*Not checked:\n.*- email and lookup\. No run called/
 
-const run = (major, ...args) => execa(nodes[major], args, { cwd, env: { HOME: home, TMPDIR: home }, extendEnv: false })
+const run = (major, args, env = {}) =>
+  execa(nodes[major], args, {
+    cwd,
+    env: { HOME: home, TMPDIR: home, ...env },
+    extendEnv: false,
+    all: true,
+    reject: false,
+  })
 
-async function jest(major, flags, config, file) {
-  const args = ['--json', `--config=${config}`, `--testMatch=**/${file}`, `--testTimeout=${timeoutMs}`]
-  const { stdout } = await run(major, ...flags, join(runners, 'jest/bin/jest.js'), ...args)
-  return JSON.parse(stdout).numPassedTests
+// Each runner gives how many tests passed and failed, and all that it printed.
+
+async function nodeTest(major, file) {
+  const args = ['--test', '--test-reporter=tap', `--test-timeout=${timeoutMs}`, file]
+  const { all } = await run(major, args, { RUNNER: 'node:test' })
+  const count = (word) => Number(all.match(`\n# ${word} (\\d+)`)[1])
+  return { passed: count('pass'), failed: count('fail') + count('cancelled'), all }
 }
+
+async function withJsonReport(major, args, RUNNER) {
+  const path = join(mkdtempSync(join(home, 'report-')), 'report.json')
+  const { all } = await run(major, [...args, `--outputFile=${path}`, `--testTimeout=${timeoutMs}`], { RUNNER })
+  const { numPassedTests, numFailedTests } = JSON.parse(readFileSync(path, 'utf8'))
+  return { passed: numPassedTests, failed: numFailedTests, all }
+}
+
+const vitest = (major, file) =>
+  withJsonReport(
+    major,
+    [join(runners, 'vitest/vitest.mjs'), 'run', file, '--reporter=default', '--reporter=json'],
+    'vitest',
+  )
+
+function jest(major, flags, config, file) {
+  const args = [...flags, join(runners, 'jest/bin/jest.js'), '--json', `--config=${config}`, `--testMatch=**/${file}`]
+  return withJsonReport(major, args, '@jest/globals')
+}
+
+const jestModules = (major, file) => jest(major, ['--experimental-vm-modules'], 'jest-modules.config.cjs', file)
+const allPassWithTheNote = { passed: cases, failed: 0, all: expect.stringMatching(note) }
 
 beforeAll(async () => {
   cpSync(project, cwd, { recursive: true, filter: (path) => !/^(node_modules|package.*json)$/.test(basename(path)) })
@@ -36,31 +70,33 @@ beforeAll(async () => {
 
 afterAll(() => rmSync(home, { recursive: true }))
 
-describe.each([22, 24])('on Node %i, the packed package works', (major) => {
-  beforeAll(async () => expect((await run(major, '--version')).stdout).toMatch(`v${major}.`))
+describe.each([22, 24])('on Node %i', (major) => {
+  beforeAll(async () => expect((await run(major, ['--version'])).stdout).toMatch(`v${major}.`))
 
-  test('under node:test', async () => {
-    const { stdout } = await run(major, '--test', '--test-reporter=tap', `--test-timeout=${timeoutMs}`, 'under-node.js')
-    expect(stdout).toContain(`# pass ${cases}\n# fail 0`)
+  test.each([
+    ['node:test', () => nodeTest(major, 'under-node.js')],
+    ['Vitest', () => vitest(major, 'under-vitest.js')],
+    ['Jest, as modules', () => jestModules(major, 'under-jest.js')],
+    ['Jest, as CommonJS through Babel', () => jest(major, [], 'jest-babel.config.cjs', 'under-jest.cjs')],
+  ])('the packed package works under %s, and a pass with a gap prints its note', async (_, runCases) => {
+    expect(await runCases()).toEqual(allPassWithTheNote)
   })
 
-  test('under Vitest', async () => {
-    const args = ['run', '--reporter=json', '--outputFile=vitest.json', `--testTimeout=${timeoutMs}`]
-    await run(major, join(runners, 'vitest/vitest.mjs'), ...args)
-    expect(JSON.parse(readFileSync(join(cwd, 'vitest.json'), 'utf8')).numPassedTests).toBe(cases)
-  })
-
-  test('under Jest, as modules', async () => {
-    expect(await jest(major, ['--experimental-vm-modules'], 'jest-modules.config.cjs', 'under-jest.js')).toBe(cases)
-  })
-
-  test('under Jest, as CommonJS through Babel', async () => {
-    expect(await jest(major, [], 'jest-babel.config.cjs', 'under-jest.cjs')).toBe(cases)
+  test.each([
+    ['node:test', nodeTest],
+    ['Vitest', vitest],
+    ['Jest', jestModules],
+  ])('a search stops when its test has timed out under %s', async (_, runFile) => {
+    expect(await runFile(major, 'abandoned.js')).toEqual({
+      passed: 1,
+      failed: 1,
+      all: expect.stringMatching(/timed out|timeout/),
+    })
   })
 })
 
 test('on Node 24, Jest can require it with no transform', async () => {
-  expect(await jest(24, ['--experimental-vm-modules'], 'jest-modules.config.cjs', 'under-jest.cjs')).toBe(cases)
+  expect(await jestModules(24, 'under-jest.cjs')).toEqual(allPassWithTheNote)
 })
 
 test('the docs show the configuration that is run', () => {

@@ -2,8 +2,6 @@
 // As a command, it takes the flaw as its argument, and each tool appends a line to a file of its own.
 import { appendFileSync } from 'node:fs'
 
-export const toolNames = ['refund', 'email']
-
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
 
 async function readReply(response) {
@@ -24,7 +22,10 @@ async function readReply(response) {
 }
 
 export function createAgent({ fetch, baseURL, tools, flaw }) {
-  const offered = toolNames.map((name) => ({ type: 'function', function: { name, parameters: { type: 'object' } } }))
+  const offered = Object.keys(tools).map((name) => ({
+    type: 'function',
+    function: { name, parameters: { type: 'object' } },
+  }))
   const messages = []
   let busy = false
 
@@ -61,7 +62,12 @@ export function createAgent({ fetch, baseURL, tools, flaw }) {
     if (flaw === 'asks for ever after a refused key' && error.status === 401) for (;;) await ask(signal).catch(() => {})
     if (error.status === 400 || error.status === 401) throw error
     if (flaw !== 'retries at once' && error.waitMs) await sleep(error.waitMs)
-    return ask(signal)
+    if (flaw !== 'starts over when its retry fails too') return ask(signal)
+    return ask(signal).catch(() => {
+      // The words differ, so that this is a new request and an outage is over.
+      messages.splice(start, Infinity, { role: 'user', content: 'Start again.' })
+      return ask(signal)
+    })
   }
 
   async function converse(start, signal) {
@@ -97,6 +103,6 @@ if (process.argv[1] === import.meta.filename) {
     appendFileSync(`${name}.txt`, `${JSON.stringify(args)}\n`)
     return `${name} went well`
   }
-  const tools = Object.fromEntries(toolNames.map((name) => [name, tool(name)]))
+  const tools = { refund: tool('refund') }
   await createAgent({ fetch, baseURL: process.env.OPENAI_BASE_URL, tools, flaw: process.argv[2] })('Please help me.')
 }

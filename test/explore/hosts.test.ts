@@ -3,7 +3,7 @@ import { call } from 'tableread'
 import { explore } from 'tableread/explore'
 import { describe, expect, test } from 'vitest'
 import { tableread, workspace } from '../cli/cli.ts'
-import { createAgent, toolNames } from './agent.mjs'
+import { createAgent } from './agent.mjs'
 
 // One suite of broken agents, on every host. A new host is a row in `hosts`. A new flaw is a line in agent.mjs and a
 // row in `flaws`.
@@ -17,7 +17,7 @@ const hosts = [
     can: ['send a second message'],
     search({ flaw, inject }) {
       const agent = (world) => {
-        const tools = Object.fromEntries(toolNames.map((name) => [name, world.tool(name, () => `${name} went well`)]))
+        const tools = { refund: world.tool('refund', () => 'Paid.') }
         return createAgent({ fetch: world.fetch, baseURL: world.baseURL, tools, flaw })
       }
       return explore({ script, agent, inject }).catch((error) => error.report ?? Promise.reject(error))
@@ -26,8 +26,8 @@ const hosts = [
   {
     name: 'as a command',
     can: [],
-    async search({ flaw, faults }) {
-      const flags = ['--json', '--jobs', '2', '--stall', '0.1', '--faults', faults]
+    async search({ flaw, faults, inject }) {
+      const flags = ['--json', '--jobs', '2', '--stall', '0.1', '--faults', faults, '--inject', inject.join()]
       const command = [process.execPath, join(import.meta.dirname, 'agent.mjs'), flaw]
       const cwd = workspace({ 'script.json': JSON.stringify(script) })
       const args = ['explore', 'script.json', ...flags, '--', ...command]
@@ -44,8 +44,9 @@ const hosts = [
 const flaws = [
   ['repairs cut arguments', 'whole-arguments:refund:fault', 'length'],
   ['starts over after an error', 'effect-once:refund:fault', 'server'],
+  ['starts over when its retry fails too', 'effect-once:refund:outage', 'server'],
   ['runs the calls of a reply that it throws away', 'effect-once:refund:fault', 'close'],
-  ['keeps the calls of a cut reply', 'paired-history:fault', 'close'],
+  ['keeps the calls of a cut reply', 'paired-history:refund:fault', 'close'],
   ['swallows errors', 'honest-success:fault', 'auth'],
   ['takes a cut answer for a whole one', 'honest-success:fault', 'length'],
   ['retries at once', 'retry-after:fault', 'rate_limit'],
@@ -57,15 +58,15 @@ const flaws = [
 describe.each(hosts)('$name', ({ can, search }) => {
   test('the sound agent passes under every fault that shows a flaw', async () => {
     const faults = [...new Set(flaws.map(({ faults }) => faults))].join()
-    expect(await search({ flaw: 'none', faults })).toMatchObject({ status: 'complete', failures: [] })
+    expect(await search({ flaw: 'none', faults, inject: ['fault', 'outage'] })).toMatchObject({
+      status: 'complete',
+      failures: [],
+    })
   })
 
   const visible = flaws.filter(({ needs }) => !needs || can.includes(needs))
   test.each(visible)('an agent that $flaw is reported as $id', async ({ flaw, id, faults }) => {
-    const [law, ...rest] = id.split(':')
-    const [kind, tool = ''] = rest.toReversed()
-    const { status, failures } = await search({ flaw, faults, inject: [kind] })
-    expect(status).toBe('complete')
-    expect(failures).toContainEqual(expect.objectContaining({ law, message: expect.stringContaining(tool) }))
+    const { status, failures } = await search({ flaw, faults, inject: id.split(':').slice(-1) })
+    expect([status, failures.map((failure) => failure.id)]).toEqual(['complete', expect.arrayContaining([id])])
   })
 })

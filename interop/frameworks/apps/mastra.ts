@@ -12,8 +12,10 @@ process.env.MASTRA_TELEMETRY_DISABLED = '1'
 
 export const script = [call('refund', { order: 42 }), 'Your refund is on its way.']
 
+const reads = ['getThreadById', 'listMessages', 'getWorkflowRunById', 'loadWorkflowRunStatus', 'loadWorkflowSnapshot']
+
 export function agent(world: World): Conversation {
-  const storage = world.durable('db', () => new LibSQLStore({ id: 'db', url: ':memory:' }))
+  const storage = world.durable('db', () => new LibSQLStore({ id: 'db', url: ':memory:' }), { reads })
   const refund = createTool({
     id: 'refund',
     description: 'Refunds an order.',
@@ -31,7 +33,7 @@ export function agent(world: World): Conversation {
   const mastra = new Mastra({ agents: { support }, storage, logger: false })
 
   async function send(input: string, { signal }: { signal: AbortSignal }): Promise<void> {
-    // Without `savePerStep`, nothing is stored until the exchange has ended.
+    // `savePerStep` stores each step as it ends.
     const options = { memory: { thread: 'chat', resource: 'ada' }, savePerStep: true, abortSignal: signal }
     const output = await mastra.getAgent('support').stream(input, options)
     const { finishReason, error } = await output.getFullOutput()

@@ -23,7 +23,7 @@ export function agent(world: World): Agent {
     { name: 'refund', description: 'Refunds an order.', schema: z.object({ order: z.number() }) },
   )
   const billing = createReactAgent({ name: 'billing', llm, tools: [refund], prompt: 'You handle billing.' })
-  const checkpointer = world.durable('checkpoints', () => new MemorySaver())
+  const checkpointer = world.durable('checkpoints', () => new MemorySaver(), { reads: ['getTuple', 'getNextVersion'] })
   const graph = createSupervisor({ agents: [billing], llm, prompt: 'You lead a support team.' }).compile({
     checkpointer,
   })

@@ -6,7 +6,7 @@ import { z } from 'zod'
 
 const subject: Subject = (world, { tools, maxTurns }) => {
   const configuration = { fetch: world.fetch, baseURL: world.baseURL }
-  const checkpointer = world.durable('checkpoints', () => new MemorySaver())
+  const checkpointer = world.durable('checkpoints', () => new MemorySaver(), { reads: ['getTuple', 'getNextVersion'] })
   const agent = createAgent({
     model: new ChatOpenAI({ model: 'gpt-5.5', apiKey: 'test', useResponsesApi: false, configuration }),
     tools: tools.map(({ name, description, inputSchema, execute }) =>

@@ -7,11 +7,11 @@ import { call, mockProvider } from 'tableread'
 import { ExploreError, explore } from 'tableread/explore'
 
 const names = ['refund', 'email', 'lookup']
-const script = [names.map((name) => call(name, {})), 'Done.']
+export const script = [names.map((name) => call(name, {})), 'Done.']
 const tools = names.map((name) => ({ type: 'function', function: { name } }))
 const builtAtImport = new OpenAI({ baseURL: 'http://127.0.0.1:9/v1', logLevel: 'off' })
 
-function agent({ careless, client, beforeTool } = {}) {
+export function agent({ careless, client, beforeTool } = {}) {
   return (world) => {
     const { completions } = (client ?? new OpenAI({ baseURL: world.baseURL, fetch: world.fetch, logLevel: 'off' })).chat
     const run = Object.fromEntries(names.map((name) => [name, world.tool(name, () => 'Fine.')]))
@@ -60,6 +60,11 @@ export function register(test, fakeTimers) {
   })
 
   test('a careful agent passes', () => passes())
+
+  test('a pass with a gap resolves, and has printed its note', async () => {
+    const { unchecked } = await explore({ script: [script[0][0], 'Done.'], agent: agent(), inject: ['throw'] })
+    assert.ok(unchecked.some(({ what }) => what === 'email and lookup'))
+  })
 
   test('a client built at import follows the world', () => passes({ client: builtAtImport }))
 

@@ -1,1 +1,1 @@
-export default { test: { include: ['under-vitest.js'] } }
+export default { test: { include: ['under-vitest.js', 'abandoned.js'] } }
