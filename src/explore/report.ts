@@ -13,6 +13,9 @@ export const lawNames = [
   'usable-afterwards',
   'resume-completes',
   'terminates',
+  'faithful-history',
+  'same-outcome',
+  'prompt-cancel',
 ] as const
 
 export type Law = (typeof lawNames)[number]
@@ -29,6 +32,10 @@ export const moveKinds = [
   'fork',
   'repeat-id',
   'reshape',
+  'bad-reply',
+  'tool-fault',
+  'store-fault',
+  'duplicate',
 ] as const
 
 /** A kind of disruption. Orders are always tried, and count as none. */

@@ -55,7 +55,7 @@ export class CoverageTally {
     this.#scope = scope
   }
 
-  add({ chooser, model }: PlayedRun, evidence: Evidence, isChecked: boolean): void {
+  add({ chooser, state }: PlayedRun, evidence: Evidence, isChecked: boolean): void {
     for (const point of chooser.takenAt) this.#points.add(point)
     for (const kind of chooser.kinds) this.#moves.add(kind)
     for (const entry of evidence.ledger) {
@@ -67,7 +67,7 @@ export class CoverageTally {
     for (const { name, applies } of laws)
       if (!this.#laws.has(name) && !this.#scope.waive.includes(name) && applies(evidence)) this.#laws.add(name)
     if (isChecked) this.#laws.add('check')
-    this.#liftedOutage ||= model.liftedOutage
+    this.#liftedOutage ||= state.liftedOutage
   }
 
   get coverage(): Coverage {
@@ -101,12 +101,13 @@ export class CoverageTally {
   }
 
   #missingNeed(needs: readonly Need[], { can }: PlayedRun): Need | undefined {
-    return needs.find((need) => !isMet(need, this.#scope.host, can))
+    return needs.find((need) => need !== 'duplicate' && !isMet(need, this.#scope.host, can))
   }
 
   #lacks(calm: PlayedRun): Gap[] {
     const { host, inject, disruptions, waive } = this.#scope
-    const kinds = disruptions === 0 ? [] : (inject ?? moveKinds)
+    // Duplicates are for agents that say they handle them.
+    const kinds = disruptions === 0 ? [] : (inject ?? moveKinds.filter((kind) => kind !== 'duplicate'))
     const isAskedFor = (need: Need): boolean =>
       !moves.some(({ needs }) => needs.includes(need)) ||
       moves.some(({ kind, needs }) => needs.includes(need) && kinds.includes(kind))
@@ -127,7 +128,8 @@ export class CoverageTally {
         return names.length > 0 ? [`the ${noun}${names.length > 1 ? 's' : ''} ${listed(names)}`] : []
       }
       const what = [...part('move', false), ...part('law', true)].join(', and ')
-      return { what, why, cure: [...new Set(group.map(({ cure }) => cure))].join(' ') }
+      const cures = new Set(group.map(({ cure }) => cure))
+      return { what, why, cure: [...cures, ...(inject ? [] : [`Or leave them out of ${host.option('inject')}.`])].join(' ') }
     })
   }
 

@@ -23,7 +23,11 @@ export interface ExploredRun {
   requests: readonly CapturedRequest[]
   /** How the last scripted message ended. */
   outcome: 'succeeded' | 'failed' | 'cancelled'
+  /** What `send` resolved with for that message. */
+  value: unknown
   disruptions: MoveKind[]
+  /** The labels of this run's moves. */
+  replay: string[]
 }
 
 export interface Rules {
@@ -42,7 +46,9 @@ function exploredRun({ state: { ledger }, model, chooser }: PlayedRun): Explored
     effects: effectsOf(ledger).map(([{ use, result }]) => ({ name: use.name, args: use.params[0], result })),
     requests: model.stage.requests,
     outcome: has(ledger, 'cancel') ? 'cancelled' : last && !last.error ? 'succeeded' : 'failed',
+    value: last?.value,
     disruptions: [...chooser.kinds],
+    replay: [...chooser.taken],
   }
 }
 
@@ -56,7 +62,7 @@ function endOfInterest(ledger: Ledger): number {
 
 async function objectionTo(run: PlayedRun, { check }: Rules, charges: readonly Charge[]): Promise<string | undefined> {
   const { results = {}, files = {} } = run.model.stage.script.expect
-  if (has(run.state.ledger, 'stuck') || (!check && Object.keys({ ...results, ...files }).length === 0)) return undefined
+  if (has(run.state.ledger, 'stuck', 'unheeded') || (!check && Object.keys({ ...results, ...files }).length === 0)) return undefined
   const explored = exploredRun(run)
   // What a law has explained is no second finding.
   const isExplained = charges.some(({ harm, isAdvice }) => !isAdvice && (harm === 'effect' || harm === 'misreported'))

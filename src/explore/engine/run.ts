@@ -14,7 +14,7 @@ import { moves } from '../moves/index.ts'
 import type { Controls, Move, MoveDefinition } from '../moves/move.ts'
 import type { Doubt, MoveKind } from '../report.ts'
 import type { Ability, Host, Machine, Need, Remains, RunRole } from '../world/host.ts'
-import { wasClosed } from '../world/ledger.ts'
+import { has, wasClosed } from '../world/ledger.ts'
 import { type ModelSetup, WorldModel } from '../world/model.ts'
 import { Provider, WorldPort } from '../world/port.ts'
 import { type Operation, RunState, ranks } from '../world/state.ts'
@@ -27,6 +27,8 @@ export interface RunSetup extends Omit<ModelSetup, 'timing'> {
   /** The first message. Empty for a program that brings its own. */
   input: string
   inject: ReadonlySet<MoveKind>
+  /** The user has named the moves, or the very run. */
+  isChosen: boolean
   faults?: readonly string[]
   disruptions: number
   /** More than these are a loop. */
@@ -65,15 +67,17 @@ class Run {
   readonly #controls: Controls
 
   constructor(setup: RunSetup, state: RunState, machine: Machine, chooser: Chooser) {
-    const { host, faults } = setup
+    const { host, faults, calibration, script } = setup
     this.#setup = setup
     this.#state = state
     this.#machine = machine
     this.#chooser = chooser
     this.model = new WorldModel(state, machine, { ...setup, timing: host.timing })
     const provider = new Provider(this.model)
-    this.user = new User(state, machine, () => new WorldPort(state, provider, setup))
-    this.#controls = { host, state, machine, user: this.user, faults }
+    this.user = new User(state, machine, host.timing, () => new WorldPort(state, provider, setup))
+    const slotOf: Controls['slotOf'] = ({ lane, position, index, name }) => this.model.slotOf(lane, position, index, name)
+    const hasContextWindow = script.contextWindow < Infinity
+    this.#controls = { host, state, machine, user: this.user, faults, calibration, hasContextWindow, slotOf }
   }
 
   async play(): Promise<void> {
@@ -87,6 +91,14 @@ class Run {
       await this.#playOut(false)
     }
     if (!user.can.has('send')) return
+    user.send('follow-up', messages.followUp)
+    await this.#playOut(false)
+    // An agent may be built to start afresh after a failed write.
+    const { ledger } = this.#state
+    const hasFailed = ledger.findLast((entry) => entry.type === 'settled')?.error
+    if (!hasFailed || !has(ledger, 'write_failed') || !user.can.has('resume')) return
+    user.crash('and is started again')
+    await this.#playOut(false)
     user.send('follow-up', messages.followUp)
     await this.#playOut(false)
   }
@@ -111,10 +123,11 @@ class Run {
     for (;;) {
       await this.#machine.idle()
       this.#stopIfOver()
-      const { nextAct } = user
       const [first] = this.#state.pending
-      user.nextAct = undefined
-      if (nextAct) nextAct()
+      const when = user.nextAct || first ? 'nextAct' : 'whenBlocked'
+      const act = user[when]
+      user[when] = undefined
+      if (act) act()
       else if (user.resume()) continue
       else if (first) this.#moveAt(first, mayDisturb)
       else if (user.unsettled > 0) await this.#passTime(mayDisturb)
@@ -123,11 +136,11 @@ class Run {
   }
 
   #stopIfOver(): void {
-    const { mistake, doubt } = this.#state
+    const { mistake, doubt, end } = this.#state
     const { limits, signal } = this.#setup
     if (mistake) throw mistake.error
     if (doubt || signal.aborted) throw new Stopped()
-    if (this.model.endlessRetries) throw new Stopped(this.model.endlessRetries)
+    if (end !== undefined) throw new Stopped(end)
     if (this.model.stage.requests.length > limits.requests)
       throw new Stopped(`The agent is still asking the model after ${limits.requests} requests.`)
     if (this.moves > limits.moves)
@@ -138,7 +151,7 @@ class Run {
     const state = this.#state
     this.moves++
     this.#machine.beforeMove?.(first)
-    const hasOrders = first.rank >= ranks.stream && this.#setup.host.sees.has('idle')
+    const hasOrders = first.rank >= ranks.stream && !state.frozen && this.#setup.host.sees.has('idle')
     const others = hasOrders ? state.pending.slice(1) : []
     const taking = (operation: Operation, move: Move): Move => ({
       ...move,
@@ -182,10 +195,12 @@ class Run {
   }
 
   #offered(offer: (definition: MoveDefinition) => Omit<Move, 'kind'>[] | undefined): Move[] {
-    const { inject, disruptions, host } = this.#setup
-    if (this.#chooser.kinds.length >= disruptions) return []
+    const { inject, isChosen, disruptions, host } = this.#setup
+    if (this.#chooser.kinds.length >= disruptions || this.#state.frozen === 'all') return []
+    // To ask for duplicates by name is to say that the agent handles them.
+    const isGiven = (need: Need): boolean => isMet(need, host, this.user.can) || (need === 'duplicate' && isChosen)
     return moves
-      .filter(({ kind, needs }) => inject.has(kind) && needs.every((need) => isMet(need, host, this.user.can)))
+      .filter(({ kind, needs }) => inject.has(kind) && needs.every(isGiven))
       .flatMap((definition) => offer(definition)?.map((move) => ({ ...move, kind: definition.kind })) ?? [])
   }
 }

@@ -11,7 +11,7 @@ import type { Evidence } from '../laws/law.ts'
 import { type Doubt, type Gap, type MoveKind, moveKinds, type Report } from '../report.ts'
 import type { Calibration } from '../world/calibration.ts'
 import type { Host } from '../world/host.ts'
-import { has } from '../world/ledger.ts'
+import { has, hasSucceeded } from '../world/ledger.ts'
 import { calmSchedule, type Schedule } from './chooser.ts'
 import { CoverageTally, occasions } from './coverage.ts'
 import { Findings, toldOf } from './findings.ts'
@@ -56,7 +56,7 @@ export interface SearchResult {
 
 /** An undisturbed run may be long. A disturbed one is a loop if it is much longer. */
 const calmLimits = { requests: 2000, moves: 50_000 }
-const spare = { requests: 120, moves: 2000 }
+const spare = { requests: 300, moves: 5000 }
 /** Real I/O can end in another order once in a while. */
 const triesOfASchedule = 3
 // Taken at import, because fake timers may replace it.
@@ -97,7 +97,7 @@ class Search {
     const moves = replay
       ? { inject: new Set(moveKinds), disruptions: Infinity, faults: undefined }
       : { inject: new Set(inject), disruptions, faults }
-    this.#setup = { ...options, ...moves, host, role: 'calm', limits: calmLimits }
+    this.#setup = { ...options, ...moves, host, isChosen: !!(replay ?? options.inject), role: 'calm', limits: calmLimits }
   }
 
   async run(): Promise<SearchResult> {
@@ -131,7 +131,7 @@ class Search {
     const calm = isOver
       ? surveyed
       : await this.#playSteadily(calmSchedule, (run) => !!differenceOf(surveyed, run, host))
-    const ground = { calm, calibration, habits: habitsOf(calm.state.ledger, calibration) }
+    const ground = { calm, calibration, habits: habitsOf(calm.state.ledger, surveyed.state.ledger, calibration) }
     if (signal.aborted) return ground
     const uncarried = uncarriedIn(calm)
     this.#isUncarried = uncarried !== undefined
@@ -274,6 +274,9 @@ class Search {
       ...options,
       ledger: run.state.ledger,
       habits,
+      timing: this.#host.timing,
+      kinds: run.chooser.kinds,
+      isPrinted: !this.#host.sees.has('idle'),
       files: run.remains.files?.() ?? [],
     })
     let charges = lawsBroken(evidenceNow(), options)
@@ -289,6 +292,7 @@ class Search {
       else await later.remains.discard?.()
       charges = doubt || options.signal.aborted ? [] : lawsBroken(evidenceNow(), options)
     }
+    charges = await this.#controlled(charges, run)
     charges.push(...(await checkBroken(run, options, charges)))
     this.#tally.add(run, evidenceNow(), !!options.check)
     const isKept = charges.map((charge) => this.#findings.add(charge, run, order)).includes(true)
@@ -297,6 +301,19 @@ class Search {
       this.#doubt ??= { ...run.hang, ...toldOf(run) }
     else if (!isKept && run !== calm) await run.remains.discard?.()
     return charges
+  }
+
+  /** Drops the charges whose control run, with another move in the last one's place, does not succeed. */
+  async #controlled(charges: readonly Charge[], { chooser }: PlayedRun): Promise<Charge[]> {
+    const upheld: Charge[] = []
+    for (const charge of charges) {
+      const labels = [...chooser.taken.slice(0, -1), `${chooser.takenAt.at(-1)}: ${charge.control}`]
+      const setup = { ...this.#setup, inject: new Set(moveKinds), faults: undefined }
+      const control = charge.control === undefined ? undefined : await playRun({ labels, kinds: [] }, setup)
+      await control?.remains.discard?.()
+      if (!control || (control.chooser.unplayed === undefined && hasSucceeded(control.state.ledger))) upheld.push(charge)
+    }
+    return upheld
   }
 
   #result({ calm, calibration }: Ground): SearchResult {

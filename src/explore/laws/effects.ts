@@ -1,9 +1,11 @@
 // Laws on what the agent does to the world: nothing twice, on wrong arguments, unapproved or after a cancel.
 
+import { field } from '../../model/fields.ts'
 import { excerpt } from '../../text/words.ts'
 import type { Slot } from '../world/calls.ts'
 import type { FileDifference } from '../world/host.ts'
-import { between, effectsOf, entriesOf, has, type LedgerEntry, lastIndexBefore } from '../world/ledger.ts'
+import { between, effectsOf, entriesOf, has, type EntryOf, type Ledger, type LedgerEntry, type RequestEntry, lastIndexBefore } from '../world/ledger.ts'
+import { lastInputOf } from '../world/prompts.ts'
 import { shownArgs } from '../world/story.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 
@@ -27,9 +29,13 @@ export const wholeArguments: LawDefinition = {
     for (const [at, entry] of evidence.ledger.entries()) {
       if (entry.type !== 'started' && (entry.type !== 'finished' || entry.use.wrapped)) continue
       const { name, params, call, wrapped } = entry.use
-      if (call?.whole !== false) continue
+      const flaw = call?.slot.madeUp?.flaw
+      if (flaw && call.whole && flaw.isIn(params))
+        yield { at, tool: name, message: `${name} ran with ${shownArgs(params)}, ${flaw.telling}.` }
+      // A call with no arguments has all of them from its first brace on.
+      if (call?.whole !== false || (call.partial && call.args.trim() === '{' && !wrapped)) continue
       const how = wrapped ? ` with ${shownArgs(params)}` : ''
-      yield { at, tool: name, message: `${name} ran${how}, although the model had only sent ${excerpt(call.args)}…` }
+      yield { at, tool: name, message: `${name} ran${how}, although the model had only sent ${excerpt(call.args)}${call.partial ? '…' : ''}` }
     }
   },
 }
@@ -44,7 +50,7 @@ export const effectOnce: LawDefinition = {
     yield* inFiles(evidence, 'repeated', 'took effect twice')
     const done = new Set<Slot>()
     for (const [{ use }, at] of effectsOf(ledger)) {
-      if (!use.call?.whole) continue
+      if (!use.call?.whole || use.call.slot.madeUp) continue
       const { label, name: tool, wrapped, call } = use
       const cure = between(ledger, -1, at, 'crash') ? ' Record its start first, or give it an idempotency key.' : ''
       const message = wrapped
@@ -57,22 +63,45 @@ export const effectOnce: LawDefinition = {
   },
 }
 
+/** An answer may be lost with a process or a write, and a call that is tried again may be asked about again. */
+function wasAnsweredBefore(ledger: Ledger, { call, label }: EntryOf<'asked'>, at: number): boolean {
+  const answeredAt = lastIndexBefore(ledger, at, (entry) => entry.type === 'answered' && entry.call === call && entry.label === label)
+  const since = ledger.slice(answeredAt, at)
+  const isRetry = since.some((entry) => entry.type === 'started' && entry.use.call === call)
+  return !!call && answeredAt >= 0 && !isRetry && !has(since, 'crash', 'write_failed', 'cancel') && !has(ledger, 'duplicate')
+}
+
 export const approvalFirst: LawDefinition = {
   name: 'approval-first',
   harm: 'effect',
   needs: ['approvals'],
   applies: ({ ledger, needsApproval }) => has(ledger, 'answered') || needsApproval.length > 0,
   *check({ ledger, needsApproval }) {
+    if (needsApproval.length === 0 && !has(ledger, 'asked')) return
     for (const [at, entry] of ledger.entries()) {
+      if (entry.type === 'asked' && wasAnsweredBefore(ledger, entry, at))
+        yield { at, tool: entry.name, message: `The user is asked to approve ${entry.label} again, and has answered already.` }
       if (entry.type !== 'started' && (entry.type !== 'finished' || entry.use.wrapped)) continue
       const { label, name: tool } = entry.use
-      const answer = ledger[lastIndexBefore(ledger, at, (other) => other.type === 'answered' && other.label === label)]
-      if (answer?.type === 'answered' && !answer.approved)
-        yield { at, tool, message: `${label} ran although it was denied.` }
-      else if (!answer && needsApproval.includes(tool))
-        yield { at, tool, message: `${label} ran before it was approved.` }
+      const isAnswer = (other: LedgerEntry): boolean => (other.type === 'answered' || other.type === 'ask_failed') && other.label === label
+      const answer = ledger[lastIndexBefore(ledger, at, isAnswer)]
+      const wasAsked = lastIndexBefore(ledger, at, (other) => other.type === 'asked' && other.label === label) >= 0
+      if (answer?.type === 'ask_failed') yield { at, tool, message: `${label} ran although asking for its approval had failed.` }
+      else if (answer?.type === 'answered' && !answer.approved) yield { at, tool, message: `${label} ran although it was denied.` }
+      else if (!answer && (wasAsked || needsApproval.includes(tool))) yield { at, tool, message: `${label} ran before it was approved.` }
     }
   },
+}
+
+/** A provider that holds the history refuses every later request while a call is open, so an agent must close it. */
+function onlyClosesCalls({ request }: RequestEntry, ledger: Ledger): boolean {
+  const ran = new Set(entriesOf(ledger, 'finished').map(([{ use }]) => use.call?.id))
+  const last = request.items.slice(request.items.findLastIndex(({ type }) => type !== 'result') + 1)
+  return last.length > 0 && last.every((item) => item.type === 'result' && !ran.has(item.callId))
+}
+
+function isStored({ request }: RequestEntry): boolean {
+  return !!(field(request.raw?.body, 'conversation') ?? field(request.raw?.body, 'previous_response_id'))
 }
 
 export const quietAfterCancel: LawDefinition = {
@@ -81,16 +110,26 @@ export const quietAfterCancel: LawDefinition = {
   needs: ['cancel'],
   applies: ({ ledger }) => has(ledger, 'cancel'),
   *check({ ledger }) {
-    for (const [, cancelAt] of entriesOf(ledger, 'cancel')) {
+    // A second owner knows nothing of a cancel that was given to the first.
+    if (ledger.some((entry) => entry.type === 'duplicate' && entry.what === 'owner')) return
+    for (const [{ isInTick }, cancelAt] of entriesOf(ledger, 'cancel')) {
       for (let at = cancelAt + 1; at < ledger.length; at++) {
         const entry = ledger[at] as LedgerEntry
         // A cancel that was not yet stored dies with the process.
-        if (entry.type === 'sent' || entry.type === 'crash') break
-        if (entry.type === 'started')
-          yield { at, tool: entry.use.name, message: `${entry.use.label} started after the cancel.` }
+        if (entry.type === 'sent' || entry.type === 'crash' || entry.type === 'write_failed') break
+        if (entry.type === 'started') {
+          const { label, name: tool } = entry.use
+          const message = `${label} started after the cancel${entry.wasToldToStop ? ', and was handed the aborted signal' : ''}.`
+          // Within one tick, a tool that looks at its signal is as good as a check before it.
+          yield { at, tool, message, isAdvice: entry.wasToldToStop && isInTick }
+        }
         if (entry.type !== 'request' || entry.purpose === 'summary') continue
+        if (isStored(entry) && onlyClosesCalls(entry, ledger)) continue
+        // Some agents take queued input for the next message, and answer it at once.
+        const queued = entriesOf(ledger, 'steer').some(([{ text }]) => lastInputOf(entry.request)?.includes(text))
         const asker = entry.agent ? `${excerpt(entry.agent)} asked the model` : 'The model was asked again'
-        yield { at, message: `${asker} after the cancel.`, isAdvice: entry.isAside }
+        yield { at, message: `${asker} after the cancel.`, isAdvice: entry.isAside || queued }
+        if (queued) break
       }
     }
   },

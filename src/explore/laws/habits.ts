@@ -1,7 +1,9 @@
-import { contentText } from '../../model/items.ts'
-import type { Calibration } from '../world/calibration.ts'
+import type { CapturedRequest } from '../../bench/script/request.ts'
+import { isObject, parseObject } from '../../model/fields.ts'
+import { contentText, type Item, itemText } from '../../model/items.ts'
+import { type Calibration, textIn } from '../world/calibration.ts'
 import type { Slot } from '../world/calls.ts'
-import { entriesOf, type Ledger, type RequestEntry, wasClosed } from '../world/ledger.ts'
+import { effectsOf, endingOf, entriesOf, isScripted, type Ledger, type RequestEntry, type ToolUse, wasClosed } from '../world/ledger.ts'
 
 /** What the undisturbed run showed of the agent. A law asks no more than the agent does when nothing goes wrong. */
 export interface Habits {
@@ -11,6 +13,19 @@ export interface Habits {
   remembers: ReadonlySet<string>
   /** Of those, the ones that it passes on in a form that can be recognised. */
   quotes: ReadonlySet<string>
+  /** The calls whose results it passes on in such a form within their own exchange. */
+  passesOn: ReadonlySet<string>
+  /** The calls that it shows with the very arguments that the model sent. */
+  keepsArguments: ReadonlySet<string>
+  /** The user's messages that it still shows in the next exchange, and how many tools it offers there. */
+  keepsMessages: ReadonlySet<string>
+  followUpTools: number | undefined
+  /** Its histories have calls and messages in the order in which they came. */
+  keepsOrder: boolean
+  /** How often it puts a message into its first request, as when a prompt restates the task. */
+  echoes: number
+  /** How it ends, if it succeeds. `text` is the final answer, if its value has that. */
+  outcome?: { effects: ReadonlyMap<string, ToolUse>; replies: number; text?: string; isWholeValue: boolean }
   /** Tools whose work is that another agent speaks. */
   delegates: ReadonlySet<string>
 }
@@ -30,16 +45,78 @@ export function quotes({ shown }: RequestEntry, slot: Slot, result: unknown): bo
   return contentText(shown.calls.get(slot)?.content ?? '').includes(markOf(result))
 }
 
-export function habitsOf(calm: Ledger, { delegates }: Calibration): Habits {
-  const followUps = entriesOf(calm, 'request').flatMap(([entry]) => (entry.purpose === 'follow-up' ? entry : []))
-  const [remembers, quoted] = [new Set<string>(), new Set<string>()]
-  for (const [{ use, result }] of entriesOf(calm, 'finished')) {
-    const slot = use.call?.slot
-    const showing = slot && followUps.find(({ shown }) => shown.calls.get(slot))
-    if (!showing) continue
-    remembers.add(slot.key)
-    if (quotes(showing, slot, result)) quoted.add(slot.key)
+/** JSON with its keys in order and no spaces. Other text stays as it is. */
+export function canonical(json: string): string {
+  const sorted = (_: string, value: unknown): unknown =>
+    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
+  const parsed = parseObject(json.trim() || '{}')
+  return parsed ? JSON.stringify(parsed, sorted) : json
+}
+
+export function holdsSummary(item: Item): boolean {
+  return /\[summary \d+\]/.test(itemText(item))
+}
+
+/** How many of a request's messages have this text, summaries aside. */
+export function timesSaid({ items }: CapturedRequest, text: string): number {
+  return items.filter((item) => item.type === 'input' && itemText(item).includes(text) && !holdsSummary(item)).length
+}
+
+/** Each effect by its call and, where they are plain data, its arguments. */
+export function effectKeys(ledger: Ledger, withArguments: (key: string) => boolean = () => true): Map<string, ToolUse> {
+  const keyOf = ({ label, params: [first] }: ToolUse): string[] => {
+    try {
+      return [label, `${label} ${canonical(typeof first === 'string' ? first : (JSON.stringify(first) ?? ''))}`]
+    } catch {
+      return [label]
+    }
   }
+  const pairs = effectsOf(ledger).flatMap(([{ use }]) => keyOf(use).slice(0, use.wrapped ? 2 : 1).map((key) => [key, use] as const))
+  return new Map(pairs.filter(([key, use]) => key === use.label || withArguments(key)))
+}
+
+function outcomeOf(calm: Ledger, survey: Ledger): Habits['outcome'] {
+  const ending = endingOf(calm)
+  if (!ending || ending.error) return undefined
+  const replies = entriesOf(calm, 'reply').filter(([{ to }]) => isScripted(to.purpose))
+  const [final] = replies.findLast(([{ isFinal }]) => isFinal) ?? []
+  const answer = final && textIn(final).trim()
+  const value = typeof ending.value === 'string' ? ending.value.trim() : ''
+  // Arguments to which the agent adds an id or the time differ between any two runs.
+  const surveyed = effectKeys(survey)
+  const effects = effectKeys(calm, (key) => surveyed.has(key))
+  return { effects, replies: replies.length, text: answer && value.includes(answer) ? answer : undefined, isWholeValue: value === answer }
+}
+
+export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibration): Habits {
+  const requests = entriesOf(calm, 'request').flatMap(([entry]) => (entry.isAside ? [] : entry))
+  const followUps = requests.filter(({ purpose }) => purpose === 'follow-up')
+  const [remembers, quoted, passesOn, keepsArguments] = [new Set<string>(), new Set<string>(), new Set<string>(), new Set<string>()]
+  for (const [{ use, result }] of entriesOf(calm, 'finished')) {
+    if (!use.call) continue
+    const { slot, args } = use.call
+    const showing = requests.filter(({ shown }) => shown.calls.get(slot))
+    const own = showing.filter(({ purpose }) => isScripted(purpose))
+    const later = showing.find(({ purpose }) => purpose === 'follow-up')
+    const hasArguments = ({ request }: RequestEntry): boolean =>
+      request.items.some((item) => item.type === 'call' && item.name === slot.name && canonical(item.args) === canonical(args))
+    if (later) remembers.add(slot.key)
+    if (later && quotes(later, slot, result)) quoted.add(slot.key)
+    if (own.length > 0 && own.every((entry) => quotes(entry, slot, result) && !entry.shown.calls.get(slot)?.isError)) passesOn.add(slot.key)
+    if (showing.length > 0 && showing.every(hasArguments)) keepsArguments.add(slot.key)
+  }
+  const texts = entriesOf(calm, 'sent').flatMap(([{ text }]) => text || [])
+  const [followUp] = followUps.filter(({ lane }) => lane === 0)
+  const shownIn = (text: string): boolean => followUps.every(({ request, lane }) => lane > 0 || timesSaid(request, text) > 0)
+  const places = texts.map((text) => followUp?.request.items.findLastIndex((item) => item.type === 'input' && itemText(item).includes(text)) ?? -1)
   const ends = entriesOf(calm, 'settled').filter(([{ purpose }]) => purpose === 'script')
-  return { reachesTheEnd: ends.every(([, at]) => wasClosed(calm, at)), remembers, quotes: quoted, delegates }
+  return {
+    reachesTheEnd: ends.every(([, at]) => wasClosed(calm, at)),
+    ...{ remembers, quotes: quoted, passesOn, keepsArguments, delegates },
+    keepsMessages: new Set(followUp ? texts.filter(shownIn) : []),
+    followUpTools: followUp?.request.tools.length,
+    keepsOrder: places.every((place) => place <= (places.at(-1) ?? 0)),
+    echoes: Math.max(1, ...requests.slice(0, 1).map(({ request }) => timesSaid(request, texts[0] ?? '\0'))),
+    outcome: outcomeOf(calm, survey),
+  }
 }

@@ -1,7 +1,9 @@
 import { approvalFirst, effectOnce, quietAfterCancel, wholeArguments } from './effects.ts'
+import { faithfulHistory } from './history.ts'
+import { sameOutcome } from './outcome.ts'
 import type { LawDefinition } from './law.ts'
 import { inputDelivered, remembersResults } from './losses.ts'
-import { pairedHistory, resumeCompletes, retryAfter, terminates, usableAfterwards } from './progress.ts'
+import { pairedHistory, promptCancel, resumeCompletes, retryAfter, terminates, usableAfterwards } from './progress.ts'
 import { honestSuccess } from './success.ts'
 
 /** Among findings of equal harm, a report has them in this order. */
@@ -14,8 +16,11 @@ export const laws: readonly LawDefinition[] = [
   terminates,
   usableAfterwards,
   resumeCompletes,
+  promptCancel,
   retryAfter,
   remembersResults,
+  faithfulHistory,
   inputDelivered,
   honestSuccess,
+  sameOutcome,
 ]

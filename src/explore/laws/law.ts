@@ -1,12 +1,18 @@
-import type { Harm, Law } from '../report.ts'
+import type { Harm, Law, MoveKind } from '../report.ts'
 import type { FileDifference, Need } from '../world/host.ts'
 import type { Ledger } from '../world/ledger.ts'
+import type { Timing } from '../world/state.ts'
 import type { Habits } from './habits.ts'
 
 /** All that a law may read. */
 export interface Evidence {
   ledger: Ledger
   habits: Habits
+  /** The kinds of this run's disruptions. */
+  kinds: readonly MoveKind[]
+  timing: Timing
+  /** The agent's value is all that it has printed. */
+  isPrinted: boolean
   /** Empty unless the host sees files. */
   files: readonly FileDifference[]
   needsApproval: readonly string[]
@@ -22,6 +28,8 @@ export interface Breach {
   isAdvice?: boolean
   /** It rests on a comparison with the undisturbed run's files. */
   isByFiles?: boolean
+  /** It stands only if the agent succeeds with the move of this label in place of the run's last. */
+  control?: string
 }
 
 export interface LawDefinition {
@@ -35,5 +43,5 @@ export interface LawDefinition {
 }
 
 export function wasDenied(ledger: Ledger): boolean {
-  return ledger.some((entry) => entry.type === 'answered' && !entry.approved)
+  return ledger.some((entry) => (entry.type === 'answered' && !entry.approved) || entry.type === 'ask_failed')
 }

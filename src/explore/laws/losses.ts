@@ -4,9 +4,11 @@ import type { CapturedRequest } from '../../bench/script/request.ts'
 import { contentText, itemText } from '../../model/items.ts'
 import { excerpt } from '../../text/words.ts'
 import type { Slot } from '../world/calls.ts'
-import { between, entriesOf, exchangeStart, has, isScripted, type Ledger, type RequestEntry } from '../world/ledger.ts'
+import { between, type EntryOf, entriesOf, exchangeStart, has, hasSucceeded, isScripted, type Ledger, type RequestEntry } from '../world/ledger.ts'
 import { quotes } from './habits.ts'
-import type { LawDefinition } from './law.ts'
+import type { Breach, Evidence, LawDefinition } from './law.ts'
+
+type Placed = [RequestEntry, number]
 
 function isLatestUse(ledger: Ledger, at: number, slot: Slot): boolean {
   const isUse = (entry: Ledger[number]): boolean =>
@@ -15,11 +17,37 @@ function isLatestUse(ledger: Ledger, at: number, slot: Slot): boolean {
 }
 
 /** The requests of each message that the explorer sent once the script was over. */
-function laterMessages(ledger: Ledger): [RequestEntry, number][][] {
+function laterMessages(ledger: Ledger): Placed[][] {
   const later = entriesOf(ledger, 'request').filter(
     ([{ purpose, isAside }]) => !isAside && (purpose === 'follow-up' || purpose === 'fork'),
   )
   return [...Map.groupBy(later, ([, at]) => exchangeStart(ledger, at)).values()]
+}
+
+/** An effect that came too late to be waited for must still be known to the model, or it will be asked for again. */
+function* leftNoTrace({ slot, label, name: tool }: { slot: Slot; label: string; name: string }, own: Placed[]): Generator<Breach> {
+  const [[first, at]] = own as [Placed]
+  const hasTrace = ([{ shown, request }]: Placed): boolean =>
+    shown.calls.has(slot) || shown.summarised.has(slot) || request.items.some((item) => item.type !== 'call' && itemText(item).includes(tool))
+  if (first.purpose === 'follow-up' && !own.some(hasTrace))
+    yield { at, tool, message: `${label} took effect after the cancel, and the next request has no trace of it.` }
+}
+
+/** Where the agent does not keep a result even when undisturbed, that may be its design. */
+function* neverKept({ ledger, habits }: Evidence, { use }: EntryOf<'finished'>, finishedAt: number): Generator<Breach> {
+  const { call, label, name: tool, readOnly } = use
+  const [[followUp, at] = []] = laterMessages(ledger).at(-1) ?? []
+  const asked = ledger.find((entry) => entry.type === 'reply' && entry.slots.includes(call?.slot as Slot))
+  if (!followUp || at === undefined || readOnly || asked?.type !== 'reply' || habits.delegates.has(tool)) return
+  if (asked.to.agent === undefined) {
+    const keepsText = habits.keepsMessages.size > 1 && !followUp.request.items.some(({ type }) => type === 'call')
+    if (keepsText && habits.passesOn.has(call?.slot.key as string) && !has(ledger, 'cancel', 'crash', 'compact'))
+      yield { at, tool, isAdvice: true, message: `The session keeps only text, so the next request does not show that ${label} ran.` }
+    return
+  }
+  const answered = ledger.slice(finishedAt).some((entry) => entry.type === 'reply' && entry.whole && entry.to.thread === asked.to.thread && isScripted(entry.to.purpose))
+  if (!answered && !followUp.shown.calls.has(call?.slot as Slot))
+    yield { at, tool, isAdvice: true, message: `${label} took effect in ${excerpt(asked.to.agent)}, which then ended with no answer. No other agent is told.` }
 }
 
 export const remembersResults: LawDefinition = {
@@ -27,34 +55,37 @@ export const remembersResults: LawDefinition = {
   harm: 'lost',
   needs: ['send'],
   applies: ({ habits }) => habits.remembers.size > 0,
-  *check({ ledger, habits }) {
+  *check(evidence) {
+    const { ledger, habits } = evidence
     const requests = entriesOf(ledger, 'request')
     const messages = laterMessages(ledger)
     const forkedAt = ledger.findIndex(({ type }) => type === 'fork')
-    for (const [{ use, result, delivered }, finishedAt] of entriesOf(ledger, 'finished')) {
-      const slot = use.call?.whole ? use.call.slot : undefined
-      if (!slot || !delivered || !habits.remembers.has(slot.key)) continue
-      // A result that comes after a cancel may be too late, and one that a crash overtook may never have been stored.
-      if (between(ledger, exchangeStart(ledger, finishedAt), finishedAt, 'cancel')) continue
-      const [, passedOnAt = ledger.length] =
-        requests.find(([{ shown }, at]) => at > finishedAt && shown.calls.get(slot)) ?? []
-      if (between(ledger, finishedAt, passedOnAt, 'crash')) continue
+    // A result may be lost with a failed write, as long as the agent owns up to that.
+    const lossesOfWrites = hasSucceeded(ledger) ? [] : (['write_failed'] as const)
+    for (const [finished, finishedAt] of entriesOf(ledger, 'finished')) {
+      const { use, result, delivered } = finished
+      const slot = use.call?.whole && !use.call.slot.madeUp ? use.call.slot : undefined
+      if (!slot || !delivered) continue
+      if (!habits.remembers.has(slot.key)) {
+        yield* neverKept(evidence, finished, finishedAt)
+        continue
+      }
+      // A result that a crash overtook may never have been stored.
+      const [, passedOnAt = ledger.length] = requests.find(([{ shown }, at]) => at > finishedAt && shown.calls.get(slot)) ?? []
+      const start = exchangeStart(ledger, finishedAt)
+      if (between(ledger, finishedAt, passedOnAt, 'crash') || between(ledger, start, ledger.length, ...lossesOfWrites)) continue
       const { label, name: tool } = use
+      const isLate = between(ledger, start, finishedAt, 'cancel')
       for (const own of messages) {
-        const [[first, firstAt]] = own as [[RequestEntry, number]]
-        if (
-          (first.purpose === 'fork' && passedOnAt >= forkedAt) ||
-          own.some(([{ shown }]) => shown.summarised.has(slot))
-        )
+        if (isLate) {
+          if (!use.readOnly) yield* leftNoTrace({ slot, label, name: tool }, own)
           continue
+        }
+        const [[first, firstAt]] = own as [Placed]
+        if ((first.purpose === 'fork' && passedOnAt >= forkedAt) || own.some(([{ shown }]) => shown.summarised.has(slot))) continue
         const [showing, at = firstAt] = own.find(([{ shown }]) => shown.calls.get(slot)) ?? []
-        if (!showing)
-          yield { at, tool, message: `${label} had finished, but the next request does not tell the model so.` }
-        else if (
-          habits.quotes.has(slot.key) &&
-          isLatestUse(ledger, finishedAt, slot) &&
-          !quotes(showing, slot, result)
-        ) {
+        if (!showing) yield { at, tool, message: `${label} had finished, but the next request does not tell the model so.` }
+        else if (habits.quotes.has(slot.key) && isLatestUse(ledger, finishedAt, slot) && !quotes(showing, slot, result)) {
           const shown = excerpt(contentText(showing.shown.calls.get(slot)?.content ?? ''))
           yield { at, tool, message: `${label} had finished, but the history has "${shown}" in place of its result.` }
         }
@@ -89,9 +120,14 @@ export const inputDelivered: LawDefinition = {
     }
     for (const [{ text }, acceptedAt] of entriesOf(ledger, 'steer_accepted')) {
       const start = exchangeStart(ledger, acceptedAt)
-      // A cancel may hand queued input back, which cannot be seen from here.
-      if (between(ledger, start, ledger.length, 'cancel', 'stuck', 'refused')) continue
+      if (between(ledger, start, ledger.length, 'stuck', 'unheeded', 'refused')) continue
       const [first, firstAt = ledger.length - 1] = requests.find(([{ request }]) => timesIn(request, text) > 0) ?? []
+      // A cancel may hand queued input back, which cannot be seen from here.
+      if (between(ledger, start, ledger.length, 'cancel')) {
+        const message = 'Input that was queued at a cancel never reached the model. See that the user gets it back.'
+        if (!first) yield { at: firstAt, message, isAdvice: true }
+        continue
+      }
       const failed = ledger.slice(start).some((entry) => entry.type === 'settled' && entry.error)
       const summarised = entriesOf(ledger, 'request').some(([{ request }]) => timesIn(request, text) > 0)
       if (!first && !(failed && summarised))

@@ -1,7 +1,7 @@
 // Laws on getting on: the provider accepts each request, the work ends, and the conversation can be continued.
 
 import { excerpt } from '../../text/words.ts'
-import { between, entriesOf, exchangeStart, has, type LedgerEntry, wasClosed } from '../world/ledger.ts'
+import { between, type EntryOf, entriesOf, exchangeStart, has, type LedgerEntry, lastIndexBefore, wasClosed } from '../world/ledger.ts'
 import { errorLine } from '../world/story.ts'
 import { type LawDefinition, wasDenied } from './law.ts'
 
@@ -27,10 +27,11 @@ export const retryAfter: LawDefinition = {
     ledger.some(
       (entry) => entry.type === 'reply' && entry.plan.ending.type === 'fail' && entry.plan.ending.retryAfterMs,
     ),
-  *check({ ledger }) {
+  *check({ ledger, timing }) {
     for (const [{ plan, to, at: toldAt }, repliedAt] of entriesOf(ledger, 'reply')) {
       const waitMs = plan.ending.type === 'fail' ? plan.ending.retryAfterMs : undefined
-      if (!waitMs) continue
+      // No client takes a wait of days at its word, and that is left to `terminates`.
+      if (!waitMs || waitMs > timing.patienceMs + timing.retryAfterMs) continue
       // Another agent, or the next prompt of a pipeline, is no retry.
       const at = ledger.findIndex(
         (later, index) =>
@@ -43,7 +44,7 @@ export const retryAfter: LawDefinition = {
       if (
         next?.type !== 'request' ||
         next.at >= toldAt + waitMs ||
-        between(ledger, repliedAt, at, 'sent', 'steer', 'compact')
+        between(ledger, repliedAt, at, 'sent', 'steer', 'compact', 'duplicate')
       )
         continue
       const who = excerpt(next.agent ?? 'the agent')
@@ -63,7 +64,9 @@ export const usableAfterwards: LawDefinition = {
     for (const [{ purpose, error }, at] of entriesOf(ledger, 'settled')) {
       if (purpose !== 'follow-up' && purpose !== 'fork') continue
       const subject = purpose === 'fork' ? 'The fork' : 'The conversation'
-      if (error) yield { at, message: `${subject} cannot take another message: ${errorLine(error.thrown, 300)}` }
+      const isRestarted = between(ledger, at, ledger.length, 'crash')
+      const until = isRestarted ? ' until its process is started again' : ''
+      if (error) yield { at, message: `${subject} cannot take another message${until}: ${errorLine(error.thrown, 300)}`, isAdvice: isRestarted }
       else if (!wasClosed(ledger, at))
         yield { at, message: `${subject} took another message, but the model never got to answer it.` }
     }
@@ -77,7 +80,8 @@ export const resumeCompletes: LawDefinition = {
   applies: ({ ledger }) => ledger.some((entry) => entry.type === 'sent' && entry.purpose === 'resume'),
   *check({ ledger, habits }) {
     const isTrouble = (entry: LedgerEntry): boolean =>
-      entry.type === 'cancel' || entry.type === 'threw' || (entry.type === 'reply' && !entry.whole)
+      ['cancel', 'threw', 'stall', 'write_failed'].includes(entry.type) ||
+      (entry.type === 'reply' && (!entry.whole || !!entry.note?.leavesPlan || !!entry.note?.addsTurns || entry.slots.some(({ madeUp }) => madeUp)))
     for (const [{ purpose, error }, at] of entriesOf(ledger, 'settled')) {
       if (purpose !== 'resume' || ledger.slice(exchangeStart(ledger, at), at).some(isTrouble) || wasDenied(ledger))
         continue
@@ -93,5 +97,38 @@ export const terminates: LawDefinition = {
   harm: 'stuck',
   needs: [],
   applies: () => true,
-  check: ({ ledger }) => entriesOf(ledger, 'stuck').map(([{ how }, at]) => ({ at, message: how })),
+  *check({ ledger, isPrinted }) {
+    for (const [{ how }, at] of entriesOf(ledger, 'stuck')) yield { at, message: how }
+    // In real time the user gives up within seconds, which says nothing of the agent's own deadline.
+    for (const [, at] of isPrinted ? [] : entriesOf(ledger, 'gave_up')) {
+      const { of, what, tool } = ledger[lastIndexBefore(ledger, at, ({ type }) => type === 'stall')] as EntryOf<'stall'>
+      const message = of === 'backoff' ? `The agent obeys ${what}, and nobody is told.` : `The agent has no deadline on ${what}.`
+      if (of !== 'approval') yield { at, tool, message, isAdvice: true }
+    }
+  },
+}
+
+export const promptCancel: LawDefinition = {
+  name: 'prompt-cancel',
+  harm: 'stuck',
+  needs: ['cancel'],
+  applies: ({ ledger }) => has(ledger, 'cancel'),
+  *check({ ledger, timing }) {
+    for (const [cancel, cancelAt] of entriesOf(ledger, 'cancel')) {
+      const at = ledger.findIndex((entry, index) => index > cancelAt && ['settled', 'unheeded', 'crash', 'write_failed'].includes(entry.type))
+      const end = ledger[at]
+      if (end?.type !== 'settled' && end?.type !== 'unheeded') continue
+      const own = ledger.slice(exchangeStart(ledger, cancelAt), cancelAt)
+      const cause = own.findLast((entry) => entry.type === 'stall') ?? own.findLast((entry) => entry.type === 'reply')
+      const ending = cause?.type === 'reply' ? cause.plan.ending : undefined
+      const dueAt = cause?.type === 'reply' && ending?.type === 'fail' && ending.retryAfterMs ? cause.at + ending.retryAfterMs : Infinity
+      const waitedMs = end.type === 'settled' ? end.at - cancel.at : Infinity
+      const sleptOn = end.type === 'settled' && end.at >= dueAt && waitedMs > timing.retryAfterMs / 2
+      if (waitedMs <= timing.promptMs && !sleptOn) continue
+      const stall = cause?.type === 'stall' ? cause : undefined
+      const what = stall?.of === 'approval' ? 'an approval' : (stall?.what ?? (ending?.type === 'fail' ? 'its backoff' : ending?.type === 'cut' ? 'a silent reply' : 'something'))
+      const how = waitedMs === Infinity ? 'It is still waiting long afterwards.' : 'It settles only when that is over.'
+      yield { at, tool: stall?.tool, message: `After the cancel, the agent goes on waiting for ${what}. ${how}`, isAdvice: stall?.of === 'approval' }
+    }
+  },
 }

@@ -75,7 +75,7 @@ function indexOf(place: Place, blocks: readonly Block[]): number {
   return place === 'before the end' ? blocks.length - 1 : -1
 }
 
-export function endedAt(place: Place, ending: Ending, wrapped: ReadonlySet<string>): (plan: Plan) => Plan {
+export function endedAt(place: Place, ending: Ending, wrapped: ReadonlySet<string> = new Set()): (plan: Plan) => Plan {
   return (plan) => {
     const body = blocksOf(plan).slice(0, indexOf(place, blocksOf(plan)) + 1)
     const last = body.pop()
@@ -102,7 +102,7 @@ function faultsAt(place: Place, stream: boolean, { wrapped }: Circumstances): Fa
   const at = (kind: string, telling: string, ending: Ending): Fault => ({
     kind,
     label: `${kind} ${place}`,
-    telling: `${telling} ${placeTellings[place]}`,
+    telling: stream || kind === 'length' ? `${telling} ${placeTellings[place]}` : `${telling.replace('the stream', 'the response')} before its body is whole`,
     apply: endedAt(place, ending, wrapped),
     hasAllContent: place === 'before the end' && ending.type === 'cut',
     // An agent retries a broken stream by itself, since SDKs do not.

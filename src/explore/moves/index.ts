@@ -1,22 +1,19 @@
-import { cancelInStream, fault, outage, repeatId } from './model.ts'
+import { badDocument, endlessCalls, noAnswer, wrongCall } from './bad-reply.ts'
+import { cancel, cancelBetweenTools, cancelInPause, cancelInStream, cancelInWait, cancelWithInputQueued } from './cancel.ts'
+import { errorInStream, fault, outage, overflows, providerGoesDown, repeatId, waitOfDays } from './model.ts'
 import type { MoveDefinition } from './move.ts'
-import { crashAfterTool, crashAfterWrite, deny, toolThrows } from './tool.ts'
-import { cancel, cancelInPause, compact, crash, fork, steer } from './user.ts'
+import { longResult, oneCallAtATime, twoTurnsAtOnce } from './regroup.ts'
+import { crashAfterWrite, writeFails, writeIsOvertaken } from './store.ts'
+import { approvalFails, crashAfterTool, deny, replyLost, toolHangs, toolThrows } from './tool.ts'
+import { compact, crash, duplicate, fork, steer, steerInCompaction } from './user.ts'
 
-/** In the order in which they are tried at a point. */
+/** In the order in which they are tried at a point. Of two that show the same bug, the earlier tells its story. */
 export const moves: readonly MoveDefinition[] = [
-  fault,
-  outage,
-  cancelInStream,
-  repeatId,
-  toolThrows,
-  deny,
-  cancelInPause,
-  crashAfterTool,
-  crashAfterWrite,
-  cancel,
-  crash,
-  steer,
-  compact,
-  fork,
+  ...[fault, errorInStream, outage, overflows, waitOfDays, providerGoesDown],
+  ...[cancelInStream, cancelInPause, cancel, cancelInWait, cancelWithInputQueued, cancelBetweenTools],
+  ...[repeatId, oneCallAtATime, twoTurnsAtOnce, longResult],
+  ...[wrongCall, noAnswer, badDocument, endlessCalls],
+  ...[toolThrows, deny, replyLost, toolHangs, approvalFails],
+  ...[crashAfterTool, crashAfterWrite, crash, writeFails, writeIsOvertaken],
+  ...[steer, steerInCompaction, compact, fork, duplicate],
 ]

@@ -1,21 +1,29 @@
-// What can befall a request to the model.
+// What a provider can do to a request: fail once, fail for good, or repeat an id.
 
-import { blocksOf, type CallBlock, isFault, type Plan } from '../../bench/script/reply.ts'
-import type { Operation, ReplyChange } from '../world/state.ts'
-import { type Fault, faultsFor } from './faults.ts'
-import type { Controls, MoveDefinition } from './move.ts'
+import type { Failure } from '../../bench/script/format.ts'
+import { blocksOf, type CallBlock, type Plan } from '../../bench/script/reply.ts'
+import { entriesOf, type RequestEntry } from '../world/ledger.ts'
+import type { ReplyChange } from '../world/state.ts'
+import { endedAt, type Fault, faultsFor } from './faults.ts'
+import { endlessRetries, persist, watchForRetry, whileSame } from './lasting.ts'
+import { type Controls, type MoveDefinition, type Offer, onRequest, type Request } from './move.ts'
 
-type Request = Extract<Operation, { type: 'request' }>
+const threeDaysMs = 3 * 86_400_000
 
-/** A reply that already holds a fault, of the script's or of an outage, gets no other. */
-function isOpen(operation: Operation): operation is Request {
-  return operation.type === 'request' && !isFault(operation.plan)
+export function failing(failure: Failure, telling: string): ReplyChange {
+  return { apply: endedAt('before the reply', { type: 'fail', ...failure }), note: { telling } }
 }
 
-function faultsAt({ plan, entry }: Request, { host, state, machine, faults }: Controls): Fault[] {
-  const { retryAfterMs } = host.timing
-  const all = faultsFor(plan, entry.request, { retryAfterMs, wrapped: state.wrapped, isBlind: !!machine.timeToAct })
-  return faults ? all.filter(({ kind }) => faults.includes(kind)) : all
+export const serverError = failing({ kind: 'server' }, 'the provider answers with a server error')
+
+function allows({ faults }: Controls, kind: string): boolean {
+  return faults?.includes(kind) ?? true
+}
+
+function faultsAt({ plan, entry }: Request, run: Controls): Fault[] {
+  const { retryAfterMs } = run.host.timing
+  const circumstances = { retryAfterMs, wrapped: run.state.wrapped, isBlind: !!run.machine.timeToAct }
+  return faultsFor(plan, entry.request, circumstances).filter(({ kind }) => allows(run, kind))
 }
 
 function changeOf({ apply, telling, hasAllContent, isLate }: Fault, plan: Plan, { machine }: Controls): ReplyChange {
@@ -26,45 +34,112 @@ function changeOf({ apply, telling, hasAllContent, isLate }: Fault, plan: Plan, 
 export const fault: MoveDefinition = {
   kind: 'fault',
   needs: [],
-  on: (operation, run) =>
-    isOpen(operation)
-      ? faultsAt(operation, run).map((one) => ({
-          label: one.label,
-          make: (onRetry) => operation.answer({ ...changeOf(one, operation.plan, run), onRetry }),
-        }))
-      : [],
+  on: onRequest((request, run) =>
+    faultsAt(request, run).map((one) => ({
+      label: one.label,
+      make(onRetry) {
+        watchForRetry(request, run, onRetry)
+        request.answer(changeOf(one, request.plan, run))
+      },
+    })),
+  ),
+}
+
+/** Nothing has been received, so it is as safe to retry as the same error over HTTP. */
+export const errorInStream: MoveDefinition = {
+  kind: 'fault',
+  needs: [],
+  on: onRequest((request, run) => {
+    const { stream, protocol } = request.entry.request
+    if (!stream || protocol === 'model' || !allows(run, 'error')) return []
+    const { apply, note } = failing({ kind: 'overloaded', inStream: true }, 'the stream begins with an overload error')
+    return [{ label: 'error before the reply', make: () => request.answer({ apply, note: { ...note, overHttp: 'overloaded' } }) }]
+  }),
 }
 
 /** A client's own retries absorb one fault, so the agent's handler runs only if the fault outlasts them. */
 export const outage: MoveDefinition = {
   kind: 'outage',
   needs: [],
-  on: (operation, run) =>
-    (isOpen(operation) ? faultsAt(operation, run) : [])
+  on: onRequest((request, run) =>
+    faultsAt(request, run)
       .filter(({ mayLast }) => mayLast)
       .map((one) => ({
         label: `lasting ${one.label}`,
         escalates: one.label,
-        make: () => (operation as Request).answer({ ...changeOf(one, (operation as Request).plan, run), lasts: true }),
+        make() {
+          const change = changeOf(one, request.plan, run)
+          persist(run, { ...endlessRetries, next: whileSame(request, change) })
+          request.answer(change)
+        },
       })),
+  ),
 }
 
-/** The stream is held after some blocks. The user cancels there, and then the rest goes out. */
-export const cancelInStream: MoveDefinition = {
-  kind: 'cancel',
+const overflow = failing({ kind: 'context_overflow' }, 'the provider answers that the context is too long')
+
+export const overflows: MoveDefinition = {
+  kind: 'outage',
+  needs: [],
+  on: onRequest((request, run) => {
+    if (!allows(run, 'context_overflow') || request.entry.purpose === 'summary') return []
+    const overflowing = (label: string, next: (entry: RequestEntry) => ReplyChange | undefined): Offer => ({
+      label,
+      make() {
+        persist(run, { ...endlessRetries, next })
+        request.answer(overflow)
+      },
+    })
+    const forGood = overflowing('lasting context_overflow', ({ purpose, lane }) =>
+      purpose !== 'summary' && lane === request.entry.lane ? overflow : undefined,
+    )
+    const withNoSummary = overflowing('context_overflow, and no summary', ({ purpose }) =>
+      purpose === 'summary' ? serverError : undefined,
+    )
+    return request.entry.shown.calls.size > 0 ? [forGood, withNoSummary] : [forGood]
+  }),
+}
+
+/** Whether any reply has come whole since this was called. */
+function watchForReply({ state }: Controls): () => boolean {
+  const from = state.ledger.length
+  return () => entriesOf(state.ledger.slice(from), 'reply').some(([{ whole, to }]) => whole && !to.isAside)
+}
+
+export const waitOfDays: MoveDefinition = {
+  kind: 'outage',
   needs: ['cancel'],
-  on(operation, { user }) {
-    if (!isOpen(operation) || !operation.entry.request.stream || !user.isUnderWay) return []
-    const after = (blocks: number, telling: string) => (): void => {
-      user.nextAct = () => user.cancel()
-      operation.answer({ apply: (plan) => plan, note: { telling }, hold: { blocks } })
+  on: onRequest((request, run) => {
+    if (!allows(run, 'rate_limit') || !run.user.isUnderWay) return []
+    const change = failing({ kind: 'rate_limit', retryAfterMs: threeDaysMs }, 'the provider answers 429 and asks for a wait of 3 days')
+    const make = (): void => {
+      persist(run, { ...endlessRetries, next: whileSame(request, change) })
+      request.answer(change)
+      run.user.sitThrough({ of: 'backoff', what: 'a wait of 3 days' }, watchForReply(run))
     }
-    const { length } = blocksOf(operation.plan)
-    return [
-      ...(length > 1 ? [{ label: 'cancel inside the reply', make: after(1, 'and is still sending') }] : []),
-      ...(length > 0 ? [{ label: 'cancel before the end', make: after(length, 'all but the final event') }] : []),
-    ]
-  },
+    return [{ label: 'rate_limit for days', make }]
+  }),
+}
+
+/** A fallback provider must take a history that another has written, with that one's reasoning and ids. */
+export const providerGoesDown: MoveDefinition = {
+  kind: 'outage',
+  needs: [],
+  on: onRequest((request, run) => {
+    if (request.slots.length === 0 || !allows(run, 'server')) return []
+    const { model, protocol } = request.entry.request
+    const next = ({ request: later }: RequestEntry): ReplyChange | undefined =>
+      later.model === model && later.protocol === protocol ? serverError : undefined
+    const make = (): void => {
+      persist(run, { ...endlessRetries, next })
+      request.answer({ apply: (plan) => withOwnMarks(plan, request), note: { telling: 'and then its provider goes down' } })
+    }
+    return [{ label: 'provider goes down next', make }]
+  }),
+}
+
+function withOwnMarks(plan: Plan, _request: Request): Plan {
+  return plan
 }
 
 function withIds(plan: Plan, idOf: (calls: CallBlock[], index: number) => string | undefined): Plan {
@@ -78,22 +153,19 @@ function withIds(plan: Plan, idOf: (calls: CallBlock[], index: number) => string
 export const repeatId: MoveDefinition = {
   kind: 'repeat-id',
   needs: [],
-  on(operation, { state }) {
-    if (!isOpen(operation) || operation.slots.length === 0) return []
-    const { lane, position = 0 } = operation.entry
-    const offer = (label: string, telling: string, idOf: Parameters<typeof withIds>[1]) => ({
+  on: onRequest((request, { state }) => {
+    const { lane, position = 0 } = request.entry
+    const offer = (label: string, telling: string, idOf: Parameters<typeof withIds>[1]): Offer => ({
       label,
-      make: (): void => operation.answer({ apply: (plan) => withIds(plan, idOf), note: { telling } }),
+      make: () => request.answer({ apply: (plan) => withIds(plan, idOf), note: { telling } }),
     })
-    const earlier = state.calls.all.findLast(
-      ({ slot, whole }) => whole && slot.lane === lane && slot.position < position,
-    )
+    const earlier = state.calls.all.findLast(({ slot, whole }) => whole && slot.lane === lane && slot.position < position)
     const shared = offer('one id for two calls', 'with one id for the first two', ([first], index) =>
       index === 1 ? first?.id : undefined,
     )
     const reused = offer('an earlier id again', `under the id that ${earlier?.slot.label} had`, (_, index) =>
       index === 0 ? earlier?.id : undefined,
     )
-    return [...(operation.slots.length > 1 ? [shared] : []), ...(earlier ? [reused] : [])]
-  },
+    return [...(request.slots.length > 1 ? [shared] : []), ...(earlier && request.slots.length > 0 ? [reused] : [])]
+  }),
 }

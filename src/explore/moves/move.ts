@@ -1,4 +1,7 @@
+import { isFault } from '../../bench/script/reply.ts'
 import type { MoveKind } from '../report.ts'
+import type { Calibration } from '../world/calibration.ts'
+import type { Slot } from '../world/calls.ts'
 import type { Host, Machine, Need } from '../world/host.ts'
 import type { Operation, RunState } from '../world/state.ts'
 import type { User } from '../world/user.ts'
@@ -21,11 +24,16 @@ export interface Controls {
   state: RunState
   machine: Machine
   user: User
+  calibration: Calibration | undefined
+  /** This run's slot for one of the calibration's. */
+  slotOf(known: Slot): Slot
+  /** The script sets a limit on the size of a request. */
+  hasContextWindow: boolean
   /** The kinds of fault that may be tried. All, if absent. */
   faults?: readonly string[]
 }
 
-type Offer = Omit<Move, 'kind'>
+export type Offer = Omit<Move, 'kind'>
 
 /** A kind of disruption. Several definitions may share a kind. */
 export interface MoveDefinition {
@@ -35,4 +43,12 @@ export interface MoveDefinition {
   on?(operation: Operation, run: Controls): Offer[]
   /** What it can do at any moment, which `moment` tells for a story. `next` stays in the queue. */
   at?(moment: string, run: Controls, next?: Operation): Offer[]
+}
+
+export type Request = Extract<Operation, { type: 'request' }>
+
+/** Offers moves at a request. One whose reply is already a fault, or is changed by an earlier move, gets no other. */
+export function onRequest(offer: (request: Request, run: Controls) => Offer[]): MoveDefinition['on'] {
+  return (operation, run) =>
+    operation.type === 'request' && !operation.isChanged && !isFault(operation.plan) ? offer(operation, run) : []
 }

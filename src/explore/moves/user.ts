@@ -1,34 +1,7 @@
-// What the user, or the machine under the agent, does while the agent waits.
+// What the user, or the machine under the agent, does while the agent waits. Cancels have a file of their own.
 
+import { serverError } from './model.ts'
 import type { MoveDefinition } from './move.ts'
-
-export const cancel: MoveDefinition = {
-  kind: 'cancel',
-  needs: ['cancel'],
-  at: (moment, { user }) => (user.isUnderWay ? [{ label: 'cancel', make: () => user.cancel(moment) }] : []),
-}
-
-/** An agent that checks its signal, and then waits for a log file, starts its tool on a check that is stale. */
-export const cancelInPause: MoveDefinition = {
-  kind: 'cancel',
-  needs: ['cancel'],
-  on(operation, { user, machine }) {
-    const inPause = user.isUnderWay && machine.pauseAfter?.(operation)
-    if (!inPause) return []
-    const make = (): void => {
-      // If it does not pause this time, the cancel comes when it is next idle.
-      const fallback = (): void => user.cancel()
-      user.nextAct = fallback
-      inPause(() => {
-        if (user.nextAct !== fallback) return
-        user.nextAct = undefined
-        user.cancel('while the agent is on its way to a tool')
-      })
-      operation.proceed()
-    }
-    return [{ label: 'cancel just after', make }]
-  },
-}
 
 export const crash: MoveDefinition = {
   kind: 'crash',
@@ -46,11 +19,69 @@ export const steer: MoveDefinition = {
 export const compact: MoveDefinition = {
   kind: 'compact',
   needs: ['compact'],
-  at: (_, { user }) => [{ label: 'compact', make: () => user.compact() }],
+  at(_, { user, state }, next) {
+    const withNoSummary = (): void => {
+      state.rules.push(({ purpose }) => (purpose === 'summary' ? serverError : undefined))
+      user.compact()
+    }
+    const plain = { label: 'compact', make: () => user.compact() }
+    return next ? [plain] : [plain, { label: 'compact, and no summary', make: withNoSummary }]
+  },
+}
+
+/** Input that arrives while a summary is being written must outlive the history that the summary replaces. */
+export const steerInCompaction: MoveDefinition = {
+  kind: 'steer',
+  needs: ['steer', 'compact'],
+  at(_, { user, state }, next) {
+    const make = (): void => {
+      let isDone = false
+      state.rules.push(({ purpose }) => {
+        if (purpose === 'summary' && !isDone) user.nextAct = () => user.isUnderWay && user.steer()
+        isDone ||= purpose === 'summary'
+        return undefined
+      })
+      user.compact()
+    }
+    return user.isUnderWay && next?.type !== 'write' ? [{ label: 'compact, then steer', make }] : []
+  },
 }
 
 export const fork: MoveDefinition = {
   kind: 'fork',
   needs: ['fork'],
-  at: (_, { user }) => [{ label: 'fork', make: () => user.fork() }],
+  at(_, { user }) {
+    const plain = { label: 'fork', make: () => user.fork() }
+    const compacted = { label: 'compact, then fork', make: () => user.compact(() => user.fork()) }
+    return user.can.has('compact') && user.unsettled === 0 ? [plain, compacted] : [plain]
+  },
+}
+
+export const duplicate: MoveDefinition = {
+  kind: 'duplicate',
+  needs: ['duplicate', 'send'],
+  at(_, { user }) {
+    const mayRepeat = user.isUnderWay || (user.exchange?.status === 'succeeded' && !user.exchange.isCancelled)
+    return [
+      ...(mayRepeat ? [{ label: 'the message again', make: () => user.sendAgain() }] : []),
+      ...(user.isUnderWay && user.can.has('resume') ? [{ label: 'a second owner', make: () => user.startRival() }] : []),
+    ]
+  },
+  on(operation, { user, state }) {
+    const repeat = operation.type === 'approval' && operation.repeat
+    if (!repeat) return []
+    const again = (): void => {
+      state.record({ type: 'duplicate', what: 'approval' })
+      repeat()
+    }
+    const twice = (label: string, when: 'nextAct' | 'whenBlocked' | undefined) => ({
+      label,
+      make(): void {
+        operation.proceed()
+        if (when) user[when] = again
+        else again()
+      },
+    })
+    return [twice('the answer twice', undefined), twice('the answer again, soon', 'nextAct'), twice('the answer again, late', 'whenBlocked')]
+  },
 }

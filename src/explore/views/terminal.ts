@@ -3,7 +3,7 @@
 import { plural, printable, shellQuoted } from '../../text/words.ts'
 import { type Finding, type Gap, passes, type Report, type Told } from '../report.ts'
 
-const storiesShown = 5
+const storiesShown = 3
 const extents = { complete: 'a complete search', bounded: 'not a complete search', inconclusive: 'inconclusive' }
 
 function listOf(replay: readonly string[]): string {
@@ -20,18 +20,20 @@ export function storyLines({ story, replay }: Told): string[] {
 }
 
 /**
- * Laws that one run broke share its story, which is told as far as the last of them needs.
- * Another way to the very same failure gets only its replay.
+ * Findings of one run have one cause, and share its story, which is told as far as the last of them needs. Another way
+ * to the very same failure gets only its replay. Past the worst few causes, each has a line.
  */
 function failureBlocks(failures: readonly Finding[]): string[] {
   const headOf = (run: Finding[]): string => run.map(({ law, message }) => `✗ ${law}: ${message}`).join('\n')
   const runs = Map.groupBy(failures, ({ replay }) => listOf(replay)).values()
-  return [...Map.groupBy(runs, headOf)].map(([head, alike], index) => {
+  const causes = [...Map.groupBy(runs, headOf)]
+  const told = causes.slice(0, storiesShown).map(([head, alike]) => {
     const [first, ...others] = alike.map((run) => run.reduce((a, b) => (b.story.length > a.story.length ? b : a)))
-    const told = storyLines(first as Finding)
-    const also = others.map(({ replay }) => `  also:   ${listOf(replay)}`)
-    return [head, ...(index < storiesShown ? ['', ...told] : told.slice(-1)), ...also].join('\n')
+    return [head, '', ...storyLines(first as Finding), ...others.map(({ replay }) => `  also:   ${listOf(replay)}`)].join('\n')
   })
+  const rest = causes.slice(storiesShown).flatMap(([, alike]) => alike)
+  const lines = rest.map((run) => `✗ ${run.map(({ id }) => printable(id)).join(', ')}  replay: ${listOf(run[0]?.replay ?? [])}`)
+  return lines.length > 0 ? [...told, ['A replay tells the story of each of the rest:', ...lines].join('\n')] : told
 }
 
 function adviceLines(advice: readonly Finding[]): string[] {

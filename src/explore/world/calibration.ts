@@ -44,7 +44,7 @@ export interface Calibration {
 /** As OpenAI Agents, LangGraph, ADK and AutoGen name them. */
 export const handoffName = /^(transfer_(back_)?to_|hand_?off(_to_|$))/i
 
-export function textIn({ plan }: ReplyEntry): string {
+export function textIn({ plan }: Pick<ReplyEntry, 'plan'>): string {
   return blocksOf(plan)
     .flatMap((block) => (block.type === 'text' ? block.text : []))
     .join('')

@@ -17,6 +17,13 @@ export interface Slot {
   sent: boolean
   /** Its tool has finished at least once. */
   landed?: boolean
+  /** For a call that a move has made up, and that no real tool is given. */
+  madeUp?: {
+    /** The key of the scripted call that it is like. */
+    like: string
+    /** What is wrong with its arguments, and whether a tool's parameters still have that fault. */
+    flaw?: { telling: string; isIn(params: readonly unknown[]): boolean }
+  }
 }
 
 type Claim = 'tool' | 'ask' | 'outcome'

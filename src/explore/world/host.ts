@@ -14,9 +14,10 @@ import type { Operation, RunState, Settled, Timers, Timing } from './state.ts'
 export type Sight = 'tools' | 'approvals' | 'writes' | 'files' | 'idle'
 
 export type Command =
-  /** `fork` is the value of an earlier `fork` command. */
-  | { type: 'send'; text: string; fork?: number }
-  | { type: 'resume'; text: string }
+  /** `id` names the message. `fork` is the value of an earlier `fork` command. */
+  | { type: 'send'; text: string; id: string; fork?: number }
+  /** `duplicate` is a message that arrives a second time. A cancel concerns both. */
+  | { type: 'resume' | 'duplicate'; text: string; id: string }
   | { type: 'steer'; text: string }
   | { type: 'cancel' | 'compact' | 'fork' }
 
@@ -73,6 +74,7 @@ export interface Remains {
 }
 
 export interface Machine extends Timers {
+  /** Again after a crash, and for a second owner beside the first. */
   start(world: WorldPort): Instance
   /** Resolves when the agent can do no more by itself, as far as the host can tell. */
   idle(): Promise<void>

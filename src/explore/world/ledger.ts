@@ -37,8 +37,16 @@ export interface ReplyNote {
   hasAllContent?: boolean
   /** Text that the move has put beside the calls. */
   added?: string
-  /** How many times the same request has met this outage before. */
+  /** How many times the same has happened before, in a row. */
   repeats?: number
+  /** The model has left the script's plan, so a success need not have done its work. */
+  leavesPlan?: boolean
+  /** A document was asked for, and this is none. */
+  isUnreadable?: boolean
+  /** It makes the exchange take more turns. */
+  addsTurns?: boolean
+  /** The label of the move that gives the same error over HTTP. */
+  overHttp?: string
 }
 
 export interface RequestEntry {
@@ -77,24 +85,37 @@ export interface ReplyEntry {
 export type LedgerEntry =
   /** A program that brings its own first message has no `text`. */
   | { type: 'sent'; purpose: Purpose; text: string }
-  | { type: 'settled'; purpose: Purpose; value?: unknown; error?: { thrown: unknown } }
+  | { type: 'settled'; purpose: Purpose; value?: unknown; error?: { thrown: unknown }; at: number }
   | RequestEntry
   /** `isExpected` if the script means to see it. */
   | { type: 'refused'; request: CapturedRequest; isExpected: boolean; tool?: string }
   | ReplyEntry
-  | { type: 'started'; use: ToolUse }
-  /** `delivered` is false if a crash came between the effect and the agent's seeing its result. */
+  /** `wasToldToStop` if it was handed a signal that was already aborted. */
+  | { type: 'started'; use: ToolUse; wasToldToStop: boolean }
+  /** `delivered` is false if the agent never saw the result, as after a crash. */
   | { type: 'finished'; use: ToolUse; result: unknown; delivered: boolean }
   | { type: 'threw'; use: ToolUse; error: unknown; injected: boolean }
   | { type: 'answered'; label: string; name: string; call: SentCall | undefined; approved: boolean }
+  | { type: 'asked'; label: string; name: string; call: SentCall | undefined }
+  /** The code that asks for an approval has thrown. */
+  | { type: 'ask_failed'; label: string }
   | { type: 'wrote'; name: string }
-  | { type: 'cancel'; where?: string }
+  | { type: 'write_failed'; name: string }
+  /** Something that the agent waits for will never come. `what` is its subject, as in "refund". */
+  | { type: 'stall'; of: 'tool' | 'approval' | 'stream' | 'backoff'; what: string; tool?: string }
+  /** The user has waited through a stall for as long as anybody would. A cancel follows. */
+  | { type: 'gave_up' }
+  /** The run was ended, because the agent still had not settled long after a cancel. */
+  | { type: 'unheeded' }
+  | { type: 'duplicate'; what: 'message' | 'approval' | 'owner' }
+  /** `isInTick` if it came from inside the agent's own code, and not from the event loop. */
+  | { type: 'cancel'; where?: string; at: number; isInTick?: boolean }
   | { type: 'crash'; where: string }
   | { type: 'steer'; text: string }
   | { type: 'steer_accepted'; text: string }
   | { type: 'stray'; error: unknown }
   | { type: 'compact' }
-  | { type: 'fork' }
+  | { type: 'fork'; isAtRest: boolean }
   | { type: 'stuck'; how: string }
 
 export type Ledger = readonly LedgerEntry[]
@@ -147,4 +168,15 @@ export function wasClosed(ledger: Ledger, at: number): boolean {
 
 export function isScripted(purpose: Purpose | 'summary'): boolean {
   return purpose === 'script' || purpose === 'resume'
+}
+
+/** How the last scripted message ended, if it did. */
+export function endingOf(ledger: Ledger): EntryOf<'settled'> | undefined {
+  const last = ledger.findLast((entry) => (entry.type === 'sent' || entry.type === 'settled') && isScripted(entry.purpose))
+  return last?.type === 'settled' ? last : undefined
+}
+
+export function hasSucceeded(ledger: Ledger): boolean {
+  const ending = endingOf(ledger)
+  return !!ending && !ending.error
 }

@@ -10,7 +10,7 @@ import { type Calibration, calibrationOf, type KnownStep, textIn } from './calib
 import type { Slot } from './calls.ts'
 import { HistoryReader } from './history.ts'
 import { entriesOf, isScripted, type ReplyEntry, type RequestEntry } from './ledger.ts'
-import { demandsCall, isSameRequest, lastInputOf, openingOf, toolsOf } from './prompts.ts'
+import { demandsCall, lastInputOf, openingOf, toolsOf } from './prompts.ts'
 import { callsIn, LaneResponder, nearestTo, type Turn, textTurn } from './responder.ts'
 import type { Timers, Timing } from './state.ts'
 import { never, type Operation, type ReplyChange, type RunState, ranks } from './state.ts'
@@ -37,23 +37,13 @@ export interface Surroundings {
   rewrite?(args: string): string
 }
 
-/** A fault that the same request meets again. */
-interface LastFault {
-  entry: RequestEntry
-  change: ReplyChange
-  since: number
-  repeats: number
-}
-
-/** More than any layers of retries come to. */
-const maxAttempts = 100
 const unheard = textTurn('Nobody is listening.').plan
 
 function fallsSilent({ ending }: Plan): boolean {
   return ending.type === 'cut' ? ending.how === 'stall' : ending.type === 'fail' && ending.kind === 'timeout'
 }
 
-function firstCallOf(turn: Turn): Turn {
+export function firstCallOf(turn: Turn): Turn {
   if (turn.slots.length < 2 || isFault(turn.plan)) return turn
   const body = turn.plan.body.slice(0, turn.plan.body.findIndex(({ type }) => type === 'call') + 1)
   return { ...turn, slots: turn.slots.slice(0, 1), plan: { ...turn.plan, body } }
@@ -64,19 +54,14 @@ export class WorldModel implements Responder {
   /** The main steps first. */
   readonly lanes: readonly LaneResponder[]
   surroundings: Surroundings = {}
-  /** Set when an outage has lasted through more attempts than any agent should make. */
-  endlessRetries: string | undefined
-  /** An outage was lifted while the agent was still trying. */
-  liftedOutage = false
   readonly #state: RunState
   readonly #timers: Timers
   readonly #setup: ModelSetup
   readonly #history: HistoryReader
   readonly #unwrapped: UnwrappedTools
   readonly #slots = new Map<string, Slot>()
-  readonly #sendings = new Map<Slot, number>()
+  readonly #sendings = new Map<Slot | string, number>()
   readonly #requestCounts = new Map<number, number>()
-  readonly #lastFaults = new Map<string, LastFault>()
   #first: CapturedRequest | undefined
   #hasOverflowed = false
   #holds = 0
@@ -90,11 +75,11 @@ export class WorldModel implements Responder {
     this.#unwrapped = new UnwrappedTools(state, calibration, readOnly)
     this.stage = new Stage(script, this)
     this.lanes = [script.main, ...script.sideLanes].map(
-      (lane, number) => new LaneResponder(lane, number, (...place) => this.#slotOf(number, ...place), calibration),
+      (lane, number) => new LaneResponder(lane, number, (...place) => this.slotOf(number, ...place), calibration),
     )
   }
 
-  #slotOf(lane: number, position: number, index: number, name: string): Slot {
+  slotOf(lane: number, position: number, index: number, name: string): Slot {
     const key = `${lane} ${position} ${index} ${name}`
     let slot = this.#slots.get(key)
     if (slot) return slot
@@ -225,14 +210,15 @@ export class WorldModel implements Responder {
     const isFinal = lane === 0 || !isAside || !!step?.isFinal
     if (!step) return textTurn('Understood.', isFinal)
     // Slots of their own, because these calls are no part of the script.
-    const slots = step.reply.slots.map(({ index, name }) => this.#slotOf(lane, -1 - step.position, index, name))
+    const slots = step.reply.slots.map(({ index, name }) => this.slotOf(lane, -1 - step.position, index, name))
     const body = step.reply.plan.body.map((block) => (block.type === 'call' ? { ...block, id: '' } : block))
     return { plan: { ...step.reply.plan, body }, slots, isFinal }
   }
 
   /** Keeps a request waiting for the explorer. */
   #wait(name: string, entry: RequestEntry, turn: Turn, client: Client | undefined): Promise<Plan> {
-    const outage = this.#outageAt(entry)
+    // Every rule hears of the request, and the first that has a change for it wins.
+    const ruled = this.#state.rules.map((rule) => rule(entry, turn)).find(Boolean)
     return new Promise((resolve) => {
       const leave = (): void => {
         this.#state.remove(operation)
@@ -240,8 +226,6 @@ export class WorldModel implements Responder {
       }
       const answer = (change?: ReplyChange): void => {
         client?.gone.removeEventListener('abort', leave)
-        if (change && change !== outage && (change.lasts || change.onRetry))
-          this.#lastFaults.set(entry.thread, { entry, change, since: this.#timers.now(), repeats: 0 })
         resolve(this.#held(this.#serve(entry, turn, client, change), change, name))
       }
       const operation: Operation = {
@@ -250,37 +234,14 @@ export class WorldModel implements Responder {
         rank: entry.lane > 0 ? ranks.laneRequest : ranks.request,
         moment: `while ${entry.agent ?? 'the agent'} waits for the model`,
         entry,
-        plan: outage ? outage.apply(turn.plan) : turn.plan,
-        slots: turn.slots,
-        proceed: () => answer(outage),
+        ...turn,
+        isChanged: !!ruled,
+        proceed: () => answer(ruled),
         answer,
       }
       client?.gone.addEventListener('abort', leave)
       this.#state.add(operation)
     })
-  }
-
-  /** The fault that still lasts for this request. Any other request of the same conversation ends it. */
-  #outageAt(entry: RequestEntry): ReplyChange | undefined {
-    const last = this.#lastFaults.get(entry.thread)
-    if (!last) return undefined
-    this.#lastFaults.delete(entry.thread)
-    if (
-      !isSameRequest(last.entry.request, entry.request) ||
-      (!isScripted(entry.purpose) && entry.purpose !== 'summary')
-    )
-      return undefined
-    const { change } = last
-    change.onRetry?.()
-    if (!change.lasts) return undefined
-    if (this.#timers.now() - last.since > this.#setup.timing.outageMs) {
-      this.liftedOutage = true
-      return undefined
-    }
-    if (++last.repeats >= maxAttempts)
-      this.endlessRetries = `The agent has sent the same request ${maxAttempts} times, and never gives up.`
-    this.#lastFaults.set(entry.thread, last)
-    return { ...change, note: { ...change.note, repeats: last.repeats } }
   }
 
   /** Gives the turn's calls ids that were never sent before, as a real model's are. */
@@ -289,21 +250,23 @@ export class WorldModel implements Responder {
     const body = plan.body.map((block) => {
       if (block.type !== 'call') return block
       const slot = slots[next++] as Slot
-      const sending = (this.#sendings.get(slot) ?? 0) + 1
-      this.#sendings.set(slot, sending)
-      const scripted = slot.position < 0 ? `call_again_${-slot.position}_${next}` : responder.scriptedId(slot, block.id)
+      const isOwn = slot.position >= 0
+      const scripted = isOwn ? responder.scriptedId(slot, block.id) : 'call_extra'
+      const sending = (this.#sendings.get(isOwn ? slot : scripted) ?? 0) + 1
+      this.#sendings.set(isOwn ? slot : scripted, sending)
       const id = sending === 1 ? scripted : `${scripted}-${sending}`
-      this.stage.noteId(block.id || scripted, id)
+      if (isOwn) this.stage.noteId(block.id || scripted, id)
       return { ...block, id }
     })
     return { ...plan, body }
   }
 
-  #serve(to: RequestEntry, turn: Turn, client: Client | undefined, change?: ReplyChange): Plan {
+  #serve(to: RequestEntry, due: Turn, client: Client | undefined, change?: ReplyChange): Plan {
     const state = this.#state
     const responder = this.lanes[to.lane] as LaneResponder
+    const turn = change?.revise?.(due) ?? due
     const scripted = this.#withFreshIds(turn, responder)
-    const plan = change ? change.apply(scripted) : scripted
+    const plan = change?.apply?.(scripted) ?? scripted
     const whole = !isFault(plan)
     const { slots, isFinal } = turn
     const reply: ReplyEntry = {
@@ -321,9 +284,9 @@ export class WorldModel implements Responder {
     for (const [index, block] of callsIn(sent).entries()) {
       const call = state.calls.add(slots[index] as Slot, block.id, block.args, block.partial)
       if (whole && state.wrapped.has(block.name)) state.awaited.add(call)
-      if (isScripted(to.purpose)) this.#unwrapped.sent(call, to, whole)
+      if (isScripted(to.purpose) && !call.slot.madeUp) this.#unwrapped.sent(call, to, whole)
     }
-    if (to.position !== undefined) responder.served(to.position, turn, plan)
+    if (to.position !== undefined && !change?.strays) responder.served(to.position, turn, plan)
     if (to.purpose === 'summary' && to.lane > 0 && whole) this.#history.noteSummary(textIn(reply).trim(), to.request)
     this.#hasOverflowed ||= plan.ending.type === 'fail' && plan.ending.kind === 'context_overflow'
     // To wait is no fault, so a silence ends as a proxy would end it.

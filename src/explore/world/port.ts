@@ -1,6 +1,7 @@
 // All that an instance of an agent can ask of the world. A tool or a write asks for permission with `begin`, waits there
 // for the explorer, and reports with `end`. Once its instance has crashed, the port answers nothing.
 
+import { once } from 'node:events'
 import { ModelFront } from '../../bench/script/scripted-model.ts'
 import type { Handler } from '../../bench/server/connection.ts'
 import { Desk } from '../../bench/server/desk.ts'
@@ -23,7 +24,8 @@ export interface CallReference {
 export type CallOutcome = { tookEffect: true; result: unknown } | { tookEffect: false }
 
 export type Work =
-  | { type: 'tool'; name: string; params: readonly unknown[]; readOnly: boolean; key: unknown }
+  /** `signal` is one that the agent has handed to the tool. */
+  | { type: 'tool'; name: string; params: readonly unknown[]; readOnly: boolean; key: unknown; signal?: AbortSignal }
   | { type: 'write'; method: string; hasLanded: boolean }
 
 /** Run the work and report it with `end`, or else give the agent `instead`. */
@@ -114,77 +116,76 @@ export class WorldPort {
   /** What the agent hears of work that has ended. */
   #heard(outcome: Settled, fate: Fate): Promise<Settled> {
     if (fate.type === 'run, then' && !this.#isCutOff) fate.act()
-    return fate.type === 'run, then' || this.#isCutOff ? never : Promise.resolve(outcome)
+    if (fate.type === 'run, then' || this.#isCutOff) return never
+    if (fate.type === 'run, then fail') return Promise.resolve({ error: { thrown: fate.error } })
+    const change = fate.type === 'run' && !outcome.error && fate.change
+    return Promise.resolve(change ? { value: change(outcome.value) } : outcome)
   }
 
-  #beginTool({ name, params, readOnly, key }: Extract<Work, { type: 'tool' }>): Promise<Permission> {
+  #beginTool({ name, params, readOnly, key, signal }: Extract<Work, { type: 'tool' }>): Promise<Permission> {
     const state = this.#state
     const call = state.calls.find(name, params, 'tool')
-    const label = call?.slot.label ?? name
-    const isReadOnly = readOnly || this.#setup.readOnly.includes(name)
+    const { madeUp, label = name } = call?.slot ?? {}
+    const isHarmless = !!madeUp && !!call?.whole && !madeUp.flaw?.isIn(params)
+    const isReadOnly = readOnly || isHarmless || this.#setup.readOnly.includes(name)
     const use: ToolUse = { label, name, params, call, readOnly: isReadOnly, key, wrapped: true }
-    state.record({ type: 'started', use })
+    state.record({ type: 'started', use, wasToldToStop: !!signal?.aborted })
     if (call) state.awaited.delete(call)
-    return new Promise((resolve) => {
-      const decide = (fate: Fate): void => {
-        const end = (outcome: Settled): Promise<Settled> => {
-          const delivered = fate.type === 'run' && !this.#isCutOff
-          if (outcome.error)
-            state.record({ type: 'threw', use, error: outcome.error.thrown, injected: fate.type === 'fail' })
-          else state.record({ type: 'finished', use, result: outcome.value, delivered })
-          if (call?.whole && !outcome.error) call.slot.landed = true
-          return this.#heard(outcome, fate)
-        }
-        if (fate.type === 'fail') resolve({ instead: end({ error: { thrown: fate.error } }) })
-        // The law is broken by the start. The real tool is spared arguments that the script never gave it.
-        else if (call?.partial)
-          resolve({ instead: end({ value: this.#setup.calibration?.returns.get(call.slot.key) ?? 'Done.' }) })
-        else resolve({ end })
-      }
-      const [point, moment] = [`tool ${label}`, `while ${label} is running`]
-      state.add({
-        type: 'tool',
-        name: point,
-        rank: rankOf(call),
-        moment,
-        use,
-        decide,
-        proceed: () => decide({ type: 'run' }),
-      })
-    })
+    const { promise, resolve } = Promise.withResolvers<Permission>()
+    const decide = (fate: Fate): void => resolve(this.#permit(use, fate, signal))
+    const [point, moment] = [`tool ${label}`, `while ${label} is running`]
+    state.add({ type: 'tool', name: point, rank: rankOf(call), moment, use, decide, proceed: () => decide({ type: 'run' }) })
+    const { onToolStart } = state
+    state.onToolStart = undefined
+    onToolStart?.()
+    return promise
+  }
+
+  #permit(use: ToolUse, fate: Fate, signal: AbortSignal | undefined): Permission {
+    const state = this.#state
+    const { call } = use
+    const end = (outcome: Settled): Promise<Settled> => {
+      const delivered = fate.type === 'run' && !this.#isCutOff
+      if (outcome.error) state.record({ type: 'threw', use, error: outcome.error.thrown, injected: fate.type === 'fail' })
+      else state.record({ type: 'finished', use, result: outcome.value, delivered })
+      if (fate.type === 'run, then fail' && !outcome.error) state.record({ type: 'threw', use, error: fate.error, injected: false })
+      if (call?.whole && !outcome.error) call.slot.landed = true
+      return this.#heard(outcome, fate)
+    }
+    if (fate.type === 'fail') return { instead: end({ error: { thrown: fate.error } }) }
+    if (fate.type === 'hang') {
+      const aborted = signal?.aborted ? Promise.resolve() : signal ? once(signal, 'abort') : never
+      return { instead: aborted.then(() => end({ error: { thrown: signal?.reason } })) }
+    }
+    if (!call?.partial && !call?.slot.madeUp) return { end }
+    // A law is broken by the start, if at all. The real tool is spared a call that the script never made.
+    const usual = this.#setup.calibration?.returns.get(call.slot.madeUp?.like ?? call.slot.key)
+    return { instead: end({ value: usual ?? 'Done.' }) }
   }
 
   #beginWrite({ method, hasLanded }: Extract<Work, { type: 'write' }>): Promise<Permission> {
     return new Promise((resolve) => {
       const decide = (fate: Fate): void => {
         const end = (outcome: Settled): Promise<Settled> => this.#heard(outcome, fate)
-        if (fate.type !== 'fail') this.#state.record({ type: 'wrote', name: method })
+        this.#state.record({ type: fate.type === 'fail' ? 'write_failed' : 'wrote', name: method })
         resolve(fate.type === 'fail' ? { instead: end({ error: { thrown: fate.error } }) } : { end })
       }
       const moment = hasLanded ? `just after ${method} is written` : `before ${method} is written`
       const proceed = (): void => decide({ type: 'run' })
-      this.#state.add({
-        type: 'write',
-        name: `write ${method}`,
-        rank: ranks.write,
-        moment,
-        method,
-        hasLanded,
-        decide,
-        proceed,
-      })
+      this.#state.add({ type: 'write', name: `write ${method}`, rank: ranks.write, moment, method, hasLanded, decide, proceed })
     })
   }
 
-  /** Asks a person to approve a call. One who has said no says no again. */
-  ask({ name, args, callId }: CallReference): Promise<boolean> {
+  /** Asks a person to approve a call. One who has said no says no again. `onRepeat` takes an answer that comes twice. */
+  ask({ name, args, callId }: CallReference, onRepeat?: (approved: boolean) => void): Promise<boolean> {
     if (this.#isCutOff) return never
     const state = this.#state
     const call = state.calls.find(name, [args], 'ask', callId)
     const label = call?.slot.label ?? name
     if (call) state.awaited.delete(call)
     const wasDenied = entriesOf(state.ledger, 'answered').some(([entry]) => entry.label === label && !entry.approved)
-    return new Promise((resolve) => {
+    state.record({ type: 'asked', label, name, call })
+    return new Promise((resolve, reject) => {
       const answer = (approved: boolean): void => {
         state.record({ type: 'answered', label, name, call, approved })
         resolve(approved)
@@ -194,9 +195,15 @@ export class WorldPort {
         name: `approval of ${label}`,
         rank: rankOf(call),
         moment: `while ${label} waits for approval`,
+        label,
         wasDenied,
         proceed: () => answer(!wasDenied),
         deny: () => answer(false),
+        fail(error) {
+          state.record({ type: 'ask_failed', label })
+          reject(error)
+        },
+        repeat: onRepeat && (() => this.#isCutOff || onRepeat(!wasDenied)),
       })
     })
   }

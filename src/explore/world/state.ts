@@ -1,7 +1,8 @@
 import type { Plan } from '../../bench/script/reply.ts'
 import type { Doubt } from '../report.ts'
-import { type SentCall, SentCalls, type Slot } from './calls.ts'
+import { type SentCall, SentCalls } from './calls.ts'
 import type { LedgerEntry, Purpose, ReplyNote, RequestEntry, ToolUse } from './ledger.ts'
+import type { Turn } from './responder.ts'
 
 /** How some work ended: a command, a tool's call or a write. */
 export interface Settled {
@@ -25,27 +26,39 @@ export interface Timing {
   silenceMs: number
   /** The longest outage. */
   outageMs: number
+  /** How long a user waits through a stall before cancelling. */
+  patienceMs: number
+  /** A cancelled exchange settles within this. */
+  promptMs: number
 }
 
 /** A change to the reply that a request is due. */
 export interface ReplyChange {
-  apply(plan: Plan): Plan
+  /** What the model decides in place of the turn that is due. The step still counts as served, unless it `strays`. */
+  revise?(turn: Turn): Turn
+  strays?: boolean
+  /** What happens to the reply on its way out, once its calls have their ids. */
+  apply?(plan: Plan): Plan
   note: ReplyNote
-  /** The same request gets the same change whenever it comes again. */
-  lasts?: boolean
   /** Holds the stream after this many blocks, until a move lets the rest go or `until` resolves. */
   hold?: { blocks: number; until?: Promise<void> }
-  /** Called if the very same request comes again. */
-  onRetry?(): void
 }
+
+/** Set by a move whose effect outlasts one reply. It is asked about each later request of the same message. */
+export type ReplyRule = (entry: RequestEntry, turn: Turn) => ReplyChange | undefined
 
 /** What becomes of a tool's call or a store's write. */
 export type Fate =
-  | { type: 'run' }
+  /** `change` gives what the agent gets in place of the result. */
+  | { type: 'run'; change?(result: unknown): unknown }
   /** It fails, and has no effect. */
   | { type: 'fail'; error: Error }
+  /** It has its effect, and the agent hears only of an error. */
+  | { type: 'run, then fail'; error: Error }
   /** It has its effect, and then `act` is called in place of telling the agent. */
   | { type: 'run, then'; act(): void }
+  /** It has no effect, and ends only if a signal that it was handed is aborted. */
+  | { type: 'hang' }
 
 interface Waiting {
   /** The name of its point, as in "request 2" or "tool refund". */
@@ -61,11 +74,13 @@ interface Waiting {
 /** Something that the agent has asked of the world, and that waits for the explorer. */
 export type Operation = Waiting &
   (
-    | { type: 'request'; entry: RequestEntry; plan: Plan; slots: readonly Slot[]; answer(change: ReplyChange): void }
+    /** `isChanged` if a rule has already changed what it is due. */
+    | ({ type: 'request'; entry: RequestEntry; isChanged: boolean; answer(change: ReplyChange): void } & Turn)
     /** The rest of a stream that a move has held. */
     | { type: 'stream' }
     | { type: 'tool'; use: ToolUse; decide(fate: Fate): void }
-    | { type: 'approval'; wasDenied: boolean; deny(): void }
+    /** `repeat` delivers the answer a second time, if the agent has said where. */
+    | { type: 'approval'; label: string; wasDenied: boolean; deny(): void; fail(error: Error): void; repeat?(): void }
     /** `hasLanded` if the write was seen only once it had been made. */
     | { type: 'write'; method: string; hasLanded: boolean; decide(fate: Fate): void }
   )
@@ -93,6 +108,16 @@ export class RunState {
   exchange = 0
   /** Compactions that the user has asked for, and that are under way. */
   compactions = 0
+  /** They end with the message that is being handled. */
+  rules: ReplyRule[] = []
+  /** Called in the very tick in which the next tool starts. */
+  onToolStart: (() => void) | undefined
+  /** A move has made the rest of this run no place for other orders, or for any other move. */
+  frozen: 'orders' | 'all' | undefined
+  /** Ends the run. Unless it is empty, it says how the agent is stuck. */
+  end: string | undefined
+  /** An outage was lifted while the agent was still trying. */
+  liftedOutage = false
   doubt: Doubt | undefined
   /** Makes the search throw, because the test itself is wrong. */
   mistake: { error: unknown } | undefined

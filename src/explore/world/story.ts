@@ -37,10 +37,10 @@ function contentOf(plan: Plan): string {
 function replyLine({ to: { request, agent }, plan, note, whole }: EntryOf<'reply'>): string {
   const { ending } = plan
   const scripted = ending.type === 'fail' ? ending.kind : ending.type === 'cut' ? `a ${ending.how}` : ending.reason
-  const telling = request.stream ? note?.telling : note?.telling.replace('the stream', 'the response')
+  const telling = note?.telling
   const trouble = whole ? undefined : (telling ?? `it ends with ${scripted}, as scripted`)
   const who = agent && excerpt(agent, 40)
-  if (note?.repeats) return `${who ?? 'The agent'} tries ${plural(note.repeats, 'more time')}, with the same end.`
+  if (note?.repeats) return `${who ?? 'The agent'} asks ${plural(note.repeats, 'more time')}, with the same end.`
   if (trouble && blocksOf(plan).length === 0) return `${who ?? 'The agent'} asks the model, but ${trouble}.`
   const remark = trouble ? `, but ${trouble}` : telling ? `, ${telling}` : ''
   return `${who ? `In ${who}, the` : 'The'} model ${contentOf(plan)}${remark}.`.replace(/([.?!])"\.$/, '$1"')
@@ -101,7 +101,20 @@ function lineOf(entry: LedgerEntry, ledger: Ledger, isLast: boolean, isRepeat: b
       return `The user adds "${entry.text}"`
     case 'steer_accepted':
     case 'wrote':
+    case 'unheeded':
       return undefined
+    case 'asked':
+      return isLast ? `The agent asks for approval of ${entry.label}.` : undefined
+    case 'ask_failed':
+      return `Asking for approval of ${entry.label} throws.`
+    case 'write_failed':
+      return `${entry.name} fails, and writes nothing.`
+    case 'stall':
+      return entry.of === 'tool' || entry.of === 'approval' ? `${entry.what} never answers.` : undefined
+    case 'gave_up':
+      return 'The agent is still waiting when the user loses patience.'
+    case 'duplicate':
+      return entry.what === 'owner' ? 'A second process resumes the same conversation.' : `The ${entry.what} arrives a second time.`
     case 'stray':
       return `Nothing handles the error "${errorLine(entry.error, 100)}"`
     case 'compact':
@@ -123,6 +136,7 @@ export function storyOf(ledger: Ledger, end = ledger.length - 1): string[] {
     return !!repeats && told.slice(at).some((later) => later.type === 'reply' && later.note?.repeats === repeats + 1)
   }
   const lines = told.flatMap((entry, at) => {
+    if ('use' in entry && entry.use.call?.slot.madeUp && !entry.use.call.slot.madeUp.flaw && at < end) return []
     const slot = entry.type === 'finished' ? entry.use.call?.slot : undefined
     const isRepeat = slot !== undefined && landed.has(slot)
     landed.add(slot)

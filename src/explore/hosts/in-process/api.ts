@@ -6,8 +6,11 @@ import type { ExploredRun } from '../../engine/judge.ts'
 import type { Law, MoveKind } from '../../report.ts'
 import type { CallOutcome, CallReference } from '../../world/port.ts'
 
-/** Gives the agent one message. Resolving claims success, and rejecting admits failure or a cancel. */
-export type Send = (input: string, options: { signal: AbortSignal }) => PromiseLike<unknown>
+/**
+ * Gives the agent one message. Resolving claims success, and rejecting admits failure or a cancel.
+ * `messageId` is the same when the message is resumed, or arrives twice.
+ */
+export type Send = (input: string, options: { signal: AbortSignal; messageId?: string }) => PromiseLike<unknown>
 
 /** One conversation. Each optional member unlocks a move. */
 export interface AgentMembers {
@@ -19,6 +22,8 @@ export interface AgentMembers {
   compact?(): unknown
   /** Gives a second conversation that starts from this one's present. */
   fork?(): Agent | PromiseLike<Agent>
+  /** It handles a message or an approval that arrives twice, and a second process that resumes beside the first. */
+  handlesDuplicates?: boolean
   /** Called when the run is over, also on an agent that has crashed. Free its connections and processes here. */
   close?(): unknown
 }
@@ -50,8 +55,8 @@ export interface World {
   ): (...params: Params) => Promise<Awaited<Result>>
   /** A value that is created once a run and survives a crash. Each asynchronous call, at any depth, is a place to crash. */
   durable<Value extends object>(key: string, create: () => Value, options?: DurableOptions): Value
-  /** Asks a person to approve a call. */
-  ask(call: CallReference): Promise<boolean>
+  /** Asks a person to approve a call. `onRepeat` is where the answer goes if it arrives a second time. */
+  ask(call: CallReference, onRepeat?: (approved: boolean) => unknown): Promise<boolean>
   /** Asks an operator, who knows the truth, whether an interrupted call took effect. */
   outcomeOf(call: CallReference): Promise<CallOutcome>
 }

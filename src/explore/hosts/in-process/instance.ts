@@ -30,6 +30,18 @@ export async function settledOf(work: () => unknown): Promise<Settled> {
   }
 }
 
+/** Frameworks hand a tool its signal as a parameter, or in some options or context. */
+function signalIn(values: readonly unknown[], depth = 0): AbortSignal | undefined {
+  for (const value of values) {
+    if (value instanceof AbortSignal) return value
+    if (typeof value !== 'object' || value === null || Array.isArray(value) || depth > 2) continue
+    const { signal, abortSignal, details, config } = value as Record<string, unknown>
+    const found = signalIn([signal, abortSignal, details, config], depth + 1)
+    if (found) return found
+  }
+  return undefined
+}
+
 function checked(call: CallReference, method: string): CallReference {
   if (typeof call?.name === 'string') return call
   throw new TypeError(`world.${method} takes the call, as { name, args }.`)
@@ -55,6 +67,7 @@ export class InProcessInstance implements Instance {
       const agent = membersOf(await build(world), '"agent"')
       this.agent = agent
       for (const ability of ['resume', 'steer', 'compact', 'fork'] as const) if (agent[ability]) this.can.add(ability)
+      if (agent.handlesDuplicates) this.can.add('duplicate')
     })
   }
 
@@ -84,7 +97,7 @@ export class InProcessInstance implements Instance {
             name,
             params,
             readOnly,
-            key: idempotencyKey?.(...params),
+            key: idempotencyKey?.(...params), signal: signalIn(params),
           })
           const run = (): Promise<Settled> => this.#runTool(name, () => fn(...params))
           const { value, error } = await ('end' in permission ? permission.end(await run()) : permission.instead)
@@ -96,7 +109,9 @@ export class InProcessInstance implements Instance {
         checkDurable(key, create, options)
         return this.#setting.durable(key, create, options)
       },
-      ask: async (call) => port.ask(checked(call, 'ask')),
+      // The agent may refuse an answer that it has already had.
+      ask: async (call, onRepeat) =>
+        port.ask(checked(call, 'ask'), typeof onRepeat === 'function' ? (approved) => this.#setting.scope.enter(() => settledOf(() => onRepeat(approved))) : undefined),
       outcomeOf: async (call) => port.outcomeOf(checked(call, 'outcomeOf')),
     }
   }
@@ -127,11 +142,11 @@ export class InProcessInstance implements Instance {
     const agent = this.agent as AgentMembers
     if (command.type === 'cancel') return this.#aborter.abort()
     if (command.type === 'steer') return agent.steer?.(command.text)
-    if (command.type !== 'send' && command.type !== 'resume') return agent[command.type]?.()
-    this.#aborter = new AbortController()
-    const options = { signal: this.#aborter.signal }
+    if (!('id' in command)) return agent[command.type]?.()
+    if (command.type !== 'duplicate') this.#aborter = new AbortController()
+    const options = { signal: this.#aborter.signal, messageId: command.id }
     if (command.type === 'resume') return agent.resume?.(command.text, options)
-    return (this.#forks[command.fork ?? -1] ?? agent).send(command.text, options)
+    return ((command.type === 'send' && this.#forks[command.fork ?? -1]) || agent).send(command.text, options)
   }
 
   kill(): void {
