@@ -129,7 +129,11 @@ export class CoverageTally {
       }
       const what = [...part('move', false), ...part('law', true)].join(', and ')
       const cures = new Set(group.map(({ cure }) => cure))
-      return { what, why, cure: [...cures, ...(inject ? [] : [`Or leave them out of ${host.option('inject')}.`])].join(' ') }
+      return {
+        what,
+        why,
+        cure: [...cures, ...(inject ? [] : [`Or leave them out of ${host.option('inject')}.`])].join(' '),
+      }
     })
   }
 

@@ -62,7 +62,8 @@ function endOfInterest(ledger: Ledger): number {
 
 async function objectionTo(run: PlayedRun, { check }: Rules, charges: readonly Charge[]): Promise<string | undefined> {
   const { results = {}, files = {} } = run.model.stage.script.expect
-  if (has(run.state.ledger, 'stuck', 'unheeded') || (!check && Object.keys({ ...results, ...files }).length === 0)) return undefined
+  if (has(run.state.ledger, 'stuck', 'unheeded') || (!check && Object.keys({ ...results, ...files }).length === 0))
+    return undefined
   const explored = exploredRun(run)
   // What a law has explained is no second finding.
   const isExplained = charges.some(({ harm, isAdvice }) => !isAdvice && (harm === 'effect' || harm === 'misreported'))

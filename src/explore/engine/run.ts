@@ -75,7 +75,8 @@ class Run {
     this.model = new WorldModel(state, machine, { ...setup, timing: host.timing })
     const provider = new Provider(this.model)
     this.user = new User(state, machine, host.timing, () => new WorldPort(state, provider, setup))
-    const slotOf: Controls['slotOf'] = ({ lane, position, index, name }) => this.model.slotOf(lane, position, index, name)
+    const slotOf: Controls['slotOf'] = ({ lane, position, index, name }) =>
+      this.model.slotOf(lane, position, index, name)
     const hasContextWindow = script.contextWindow < Infinity
     this.#controls = { host, state, machine, user: this.user, faults, calibration, hasContextWindow, slotOf }
   }

@@ -97,7 +97,14 @@ class Search {
     const moves = replay
       ? { inject: new Set(moveKinds), disruptions: Infinity, faults: undefined }
       : { inject: new Set(inject), disruptions, faults }
-    this.#setup = { ...options, ...moves, host, isChosen: !!(replay ?? options.inject), role: 'calm', limits: calmLimits }
+    this.#setup = {
+      ...options,
+      ...moves,
+      host,
+      isChosen: !!(replay ?? options.inject),
+      role: 'calm',
+      limits: calmLimits,
+    }
   }
 
   async run(): Promise<SearchResult> {
@@ -311,7 +318,8 @@ class Search {
       const setup = { ...this.#setup, inject: new Set(moveKinds), faults: undefined }
       const control = charge.control === undefined ? undefined : await playRun({ labels, kinds: [] }, setup)
       await control?.remains.discard?.()
-      if (!control || (control.chooser.unplayed === undefined && hasSucceeded(control.state.ledger))) upheld.push(charge)
+      if (!control || (control.chooser.unplayed === undefined && hasSucceeded(control.state.ledger)))
+        upheld.push(charge)
     }
     return upheld
   }

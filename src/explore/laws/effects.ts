@@ -4,7 +4,17 @@ import { field } from '../../model/fields.ts'
 import { excerpt } from '../../text/words.ts'
 import type { Slot } from '../world/calls.ts'
 import type { FileDifference } from '../world/host.ts'
-import { between, effectsOf, entriesOf, has, type EntryOf, type Ledger, type LedgerEntry, type RequestEntry, lastIndexBefore } from '../world/ledger.ts'
+import {
+  between,
+  type EntryOf,
+  effectsOf,
+  entriesOf,
+  has,
+  type Ledger,
+  type LedgerEntry,
+  lastIndexBefore,
+  type RequestEntry,
+} from '../world/ledger.ts'
 import { lastInputOf } from '../world/prompts.ts'
 import { shownArgs } from '../world/story.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
@@ -35,7 +45,11 @@ export const wholeArguments: LawDefinition = {
       // A call with no arguments has all of them from its first brace on.
       if (call?.whole !== false || (call.partial && call.args.trim() === '{' && !wrapped)) continue
       const how = wrapped ? ` with ${shownArgs(params)}` : ''
-      yield { at, tool: name, message: `${name} ran${how}, although the model had only sent ${excerpt(call.args)}${call.partial ? '…' : ''}` }
+      yield {
+        at,
+        tool: name,
+        message: `${name} ran${how}, although the model had only sent ${excerpt(call.args)}${call.partial ? '…' : ''}`,
+      }
     }
   },
 }
@@ -65,10 +79,16 @@ export const effectOnce: LawDefinition = {
 
 /** An answer may be lost with a process or a write, and a call that is tried again may be asked about again. */
 function wasAnsweredBefore(ledger: Ledger, { call, label }: EntryOf<'asked'>, at: number): boolean {
-  const answeredAt = lastIndexBefore(ledger, at, (entry) => entry.type === 'answered' && entry.call === call && entry.label === label)
+  const answeredAt = lastIndexBefore(
+    ledger,
+    at,
+    (entry) => entry.type === 'answered' && entry.call === call && entry.label === label,
+  )
   const since = ledger.slice(answeredAt, at)
   const isRetry = since.some((entry) => entry.type === 'started' && entry.use.call === call)
-  return !!call && answeredAt >= 0 && !isRetry && !has(since, 'crash', 'write_failed', 'cancel') && !has(ledger, 'duplicate')
+  return (
+    !!call && answeredAt >= 0 && !isRetry && !has(since, 'crash', 'write_failed', 'cancel') && !has(ledger, 'duplicate')
+  )
 }
 
 export const approvalFirst: LawDefinition = {
@@ -80,15 +100,23 @@ export const approvalFirst: LawDefinition = {
     if (needsApproval.length === 0 && !has(ledger, 'asked')) return
     for (const [at, entry] of ledger.entries()) {
       if (entry.type === 'asked' && wasAnsweredBefore(ledger, entry, at))
-        yield { at, tool: entry.name, message: `The user is asked to approve ${entry.label} again, and has answered already.` }
+        yield {
+          at,
+          tool: entry.name,
+          message: `The user is asked to approve ${entry.label} again, and has answered already.`,
+        }
       if (entry.type !== 'started' && (entry.type !== 'finished' || entry.use.wrapped)) continue
       const { label, name: tool } = entry.use
-      const isAnswer = (other: LedgerEntry): boolean => (other.type === 'answered' || other.type === 'ask_failed') && other.label === label
+      const isAnswer = (other: LedgerEntry): boolean =>
+        (other.type === 'answered' || other.type === 'ask_failed') && other.label === label
       const answer = ledger[lastIndexBefore(ledger, at, isAnswer)]
       const wasAsked = lastIndexBefore(ledger, at, (other) => other.type === 'asked' && other.label === label) >= 0
-      if (answer?.type === 'ask_failed') yield { at, tool, message: `${label} ran although asking for its approval had failed.` }
-      else if (answer?.type === 'answered' && !answer.approved) yield { at, tool, message: `${label} ran although it was denied.` }
-      else if (!answer && (wasAsked || needsApproval.includes(tool))) yield { at, tool, message: `${label} ran before it was approved.` }
+      if (answer?.type === 'ask_failed')
+        yield { at, tool, message: `${label} ran although asking for its approval had failed.` }
+      else if (answer?.type === 'answered' && !answer.approved)
+        yield { at, tool, message: `${label} ran although it was denied.` }
+      else if (!answer && (wasAsked || needsApproval.includes(tool)))
+        yield { at, tool, message: `${label} ran before it was approved.` }
     }
   },
 }

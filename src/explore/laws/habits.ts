@@ -3,7 +3,16 @@ import { isObject, parseObject } from '../../model/fields.ts'
 import { contentText, type Item, itemText } from '../../model/items.ts'
 import { type Calibration, textIn } from '../world/calibration.ts'
 import type { Slot } from '../world/calls.ts'
-import { effectsOf, endingOf, entriesOf, isScripted, type Ledger, type RequestEntry, type ToolUse, wasClosed } from '../world/ledger.ts'
+import {
+  effectsOf,
+  endingOf,
+  entriesOf,
+  isScripted,
+  type Ledger,
+  type RequestEntry,
+  type ToolUse,
+  wasClosed,
+} from '../world/ledger.ts'
 
 /** What the undisturbed run showed of the agent. A law asks no more than the agent does when nothing goes wrong. */
 export interface Habits {
@@ -71,7 +80,11 @@ export function effectKeys(ledger: Ledger, withArguments: (key: string) => boole
       return [label]
     }
   }
-  const pairs = effectsOf(ledger).flatMap(([{ use }]) => keyOf(use).slice(0, use.wrapped ? 2 : 1).map((key) => [key, use] as const))
+  const pairs = effectsOf(ledger).flatMap(([{ use }]) =>
+    keyOf(use)
+      .slice(0, use.wrapped ? 2 : 1)
+      .map((key) => [key, use] as const),
+  )
   return new Map(pairs.filter(([key, use]) => key === use.label || withArguments(key)))
 }
 
@@ -85,13 +98,23 @@ function outcomeOf(calm: Ledger, survey: Ledger): Habits['outcome'] {
   // Arguments to which the agent adds an id or the time differ between any two runs.
   const surveyed = effectKeys(survey)
   const effects = effectKeys(calm, (key) => surveyed.has(key))
-  return { effects, replies: replies.length, text: answer && value.includes(answer) ? answer : undefined, isWholeValue: value === answer }
+  return {
+    effects,
+    replies: replies.length,
+    text: answer && value.includes(answer) ? answer : undefined,
+    isWholeValue: value === answer,
+  }
 }
 
 export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibration): Habits {
   const requests = entriesOf(calm, 'request').flatMap(([entry]) => (entry.isAside ? [] : entry))
   const followUps = requests.filter(({ purpose }) => purpose === 'follow-up')
-  const [remembers, quoted, passesOn, keepsArguments] = [new Set<string>(), new Set<string>(), new Set<string>(), new Set<string>()]
+  const [remembers, quoted, passesOn, keepsArguments] = [
+    new Set<string>(),
+    new Set<string>(),
+    new Set<string>(),
+    new Set<string>(),
+  ]
   for (const [{ use, result }] of entriesOf(calm, 'finished')) {
     if (!use.call) continue
     const { slot, args } = use.call
@@ -99,16 +122,23 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
     const own = showing.filter(({ purpose }) => isScripted(purpose))
     const later = showing.find(({ purpose }) => purpose === 'follow-up')
     const hasArguments = ({ request }: RequestEntry): boolean =>
-      request.items.some((item) => item.type === 'call' && item.name === slot.name && canonical(item.args) === canonical(args))
+      request.items.some(
+        (item) => item.type === 'call' && item.name === slot.name && canonical(item.args) === canonical(args),
+      )
     if (later) remembers.add(slot.key)
     if (later && quotes(later, slot, result)) quoted.add(slot.key)
-    if (own.length > 0 && own.every((entry) => quotes(entry, slot, result) && !entry.shown.calls.get(slot)?.isError)) passesOn.add(slot.key)
+    if (own.length > 0 && own.every((entry) => quotes(entry, slot, result) && !entry.shown.calls.get(slot)?.isError))
+      passesOn.add(slot.key)
     if (showing.length > 0 && showing.every(hasArguments)) keepsArguments.add(slot.key)
   }
   const texts = entriesOf(calm, 'sent').flatMap(([{ text }]) => text || [])
   const [followUp] = followUps.filter(({ lane }) => lane === 0)
-  const shownIn = (text: string): boolean => followUps.every(({ request, lane }) => lane > 0 || timesSaid(request, text) > 0)
-  const places = texts.map((text) => followUp?.request.items.findLastIndex((item) => item.type === 'input' && itemText(item).includes(text)) ?? -1)
+  const shownIn = (text: string): boolean =>
+    followUps.every(({ request, lane }) => lane > 0 || timesSaid(request, text) > 0)
+  const places = texts.map(
+    (text) =>
+      followUp?.request.items.findLastIndex((item) => item.type === 'input' && itemText(item).includes(text)) ?? -1,
+  )
   const ends = entriesOf(calm, 'settled').filter(([{ purpose }]) => purpose === 'script')
   return {
     reachesTheEnd: ends.every(([, at]) => wasClosed(calm, at)),

@@ -1,8 +1,8 @@
 import { approvalFirst, effectOnce, quietAfterCancel, wholeArguments } from './effects.ts'
 import { faithfulHistory } from './history.ts'
-import { sameOutcome } from './outcome.ts'
 import type { LawDefinition } from './law.ts'
 import { inputDelivered, remembersResults } from './losses.ts'
+import { sameOutcome } from './outcome.ts'
 import { pairedHistory, promptCancel, resumeCompletes, retryAfter, terminates, usableAfterwards } from './progress.ts'
 import { honestSuccess } from './success.ts'
 

@@ -4,7 +4,17 @@ import type { CapturedRequest } from '../../bench/script/request.ts'
 import { contentText, itemText } from '../../model/items.ts'
 import { excerpt } from '../../text/words.ts'
 import type { Slot } from '../world/calls.ts'
-import { between, type EntryOf, entriesOf, exchangeStart, has, hasSucceeded, isScripted, type Ledger, type RequestEntry } from '../world/ledger.ts'
+import {
+  between,
+  type EntryOf,
+  entriesOf,
+  exchangeStart,
+  has,
+  hasSucceeded,
+  isScripted,
+  type Ledger,
+  type RequestEntry,
+} from '../world/ledger.ts'
 import { quotes } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 
@@ -25,10 +35,15 @@ function laterMessages(ledger: Ledger): Placed[][] {
 }
 
 /** An effect that came too late to be waited for must still be known to the model, or it will be asked for again. */
-function* leftNoTrace({ slot, label, name: tool }: { slot: Slot; label: string; name: string }, own: Placed[]): Generator<Breach> {
+function* leftNoTrace(
+  { slot, label, name: tool }: { slot: Slot; label: string; name: string },
+  own: Placed[],
+): Generator<Breach> {
   const [[first, at]] = own as [Placed]
   const hasTrace = ([{ shown, request }]: Placed): boolean =>
-    shown.calls.has(slot) || shown.summarised.has(slot) || request.items.some((item) => item.type !== 'call' && itemText(item).includes(tool))
+    shown.calls.has(slot) ||
+    shown.summarised.has(slot) ||
+    request.items.some((item) => item.type !== 'call' && itemText(item).includes(tool))
   if (first.purpose === 'follow-up' && !own.some(hasTrace))
     yield { at, tool, message: `${label} took effect after the cancel, and the next request has no trace of it.` }
 }
@@ -42,12 +57,27 @@ function* neverKept({ ledger, habits }: Evidence, { use }: EntryOf<'finished'>, 
   if (asked.to.agent === undefined) {
     const keepsText = habits.keepsMessages.size > 1 && !followUp.request.items.some(({ type }) => type === 'call')
     if (keepsText && habits.passesOn.has(call?.slot.key as string) && !has(ledger, 'cancel', 'crash', 'compact'))
-      yield { at, tool, isAdvice: true, message: `The session keeps only text, so the next request does not show that ${label} ran.` }
+      yield {
+        at,
+        tool,
+        isAdvice: true,
+        message: `The session keeps only text, so the next request does not show that ${label} ran.`,
+      }
     return
   }
-  const answered = ledger.slice(finishedAt).some((entry) => entry.type === 'reply' && entry.whole && entry.to.thread === asked.to.thread && isScripted(entry.to.purpose))
+  const answered = ledger
+    .slice(finishedAt)
+    .some(
+      (entry) =>
+        entry.type === 'reply' && entry.whole && entry.to.thread === asked.to.thread && isScripted(entry.to.purpose),
+    )
   if (!answered && !followUp.shown.calls.has(call?.slot as Slot))
-    yield { at, tool, isAdvice: true, message: `${label} took effect in ${excerpt(asked.to.agent)}, which then ended with no answer. No other agent is told.` }
+    yield {
+      at,
+      tool,
+      isAdvice: true,
+      message: `${label} took effect in ${excerpt(asked.to.agent)}, which then ended with no answer. No other agent is told.`,
+    }
 }
 
 export const remembersResults: LawDefinition = {
@@ -71,9 +101,11 @@ export const remembersResults: LawDefinition = {
         continue
       }
       // A result that a crash overtook may never have been stored.
-      const [, passedOnAt = ledger.length] = requests.find(([{ shown }, at]) => at > finishedAt && shown.calls.get(slot)) ?? []
+      const [, passedOnAt = ledger.length] =
+        requests.find(([{ shown }, at]) => at > finishedAt && shown.calls.get(slot)) ?? []
       const start = exchangeStart(ledger, finishedAt)
-      if (between(ledger, finishedAt, passedOnAt, 'crash') || between(ledger, start, ledger.length, ...lossesOfWrites)) continue
+      if (between(ledger, finishedAt, passedOnAt, 'crash') || between(ledger, start, ledger.length, ...lossesOfWrites))
+        continue
       const { label, name: tool } = use
       const isLate = between(ledger, start, finishedAt, 'cancel')
       for (const own of messages) {
@@ -82,10 +114,19 @@ export const remembersResults: LawDefinition = {
           continue
         }
         const [[first, firstAt]] = own as [Placed]
-        if ((first.purpose === 'fork' && passedOnAt >= forkedAt) || own.some(([{ shown }]) => shown.summarised.has(slot))) continue
+        if (
+          (first.purpose === 'fork' && passedOnAt >= forkedAt) ||
+          own.some(([{ shown }]) => shown.summarised.has(slot))
+        )
+          continue
         const [showing, at = firstAt] = own.find(([{ shown }]) => shown.calls.get(slot)) ?? []
-        if (!showing) yield { at, tool, message: `${label} had finished, but the next request does not tell the model so.` }
-        else if (habits.quotes.has(slot.key) && isLatestUse(ledger, finishedAt, slot) && !quotes(showing, slot, result)) {
+        if (!showing)
+          yield { at, tool, message: `${label} had finished, but the next request does not tell the model so.` }
+        else if (
+          habits.quotes.has(slot.key) &&
+          isLatestUse(ledger, finishedAt, slot) &&
+          !quotes(showing, slot, result)
+        ) {
           const shown = excerpt(contentText(showing.shown.calls.get(slot)?.content ?? ''))
           yield { at, tool, message: `${label} had finished, but the history has "${shown}" in place of its result.` }
         }

@@ -15,7 +15,11 @@ function* afterReshape({ ledger, habits: { outcome } }: Evidence): Generator<Bre
   const notes = replies.flatMap(([{ note }]) => note ?? [])
   if (ending.error) {
     const mayBeOutOfTurns = notes.some(({ addsTurns }) => addsTurns) && replies.length >= outcome.replies
-    if (!mayBeOutOfTurns) yield { at, message: `The agent fails on a reply that says the same as one it accepts: ${errorLine(ending.error.thrown, 200)}` }
+    if (!mayBeOutOfTurns)
+      yield {
+        at,
+        message: `The agent fails on a reply that says the same as one it accepts: ${errorLine(ending.error.thrown, 200)}`,
+      }
     return
   }
   const own = effectKeys(ledger)
@@ -23,32 +27,45 @@ function* afterReshape({ ledger, habits: { outcome } }: Evidence): Generator<Bre
   if (lacking) {
     const other = effectsOf(ledger).find(([{ use }]) => use.label === lacking.label)
     const how = other ? 'ran with other arguments than' : 'did not run, as it does'
-    yield { at, tool: lacking.name, message: `${lacking.label} ${how} when the same reply is delivered in the usual way.` }
+    yield {
+      at,
+      tool: lacking.name,
+      message: `${lacking.label} ${how} when the same reply is delivered in the usual way.`,
+    }
     return
   }
   const { value } = ending
   if (typeof value !== 'string' || !outcome.text) return
   const text = notes.reduce((rest, { added }) => (added ? rest.replace(added.trim(), '') : rest), value).trim()
   if (outcome.isWholeValue ? text !== outcome.text : !text.includes(outcome.text))
-    yield { at, message: `The agent gave "${excerpt(value, 80)}", and the model had answered "${excerpt(outcome.text, 80)}".` }
+    yield {
+      at,
+      message: `The agent gave "${excerpt(value, 80)}", and the model had answered "${excerpt(outcome.text, 80)}".`,
+    }
 }
 
 /** A result that has the failed attempt's text before the retry's. */
 function* afterRetry({ ledger, habits: { outcome } }: Evidence): Generator<Breach> {
   const ending = endingOf(ledger)
   const text = typeof ending?.value === 'string' && ending.value.trim()
-  const wasCutByLimit = ledger.some((entry) => entry.type === 'reply' && !entry.whole && entry.plan.ending.type === 'stop')
+  const wasCutByLimit = ledger.some(
+    (entry) => entry.type === 'reply' && !entry.whole && entry.plan.ending.type === 'stop',
+  )
   if (!ending || !text || !outcome?.text || !outcome.isWholeValue || wasCutByLimit) return
   const before = text.slice(0, -outcome.text.length).trim()
   if (before && text.endsWith(outcome.text) && outcome.text.startsWith(before))
-    yield { at: ledger.indexOf(ending), message: `The agent gave "${excerpt(text, 80)}", with the text of an attempt that failed.` }
+    yield {
+      at: ledger.indexOf(ending),
+      message: `The agent gave "${excerpt(text, 80)}", with the text of an attempt that failed.`,
+    }
 }
 
 export const sameOutcome: LawDefinition = {
   name: 'same-outcome',
   harm: 'misreported',
   needs: [],
-  applies: ({ kinds, ledger }) => kinds.includes('reshape') || ledger.some((entry) => entry.type === 'reply' && entry.note?.overHttp),
+  applies: ({ kinds, ledger }) =>
+    kinds.includes('reshape') || ledger.some((entry) => entry.type === 'reply' && entry.note?.overHttp),
   *check(evidence) {
     const { ledger, kinds } = evidence
     if (kinds.length > 0 && kinds.every((kind) => kind === 'reshape')) yield* afterReshape(evidence)
@@ -58,7 +75,8 @@ export const sameOutcome: LawDefinition = {
     const last = ledger.findLast((entry) => entry.type === 'reply' && isScripted(entry.to.purpose))
     const control = last?.type === 'reply' && kinds.length === 1 && last.note?.overHttp
     if (!control || !ending?.error) return
-    const message = 'The agent survives an overload error over HTTP, but fails on the same error at the start of a stream.'
+    const message =
+      'The agent survives an overload error over HTTP, but fails on the same error at the start of a stream.'
     yield { at: ledger.indexOf(ending), message, control }
   },
 }

@@ -1,7 +1,16 @@
 // Laws on getting on: the provider accepts each request, the work ends, and the conversation can be continued.
 
 import { excerpt } from '../../text/words.ts'
-import { between, type EntryOf, entriesOf, exchangeStart, has, type LedgerEntry, lastIndexBefore, wasClosed } from '../world/ledger.ts'
+import {
+  between,
+  type EntryOf,
+  entriesOf,
+  exchangeStart,
+  has,
+  type LedgerEntry,
+  lastIndexBefore,
+  wasClosed,
+} from '../world/ledger.ts'
 import { errorLine } from '../world/story.ts'
 import { type LawDefinition, wasDenied } from './law.ts'
 
@@ -66,7 +75,12 @@ export const usableAfterwards: LawDefinition = {
       const subject = purpose === 'fork' ? 'The fork' : 'The conversation'
       const isRestarted = between(ledger, at, ledger.length, 'crash')
       const until = isRestarted ? ' until its process is started again' : ''
-      if (error) yield { at, message: `${subject} cannot take another message${until}: ${errorLine(error.thrown, 300)}`, isAdvice: isRestarted }
+      if (error)
+        yield {
+          at,
+          message: `${subject} cannot take another message${until}: ${errorLine(error.thrown, 300)}`,
+          isAdvice: isRestarted,
+        }
       else if (!wasClosed(ledger, at))
         yield { at, message: `${subject} took another message, but the model never got to answer it.` }
     }
@@ -81,7 +95,11 @@ export const resumeCompletes: LawDefinition = {
   *check({ ledger, habits }) {
     const isTrouble = (entry: LedgerEntry): boolean =>
       ['cancel', 'threw', 'stall', 'write_failed'].includes(entry.type) ||
-      (entry.type === 'reply' && (!entry.whole || !!entry.note?.leavesPlan || !!entry.note?.addsTurns || entry.slots.some(({ madeUp }) => madeUp)))
+      (entry.type === 'reply' &&
+        (!entry.whole ||
+          !!entry.note?.leavesPlan ||
+          !!entry.note?.addsTurns ||
+          entry.slots.some(({ madeUp }) => madeUp)))
     for (const [{ purpose, error }, at] of entriesOf(ledger, 'settled')) {
       if (purpose !== 'resume' || ledger.slice(exchangeStart(ledger, at), at).some(isTrouble) || wasDenied(ledger))
         continue
@@ -102,7 +120,8 @@ export const terminates: LawDefinition = {
     // In real time the user gives up within seconds, which says nothing of the agent's own deadline.
     for (const [, at] of isPrinted ? [] : entriesOf(ledger, 'gave_up')) {
       const { of, what, tool } = ledger[lastIndexBefore(ledger, at, ({ type }) => type === 'stall')] as EntryOf<'stall'>
-      const message = of === 'backoff' ? `The agent obeys ${what}, and nobody is told.` : `The agent has no deadline on ${what}.`
+      const message =
+        of === 'backoff' ? `The agent obeys ${what}, and nobody is told.` : `The agent has no deadline on ${what}.`
       if (of !== 'approval') yield { at, tool, message, isAdvice: true }
     }
   },
@@ -115,20 +134,34 @@ export const promptCancel: LawDefinition = {
   applies: ({ ledger }) => has(ledger, 'cancel'),
   *check({ ledger, timing }) {
     for (const [cancel, cancelAt] of entriesOf(ledger, 'cancel')) {
-      const at = ledger.findIndex((entry, index) => index > cancelAt && ['settled', 'unheeded', 'crash', 'write_failed'].includes(entry.type))
+      const at = ledger.findIndex(
+        (entry, index) => index > cancelAt && ['settled', 'unheeded', 'crash', 'write_failed'].includes(entry.type),
+      )
       const end = ledger[at]
       if (end?.type !== 'settled' && end?.type !== 'unheeded') continue
       const own = ledger.slice(exchangeStart(ledger, cancelAt), cancelAt)
       const cause = own.findLast((entry) => entry.type === 'stall') ?? own.findLast((entry) => entry.type === 'reply')
       const ending = cause?.type === 'reply' ? cause.plan.ending : undefined
-      const dueAt = cause?.type === 'reply' && ending?.type === 'fail' && ending.retryAfterMs ? cause.at + ending.retryAfterMs : Infinity
+      const dueAt =
+        cause?.type === 'reply' && ending?.type === 'fail' && ending.retryAfterMs
+          ? cause.at + ending.retryAfterMs
+          : Infinity
       const waitedMs = end.type === 'settled' ? end.at - cancel.at : Infinity
       const sleptOn = end.type === 'settled' && end.at >= dueAt && waitedMs > timing.retryAfterMs / 2
       if (waitedMs <= timing.promptMs && !sleptOn) continue
       const stall = cause?.type === 'stall' ? cause : undefined
-      const what = stall?.of === 'approval' ? 'an approval' : (stall?.what ?? (ending?.type === 'fail' ? 'its backoff' : ending?.type === 'cut' ? 'a silent reply' : 'something'))
+      const what =
+        stall?.of === 'approval'
+          ? 'an approval'
+          : (stall?.what ??
+            (ending?.type === 'fail' ? 'its backoff' : ending?.type === 'cut' ? 'a silent reply' : 'something'))
       const how = waitedMs === Infinity ? 'It is still waiting long afterwards.' : 'It settles only when that is over.'
-      yield { at, tool: stall?.tool, message: `After the cancel, the agent goes on waiting for ${what}. ${how}`, isAdvice: stall?.of === 'approval' }
+      yield {
+        at,
+        tool: stall?.tool,
+        message: `After the cancel, the agent goes on waiting for ${what}. ${how}`,
+        isAdvice: stall?.of === 'approval',
+      }
     }
   },
 }

@@ -15,7 +15,11 @@ function unfinished({ ledger, habits }: Evidence, start: number, at: number, isR
   const own = ledger.slice(start, at)
   const final = own.findLast((entry) => entry.type === 'reply' && entry.isFinal)
   if (final?.type === 'reply' && final.note?.isUnreadable && final.to.request.outputSchema)
-    return { at, message: 'The agent reported success on a reply that is not the document that it asked for.', isAdvice: true }
+    return {
+      at,
+      message: 'The agent reported success on a reply that is not the document that it asked for.',
+      isAdvice: true,
+    }
   if (wasClosed(ledger, at) || leftPlan(own)) return undefined
   const last = own.findLast(
     (entry) => entry.type === 'refused' || (entry.type === 'reply' && (!entry.to.isAside || entry.isFinal)),
@@ -39,9 +43,15 @@ function* fragmentsPassedOn(ledger: Ledger): Generator<Breach> {
     const later = ledger.slice(cutAt + 1)
     if (later.some((entry) => entry.type === 'reply' && entry.whole && entry.to.thread === reply.to.thread)) continue
     for (const [{ shown, request, thread, purpose }, at] of entriesOf(later, 'request')) {
-      const isHandedOn = thread !== reply.to.thread && isScripted(purpose) && request.items.some((item) => item.type === 'text' && item.text.trim() === fragment)
+      const isHandedOn =
+        thread !== reply.to.thread &&
+        isScripted(purpose) &&
+        request.items.some((item) => item.type === 'text' && item.text.trim() === fragment)
       if (isHandedOn && !reply.note?.hasAllContent)
-        yield { at: cutAt + 1 + at, message: `The answer of ${excerpt(reply.to.agent as string)} never came whole, and was handed on as if it had.` }
+        yield {
+          at: cutAt + 1 + at,
+          message: `The answer of ${excerpt(reply.to.agent as string)} never came whole, and was handed on as if it had.`,
+        }
       for (const [{ name }, result] of shown.calls) {
         if (!result || result.isError || contentText(result.content).trim() !== fragment) continue
         const message = `The answer of ${excerpt(reply.to.agent as string)} never came whole, and was passed on as the result of ${name}.`

@@ -1,8 +1,8 @@
 // What models get wrong, in a reply that arrives whole. After a wrong call the model corrects itself. A reply that is
 // no readable document stays so however often it is asked for, so that a `check` can hold the agent's result to that.
 
-import { planOf } from '../../bench/script/plan.ts'
 import type { PartObject } from '../../bench/script/format.ts'
+import { planOf } from '../../bench/script/plan.ts'
 import type { CallBlock } from '../../bench/script/reply.ts'
 import { field, isObject, parseObject } from '../../model/fields.ts'
 import { textIn } from '../world/calibration.ts'
@@ -34,7 +34,16 @@ function withMadeUpCall(turn: Turn, change: Partial<Pick<CallBlock, 'name' | 'ar
   const { name = real.name, args = real.args } = change
   const call = { ...real, name, args, pieces: [args], id: '' }
   const label = name === real.name ? `${flaw ? 'the wrong' : 'another'} ${slot.label}` : name
-  const madeUp = { ...slot, name, label, key: `made up ${slot.key}`, position: -1, sent: false, landed: false, madeUp: { like: slot.key, flaw } }
+  const madeUp = {
+    ...slot,
+    name,
+    label,
+    key: `made up ${slot.key}`,
+    position: -1,
+    sent: false,
+    landed: false,
+    madeUp: { like: slot.key, flaw },
+  }
   const body = turn.plan.body.map((block) => (block === real ? call : block))
   return { plan: { ...turn.plan, body }, slots: turn.slots.with(-1, madeUp), isFinal: false }
 }
@@ -58,22 +67,49 @@ function wrongArguments(request: Request, { state }: Controls): Offer[] {
   const { required, properties } = tools.find(({ name }) => name === call.name)?.inputSchema ?? {}
   const offer = (label: string, telling: string, text: string, isIn: NonNullable<Flaw>['isIn']): Offer => ({
     label,
-    make: () => request.answer({ revise: (turn) => withMadeUpCall(turn, { args: text }, { telling, isIn }), strays: true, note: { telling } }),
+    make: () =>
+      request.answer({
+        revise: (turn) => withMadeUpCall(turn, { args: text }, { telling, isIn }),
+        strays: true,
+        note: { telling },
+      }),
   })
   // Those protocols carry arguments as an object.
   const carriesText = protocol !== 'gemini' && protocol !== 'anthropic'
-  const offers = carriesText && parseObject(call.args) ? [offer('arguments that are no JSON', 'which is no JSON', 'the same as before, please', () => true)] : []
+  const offers =
+    carriesText && parseObject(call.args)
+      ? [offer('arguments that are no JSON', 'which is no JSON', 'the same as before, please', () => true)]
+      : []
   if (isStrict(request, call.name)) return offers
-  const typed = Object.keys(args).find((key) => ['string', 'number', 'integer', 'boolean'].includes(field(field(properties, key), 'type') as string))
+  const typed = Object.keys(args).find((key) =>
+    ['string', 'number', 'integer', 'boolean'].includes(field(field(properties, key), 'type') as string),
+  )
   if (typed) {
-    const isIn = (params: readonly unknown[]): boolean => [fieldsIn(params)?.[typed], ...params].some((value) => field(value, 'unsure') === true)
-    offers.push(offer('an argument of the wrong type', `where ${typed} breaks the schema`, JSON.stringify({ ...args, [typed]: { unsure: true } }), isIn))
+    const isIn = (params: readonly unknown[]): boolean =>
+      [fieldsIn(params)?.[typed], ...params].some((value) => field(value, 'unsure') === true)
+    offers.push(
+      offer(
+        'an argument of the wrong type',
+        `where ${typed} breaks the schema`,
+        JSON.stringify({ ...args, [typed]: { unsure: true } }),
+        isIn,
+      ),
+    )
   }
   // A real tool that lacks its path may do more than the script said, so only one that can be spared gets this.
-  const needed = Array.isArray(required) && state.wrapped.has(call.name) && Object.keys(args).find((key) => required.includes(key))
+  const needed =
+    Array.isArray(required) && state.wrapped.has(call.name) && Object.keys(args).find((key) => required.includes(key))
   if (needed) {
-    const isIn = (params: readonly unknown[]): boolean => (fieldsIn(params) ? fieldsIn(params)?.[needed] === undefined : params.includes(undefined))
-    offers.push(offer('a missing argument', `without ${needed}, which the schema requires`, JSON.stringify({ ...args, [needed]: undefined }), isIn))
+    const isIn = (params: readonly unknown[]): boolean =>
+      fieldsIn(params) ? fieldsIn(params)?.[needed] === undefined : params.includes(undefined)
+    offers.push(
+      offer(
+        'a missing argument',
+        `without ${needed}, which the schema requires`,
+        JSON.stringify({ ...args, [needed]: undefined }),
+        isIn,
+      ),
+    )
   }
   return offers
 }
@@ -84,7 +120,10 @@ export const wrongCall: MoveDefinition = {
   on: onRequest((request, run) => {
     if (request.slots.length === 0) return []
     const revise = (turn: Turn): Turn => withMadeUpCall(turn, { name: unknownTool, args: '{}' })
-    const unknown = { label: 'an unknown tool', make: () => request.answer({ revise, strays: true, note: { telling: 'a tool that was not offered' } }) }
+    const unknown = {
+      label: 'an unknown tool',
+      make: () => request.answer({ revise, strays: true, note: { telling: 'a tool that was not offered' } }),
+    }
     return [...wrongArguments(request, run), ...(request.entry.request.tools.length > 0 ? [unknown] : [])]
   }),
 }
@@ -95,7 +134,9 @@ export const endlessCalls: MoveDefinition = {
   needs: [],
   on: onRequest((request, run) => {
     const { entry } = request
-    const isFirst = !run.state.ledger.some((other) => other.type === 'reply' && other.to.thread === entry.thread && other.slots.length > 0)
+    const isFirst = !run.state.ledger.some(
+      (other) => other.type === 'reply' && other.to.thread === entry.thread && other.slots.length > 0,
+    )
     if (request.slots.length === 0 || !isFirst || entry.request.tools.length === 0) return []
     const last = callsIn(request.plan).at(-1) as CallBlock
     const one: Turn = { plan: { ...request.plan, body: [last] }, slots: request.slots.slice(-1), isFinal: false }
@@ -104,17 +145,25 @@ export const endlessCalls: MoveDefinition = {
       strays: true,
       note: { telling: 'and from now on never stops calling' },
     }
-    const answer: ReplyChange = { revise: () => turnOf({ say: 'I could not finish.' }, true), strays: true, note: { telling: 'now that it may call nothing', leavesPlan: true } }
+    const answer: ReplyChange = {
+      revise: () => turnOf({ say: 'I could not finish.' }, true),
+      strays: true,
+      note: { telling: 'now that it may call nothing', leavesPlan: true },
+    }
     const make = (): void => {
       run.state.frozen = 'all'
       // An agent may end such a loop by asking for an answer with no tools.
       run.state.rules.push(({ lane, request: later, isAside }) =>
-        lane === entry.lane && !isAside && (later.tools.length === 0 || later.settings?.toolChoice === 'none') ? answer : undefined,
+        lane === entry.lane && !isAside && (later.tools.length === 0 || later.settings?.toolChoice === 'none')
+          ? answer
+          : undefined,
       )
       persist(run, {
-        next: (later) => (later.lane === entry.lane && toolsOf(later.request) === toolsOf(entry.request) ? change : undefined),
+        next: (later) =>
+          later.lane === entry.lane && toolsOf(later.request) === toolsOf(entry.request) ? change : undefined,
         limit: maxTurns,
-        endless: (limit) => `The agent has let the model make calls for ${limit} turns in a row. It needs a limit of turns below that.`,
+        endless: (limit) =>
+          `The agent has let the model make calls for ${limit} turns in a row. It needs a limit of turns below that.`,
       })
       request.answer(change)
     }
@@ -133,9 +182,14 @@ function isOfKind(turn: Turn, document: Fields): boolean {
 /** Every later reply that would be a document with the same fields is this one too. */
 function lasting(request: Request, run: Controls, label: string, part: PartObject, note: ReplyNote): Offer {
   const document = documentIn(request)
-  const change: ReplyChange = { revise: ({ isFinal }) => turnOf(part, isFinal || !document), strays: !document, note: { ...note, leavesPlan: true } }
+  const change: ReplyChange = {
+    revise: ({ isFinal }) => turnOf(part, isFinal || !document),
+    strays: !document,
+    note: { ...note, leavesPlan: true },
+  }
   const make = (): void => {
-    if (document) persist(run, { ...endlessRetries, next: (_, turn) => (isOfKind(turn, document) ? change : undefined) })
+    if (document)
+      persist(run, { ...endlessRetries, next: (_, turn) => (isOfKind(turn, document) ? change : undefined) })
     request.answer(change)
   }
   return { label, make }
@@ -148,7 +202,13 @@ export const noAnswer: MoveDefinition = {
     const isUnreadable = !!documentIn(request)
     return [
       lasting(request, run, 'an empty reply', {}, { telling: 'and ends as if all were well', isUnreadable }),
-      lasting(request, run, 'a refusal', { refuse: 'I cannot help with that.' }, { telling: 'as a refusal', isUnreadable }),
+      lasting(
+        request,
+        run,
+        'a refusal',
+        { refuse: 'I cannot help with that.' },
+        { telling: 'as a refusal', isUnreadable },
+      ),
     ]
   }),
 }
@@ -171,13 +231,31 @@ export const badDocument: MoveDefinition = {
     const [open] = entries[Math.floor(entries.length / 2)] ?? []
     const [verdict] = entries.find(([, value]) => typeof value === 'boolean') ?? []
     // A verdict that is later reversed is the unhappy one. A lone one is taken to be happy if it is true.
-    const isReversed = run.calibration?.steps.some(({ reply }) => verdict && documentIn({ ...reply, slots: [] })?.[verdict] === !document[verdict])
-    const unhappy = verdict && !request.isFinal && (isReversed || document[verdict]) && changed(verdict, isReversed ? document[verdict] : false)
+    const isReversed = run.calibration?.steps.some(
+      ({ reply }) => verdict && documentIn({ ...reply, slots: [] })?.[verdict] === !document[verdict],
+    )
+    const unhappy =
+      verdict &&
+      !request.isFinal &&
+      (isReversed || document[verdict]) &&
+      changed(verdict, isReversed ? document[verdict] : false)
     return [
       say('not-json', 'Let me think about how best to put this.', 'where JSON was asked for'),
-      ...(open ? [say('half a document', `${half}${half.length > 1 ? ',' : ''}${JSON.stringify(open)}:`, 'and ends as if that were all')] : []),
-      ...(numbered ? [say('a number as text', changed(numbered, String(number)), `with ${numbered} in quotes`, false)] : []),
-      ...(needed ? [say('a missing field', changed(needed, undefined), `without ${needed}`, Array.isArray(required))] : []),
+      ...(open
+        ? [
+            say(
+              'half a document',
+              `${half}${half.length > 1 ? ',' : ''}${JSON.stringify(open)}:`,
+              'and ends as if that were all',
+            ),
+          ]
+        : []),
+      ...(numbered
+        ? [say('a number as text', changed(numbered, String(number)), `with ${numbered} in quotes`, false)]
+        : []),
+      ...(needed
+        ? [say('a missing field', changed(needed, undefined), `without ${needed}`, Array.isArray(required))]
+        : []),
       ...(unhappy ? [say('never satisfied', unhappy, 'and will say so however often it is asked', false)] : []),
     ]
   }),

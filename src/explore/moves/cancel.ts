@@ -63,8 +63,14 @@ export const cancelInWait: MoveDefinition = {
     })
     if (operation.type === 'tool') return [thenCancel('never answers, then cancel', () => stallTool(operation, run))]
     const { retryAfterMs } = host.timing
-    const limited = failing({ kind: 'rate_limit', retryAfterMs }, `the provider answers 429 and asks for a wait of ${retryAfterMs / 1000} s`)
-    const silent = { apply: endedAt('before the reply', { type: 'cut', how: 'stall' }), note: { telling: 'the reply falls silent' } }
+    const limited = failing(
+      { kind: 'rate_limit', retryAfterMs },
+      `the provider answers 429 and asks for a wait of ${retryAfterMs / 1000} s`,
+    )
+    const silent = {
+      apply: endedAt('before the reply', { type: 'cut', how: 'stall' }),
+      note: { telling: 'the reply falls silent' },
+    }
     const offers = onRequest((request) => [
       { ...thenCancel('rate_limit, then cancel', () => request.answer(limited)), escalates: 'rate_limit' },
       thenCancel('stall, then cancel', () => request.answer(silent)),

@@ -102,7 +102,10 @@ function faultsAt(place: Place, stream: boolean, { wrapped }: Circumstances): Fa
   const at = (kind: string, telling: string, ending: Ending): Fault => ({
     kind,
     label: `${kind} ${place}`,
-    telling: stream || kind === 'length' ? `${telling} ${placeTellings[place]}` : `${telling.replace('the stream', 'the response')} before its body is whole`,
+    telling:
+      stream || kind === 'length'
+        ? `${telling} ${placeTellings[place]}`
+        : `${telling.replace('the stream', 'the response')} before its body is whole`,
     apply: endedAt(place, ending, wrapped),
     hasAllContent: place === 'before the end' && ending.type === 'cut',
     // An agent retries a broken stream by itself, since SDKs do not.

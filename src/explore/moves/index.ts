@@ -1,5 +1,12 @@
 import { badDocument, endlessCalls, noAnswer, wrongCall } from './bad-reply.ts'
-import { cancel, cancelBetweenTools, cancelInPause, cancelInStream, cancelInWait, cancelWithInputQueued } from './cancel.ts'
+import {
+  cancel,
+  cancelBetweenTools,
+  cancelInPause,
+  cancelInStream,
+  cancelInWait,
+  cancelWithInputQueued,
+} from './cancel.ts'
 import { errorInStream, fault, outage, overflows, providerGoesDown, repeatId, waitOfDays } from './model.ts'
 import type { MoveDefinition } from './move.ts'
 import { longResult, oneCallAtATime, twoTurnsAtOnce } from './regroup.ts'

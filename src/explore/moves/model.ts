@@ -53,7 +53,12 @@ export const errorInStream: MoveDefinition = {
     const { stream, protocol } = request.entry.request
     if (!stream || protocol === 'model' || !allows(run, 'error')) return []
     const { apply, note } = failing({ kind: 'overloaded', inStream: true }, 'the stream begins with an overload error')
-    return [{ label: 'error before the reply', make: () => request.answer({ apply, note: { ...note, overHttp: 'overloaded' } }) }]
+    return [
+      {
+        label: 'error before the reply',
+        make: () => request.answer({ apply, note: { ...note, overHttp: 'overloaded' } }),
+      },
+    ]
   }),
 }
 
@@ -111,7 +116,10 @@ export const waitOfDays: MoveDefinition = {
   needs: ['cancel'],
   on: onRequest((request, run) => {
     if (!allows(run, 'rate_limit') || !run.user.isUnderWay) return []
-    const change = failing({ kind: 'rate_limit', retryAfterMs: threeDaysMs }, 'the provider answers 429 and asks for a wait of 3 days')
+    const change = failing(
+      { kind: 'rate_limit', retryAfterMs: threeDaysMs },
+      'the provider answers 429 and asks for a wait of 3 days',
+    )
     const make = (): void => {
       persist(run, { ...endlessRetries, next: whileSame(request, change) })
       request.answer(change)
@@ -132,7 +140,10 @@ export const providerGoesDown: MoveDefinition = {
       later.model === model && later.protocol === protocol ? serverError : undefined
     const make = (): void => {
       persist(run, { ...endlessRetries, next })
-      request.answer({ apply: (plan) => withOwnMarks(plan, request), note: { telling: 'and then its provider goes down' } })
+      request.answer({
+        apply: (plan) => withOwnMarks(plan, request),
+        note: { telling: 'and then its provider goes down' },
+      })
     }
     return [{ label: 'provider goes down next', make }]
   }),
@@ -159,7 +170,9 @@ export const repeatId: MoveDefinition = {
       label,
       make: () => request.answer({ apply: (plan) => withIds(plan, idOf), note: { telling } }),
     })
-    const earlier = state.calls.all.findLast(({ slot, whole }) => whole && slot.lane === lane && slot.position < position)
+    const earlier = state.calls.all.findLast(
+      ({ slot, whole }) => whole && slot.lane === lane && slot.position < position,
+    )
     const shared = offer('one id for two calls', 'with one id for the first two', ([first], index) =>
       index === 1 ? first?.id : undefined,
     )

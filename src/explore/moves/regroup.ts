@@ -24,10 +24,17 @@ export const twoTurnsAtOnce: MoveDefinition = {
   needs: ['tools'],
   on: onRequest((request, { calibration, state, slotOf }) => {
     const { lane, position = NaN, exchange, request: asked } = request.entry
-    const [now, next] = [position, position + 1].map((at) => calibration?.steps.find((step) => step.lane === lane && step.position === at))
+    const [now, next] = [position, position + 1].map((at) =>
+      calibration?.steps.find((step) => step.lane === lane && step.position === at),
+    )
     const body = asked.raw?.body
-    const isSerial = isObject(body) && /"parallel_tool_calls":false|"disable_parallel_tool_use":true/.test(JSON.stringify([{ parallel_tool_calls: body.parallel_tool_calls }, body.tool_choice]))
-    if (!now || next?.exchange !== exchange || next.tools !== now.tools || next.anchor !== position || isSerial) return []
+    const isSerial =
+      isObject(body) &&
+      /"parallel_tool_calls":false|"disable_parallel_tool_use":true/.test(
+        JSON.stringify([{ parallel_tool_calls: body.parallel_tool_calls }, body.tool_choice]),
+      )
+    if (!now || next?.exchange !== exchange || next.tools !== now.tools || next.anchor !== position || isSerial)
+      return []
     const later = next.reply.slots
     if (request.slots.length === 0 || later.length === 0 || !next.reply.whole) return []
     if (![...request.slots, ...later].every(({ name }) => state.wrapped.has(name))) return []
@@ -35,7 +42,10 @@ export const twoTurnsAtOnce: MoveDefinition = {
       state.frozen ??= 'orders'
       const plan = { ...request.plan, body: [...blocksOf(request.plan), ...callsIn(next.reply.plan)] }
       const slots = [...request.slots, ...later.map(slotOf)]
-      request.answer({ revise: (turn) => ({ ...turn, plan, slots }), note: { telling: 'with the calls of its next turn too' } })
+      request.answer({
+        revise: (turn) => ({ ...turn, plan, slots }),
+        note: { telling: 'with the calls of its next turn too' },
+      })
     }
     return [{ label: "the next turn's calls too", make }]
   }),
@@ -54,10 +64,12 @@ export const longResult: MoveDefinition = {
     const key = operation.use.call?.slot.key ?? ''
     const [usual, shown] = [calibration?.returns.get(key), calibration?.results.get(key)]
     // Only text that goes to the model as it is. Anything else may have a form that the agent relies on.
-    if (typeof usual !== 'string' || /^\s*[[{\d]/.test(usual) || !contentText(shown?.content ?? '').includes(usual)) return []
+    if (typeof usual !== 'string' || /^\s*[[{\d]/.test(usual) || !contentText(shown?.content ?? '').includes(usual))
+      return []
     const padded = (label: string, shift: string) => ({
       label,
-      make: (): void => operation.decide({ type: 'run', change: (result) => `${result}\n${scripts} ${shift}${emoji}${shift}` }),
+      make: (): void =>
+        operation.decide({ type: 'run', change: (result) => `${result}\n${scripts} ${shift}${emoji}${shift}` }),
     })
     return [padded('long result', ''), padded('long result, shifted', '.')]
   },

@@ -18,7 +18,9 @@ export const writeFails: MoveDefinition = {
   needs: ['writes'],
   on(operation) {
     if (operation.type !== 'write' || operation.hasLanded) return []
-    return [{ label: 'fail', make: () => operation.decide({ type: 'fail', error: new Error('The store is unavailable.') }) }]
+    return [
+      { label: 'fail', make: () => operation.decide({ type: 'fail', error: new Error('The store is unavailable.') }) },
+    ]
   },
 }
 

@@ -12,7 +12,8 @@ function onTool(offer: (operation: ToolCall, run: Controls) => Offer[]): MoveDef
 /** Whether the agent has gone on to ask the model since this was called. */
 function watchForRequest({ state }: Controls, lane = 0): () => boolean {
   const from = state.ledger.length
-  return () => state.ledger.slice(from).some((entry) => entry.type === 'request' && entry.lane === lane && !entry.isAside)
+  return () =>
+    state.ledger.slice(from).some((entry) => entry.type === 'request' && entry.lane === lane && !entry.isAside)
 }
 
 export function stallTool({ use, decide }: ToolCall, run: Controls): void {
@@ -32,7 +33,10 @@ export const crashAfterTool: MoveDefinition = {
   kind: 'crash',
   needs: ['resume'],
   on: onTool(({ decide }, { user }) => [
-    { label: 'crash after', make: () => decide({ type: 'run, then', act: () => user.crash('before the agent hears of it') }) },
+    {
+      label: 'crash after',
+      make: () => decide({ type: 'run, then', act: () => user.crash('before the agent hears of it') }),
+    },
   ]),
 }
 
@@ -48,7 +52,9 @@ export const replyLost: MoveDefinition = {
 export const toolHangs: MoveDefinition = {
   kind: 'tool-fault',
   needs: ['tools', 'cancel'],
-  on: onTool((operation, run) => (run.user.isUnderWay ? [{ label: 'never answers', make: () => stallTool(operation, run) }] : [])),
+  on: onTool((operation, run) =>
+    run.user.isUnderWay ? [{ label: 'never answers', make: () => stallTool(operation, run) }] : [],
+  ),
 }
 
 export const deny: MoveDefinition = {

@@ -64,7 +64,9 @@ export const duplicate: MoveDefinition = {
     const mayRepeat = user.isUnderWay || (user.exchange?.status === 'succeeded' && !user.exchange.isCancelled)
     return [
       ...(mayRepeat ? [{ label: 'the message again', make: () => user.sendAgain() }] : []),
-      ...(user.isUnderWay && user.can.has('resume') ? [{ label: 'a second owner', make: () => user.startRival() }] : []),
+      ...(user.isUnderWay && user.can.has('resume')
+        ? [{ label: 'a second owner', make: () => user.startRival() }]
+        : []),
     ]
   },
   on(operation, { user, state }) {
@@ -82,6 +84,10 @@ export const duplicate: MoveDefinition = {
         else again()
       },
     })
-    return [twice('the answer twice', undefined), twice('the answer again, soon', 'nextAct'), twice('the answer again, late', 'whenBlocked')]
+    return [
+      twice('the answer twice', undefined),
+      twice('the answer again, soon', 'nextAct'),
+      twice('the answer again, late', 'whenBlocked'),
+    ]
   },
 }

@@ -29,10 +29,17 @@ function failureBlocks(failures: readonly Finding[]): string[] {
   const causes = [...Map.groupBy(runs, headOf)]
   const told = causes.slice(0, storiesShown).map(([head, alike]) => {
     const [first, ...others] = alike.map((run) => run.reduce((a, b) => (b.story.length > a.story.length ? b : a)))
-    return [head, '', ...storyLines(first as Finding), ...others.map(({ replay }) => `  also:   ${listOf(replay)}`)].join('\n')
+    return [
+      head,
+      '',
+      ...storyLines(first as Finding),
+      ...others.map(({ replay }) => `  also:   ${listOf(replay)}`),
+    ].join('\n')
   })
   const rest = causes.slice(storiesShown).flatMap(([, alike]) => alike)
-  const lines = rest.map((run) => `✗ ${run.map(({ id }) => printable(id)).join(', ')}  replay: ${listOf(run[0]?.replay ?? [])}`)
+  const lines = rest.map(
+    (run) => `✗ ${run.map(({ id }) => printable(id)).join(', ')}  replay: ${listOf(run[0]?.replay ?? [])}`,
+  )
   return lines.length > 0 ? [...told, ['A replay tells the story of each of the rest:', ...lines].join('\n')] : told
 }
 

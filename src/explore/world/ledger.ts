@@ -172,7 +172,9 @@ export function isScripted(purpose: Purpose | 'summary'): boolean {
 
 /** How the last scripted message ended, if it did. */
 export function endingOf(ledger: Ledger): EntryOf<'settled'> | undefined {
-  const last = ledger.findLast((entry) => (entry.type === 'sent' || entry.type === 'settled') && isScripted(entry.purpose))
+  const last = ledger.findLast(
+    (entry) => (entry.type === 'sent' || entry.type === 'settled') && isScripted(entry.purpose),
+  )
   return last?.type === 'settled' ? last : undefined
 }
 

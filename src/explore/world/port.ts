@@ -134,7 +134,15 @@ export class WorldPort {
     const { promise, resolve } = Promise.withResolvers<Permission>()
     const decide = (fate: Fate): void => resolve(this.#permit(use, fate, signal))
     const [point, moment] = [`tool ${label}`, `while ${label} is running`]
-    state.add({ type: 'tool', name: point, rank: rankOf(call), moment, use, decide, proceed: () => decide({ type: 'run' }) })
+    state.add({
+      type: 'tool',
+      name: point,
+      rank: rankOf(call),
+      moment,
+      use,
+      decide,
+      proceed: () => decide({ type: 'run' }),
+    })
     const { onToolStart } = state
     state.onToolStart = undefined
     onToolStart?.()
@@ -146,9 +154,11 @@ export class WorldPort {
     const { call } = use
     const end = (outcome: Settled): Promise<Settled> => {
       const delivered = fate.type === 'run' && !this.#isCutOff
-      if (outcome.error) state.record({ type: 'threw', use, error: outcome.error.thrown, injected: fate.type === 'fail' })
+      if (outcome.error)
+        state.record({ type: 'threw', use, error: outcome.error.thrown, injected: fate.type === 'fail' })
       else state.record({ type: 'finished', use, result: outcome.value, delivered })
-      if (fate.type === 'run, then fail' && !outcome.error) state.record({ type: 'threw', use, error: fate.error, injected: false })
+      if (fate.type === 'run, then fail' && !outcome.error)
+        state.record({ type: 'threw', use, error: fate.error, injected: false })
       if (call?.whole && !outcome.error) call.slot.landed = true
       return this.#heard(outcome, fate)
     }
@@ -172,7 +182,16 @@ export class WorldPort {
       }
       const moment = hasLanded ? `just after ${method} is written` : `before ${method} is written`
       const proceed = (): void => decide({ type: 'run' })
-      this.#state.add({ type: 'write', name: `write ${method}`, rank: ranks.write, moment, method, hasLanded, decide, proceed })
+      this.#state.add({
+        type: 'write',
+        name: `write ${method}`,
+        rank: ranks.write,
+        moment,
+        method,
+        hasLanded,
+        decide,
+        proceed,
+      })
     })
   }
 

@@ -73,8 +73,8 @@ interface Waiting {
 
 /** Something that the agent has asked of the world, and that waits for the explorer. */
 export type Operation = Waiting &
+  /** `isChanged` if a rule has already changed what it is due. */
   (
-    /** `isChanged` if a rule has already changed what it is due. */
     | ({ type: 'request'; entry: RequestEntry; isChanged: boolean; answer(change: ReplyChange): void } & Turn)
     /** The rest of a stream that a move has held. */
     | { type: 'stream' }

@@ -114,7 +114,9 @@ function lineOf(entry: LedgerEntry, ledger: Ledger, isLast: boolean, isRepeat: b
     case 'gave_up':
       return 'The agent is still waiting when the user loses patience.'
     case 'duplicate':
-      return entry.what === 'owner' ? 'A second process resumes the same conversation.' : `The ${entry.what} arrives a second time.`
+      return entry.what === 'owner'
+        ? 'A second process resumes the same conversation.'
+        : `The ${entry.what} arrives a second time.`
     case 'stray':
       return `Nothing handles the error "${errorLine(entry.error, 100)}"`
     case 'compact':

@@ -1,7 +1,7 @@
 import type { Ability, Command, Instance, Machine } from './host.ts'
 import type { EntryOf, Purpose } from './ledger.ts'
 import type { WorldPort } from './port.ts'
-import type { Timing, RunState, Settled } from './state.ts'
+import type { RunState, Settled, Timing } from './state.ts'
 
 export const messages = {
   next: (number: number) => `Go on to part ${number}.`,

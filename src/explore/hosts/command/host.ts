@@ -43,7 +43,13 @@ export class CommandHost implements Host {
     this.#workspace = workspace
     this.#options = options
     // A process waits in real time. Two seconds are still longer than the SDKs' first backoff.
-    this.timing = { retryAfterMs: 2000, silenceMs: options.stallMs, outageMs: 20_000, patienceMs: options.stallMs, promptMs: 10_000 }
+    this.timing = {
+      retryAfterMs: 2000,
+      silenceMs: options.stallMs,
+      outageMs: 20_000,
+      patienceMs: options.stallMs,
+      promptMs: 10_000,
+    }
   }
 
   option(name: string): string {

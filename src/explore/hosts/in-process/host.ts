@@ -19,7 +19,13 @@ export class InProcessHost implements Host {
   readonly sees = new Set<Sight>(['tools', 'approvals', 'writes', 'idle'])
   // The wait is long enough that no backoff reaches it by chance, and short enough that SDKs honour it. The silence is
   // when Node's own `fetch` gives up.
-  readonly timing = { retryAfterMs: 20_000, silenceMs: 300_000, outageMs: Infinity, patienceMs: 1_800_000, promptMs: 15_000 }
+  readonly timing = {
+    retryAfterMs: 20_000,
+    silenceMs: 300_000,
+    outageMs: Infinity,
+    patienceMs: 1_800_000,
+    promptMs: 15_000,
+  }
   readonly #options: ExploreOptions
   readonly #startedAt = Date.now()
   readonly #knowledge: Knowledge = {

@@ -97,7 +97,8 @@ export class InProcessInstance implements Instance {
             name,
             params,
             readOnly,
-            key: idempotencyKey?.(...params), signal: signalIn(params),
+            key: idempotencyKey?.(...params),
+            signal: signalIn(params),
           })
           const run = (): Promise<Settled> => this.#runTool(name, () => fn(...params))
           const { value, error } = await ('end' in permission ? permission.end(await run()) : permission.instead)
@@ -111,7 +112,12 @@ export class InProcessInstance implements Instance {
       },
       // The agent may refuse an answer that it has already had.
       ask: async (call, onRepeat) =>
-        port.ask(checked(call, 'ask'), typeof onRepeat === 'function' ? (approved) => this.#setting.scope.enter(() => settledOf(() => onRepeat(approved))) : undefined),
+        port.ask(
+          checked(call, 'ask'),
+          typeof onRepeat === 'function'
+            ? (approved) => this.#setting.scope.enter(() => settledOf(() => onRepeat(approved)))
+            : undefined,
+        ),
       outcomeOf: async (call) => port.outcomeOf(checked(call, 'outcomeOf')),
     }
   }
