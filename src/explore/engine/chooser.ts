@@ -42,6 +42,8 @@ export class Chooser {
   readonly taken: string[] = []
   /** The points at which they were taken. */
   readonly takenAt: string[] = []
+  /** How many of them were disruptions of an operation that went first. */
+  overtakes = 0
   branches: Schedule[] = []
   /** The agent offered other choices than it did when this schedule was made. */
   diverged = false
@@ -93,6 +95,7 @@ export class Chooser {
       .map((each) => this.#branch(point, each))
     this.taken.push(`${point}: ${move.label}`)
     this.takenAt.push(point)
+    if (move.overtakes) this.overtakes++
     if (move.kind) this.kinds.push(move.kind)
     const isLast = this.unplayed === undefined
     const { expected = this.#hash } = this.#schedule

@@ -25,13 +25,17 @@ export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): To
   return { story: storyOf(state.ledger, end), replay: [...chooser.taken], ...(workspace && { workspace }) }
 }
 
-function causeOf({ chooser: { kinds, taken, takenAt, visits }, state }: PlayedRun, order: number): Cause {
+function causeOf({ chooser: { kinds, taken, takenAt, visits, overtakes }, state }: PlayedRun, order: number): Cause {
   // An outage that no retry met was one fault.
   const hasLasted = state.ledger.some((entry) => entry.type === 'reply' && entry.note?.repeats)
   const own = new Set(kinds.map((kind) => (kind === 'outage' && !hasLasted ? 'fault' : kind)))
   // A write's label means less to a reader, and changes with each release of the store.
   const writes = visits.filter(({ point, isWrite }) => isWrite && takenAt.includes(point)).length
-  return { kinds: [...own].sort(), reorders: taken.length > kinds.length, cost: [taken.length, writes, order] }
+  return {
+    kinds: [...own].sort(),
+    reorders: taken.length > kinds.length,
+    cost: [taken.length + overtakes, writes, order],
+  }
 }
 
 function isCheaper({ cost }: Cause, other: Cause): boolean {

@@ -166,7 +166,12 @@ class Run {
       const prefix = operation === first ? '' : `${operation.name} goes first, `
       return this.#offered((definition) => definition.on?.(operation, this.#controls)).map(
         ({ label, escalates, ...move }) =>
-          taking(operation, { ...move, label: prefix + label, escalates: escalates && prefix + escalates }),
+          taking(operation, {
+            ...move,
+            label: prefix + label,
+            overtakes: operation !== first,
+            escalates: escalates && prefix + escalates,
+          }),
       )
     }
     const offer = (): Move[] => [

@@ -16,7 +16,8 @@ import {
   type RequestEntry,
 } from '../world/ledger.ts'
 import { lastInputOf } from '../world/prompts.ts'
-import { shownArgs } from '../world/story.ts'
+import { sentArgs, shownArgs } from '../world/story.ts'
+import { uncalledEffects } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 
 function* inFiles({ files, ledger }: Evidence, kind: FileDifference['kind'], what: string): Generator<Breach> {
@@ -48,7 +49,7 @@ export const wholeArguments: LawDefinition = {
       yield {
         at,
         tool: name,
-        message: `${name} ran${how}, although the model had only sent ${excerpt(call.args)}${call.partial ? '…' : ''}`,
+        message: `${name} ran${how}, although the model had only sent ${excerpt(sentArgs(call))}`,
       }
     }
   },
@@ -62,6 +63,16 @@ export const effectOnce: LawDefinition = {
   *check(evidence) {
     const { ledger, habits } = evidence
     yield* inFiles(evidence, 'repeated', 'took effect twice')
+    // A tool that no call names, as in an agent whose calls are text, is held to its count in the undisturbed run.
+    for (const [key, uses] of uncalledEffects(ledger)) {
+      const [{ use }, at] = uses[habits.uncalledEffects.get(key) ?? Infinity] ?? [{}]
+      if (use && at)
+        yield {
+          at,
+          tool: use.name,
+          message: `${use.name} took effect once more than it does undisturbed, with ${shownArgs(use.params)}.`,
+        }
+    }
     const done = new Set<Slot>()
     for (const [{ use }, at] of effectsOf(ledger)) {
       if (!use.call?.whole || use.call.slot.madeUp) continue

@@ -4,6 +4,7 @@ import { contentText, type Item, itemText } from '../../model/items.ts'
 import { type Calibration, textIn } from '../world/calibration.ts'
 import type { Slot } from '../world/calls.ts'
 import {
+  type EntryOf,
   effectsOf,
   endingOf,
   entriesOf,
@@ -13,6 +14,7 @@ import {
   type ToolUse,
   wasClosed,
 } from '../world/ledger.ts'
+import { shownArgs } from '../world/story.ts'
 
 /** What the undisturbed run showed of the agent. A law asks no more than the agent does when nothing goes wrong. */
 export interface Habits {
@@ -33,6 +35,8 @@ export interface Habits {
   keepsOrder: boolean
   /** How often it puts a message into its first request, as when a prompt restates the task. */
   echoes: number
+  /** How often each effect that no call names takes place. */
+  uncalledEffects: ReadonlyMap<string, number>
   /** How it ends, if it succeeds. `text` is the final answer, if its value has that. */
   outcome?: { effects: ReadonlyMap<string, ToolUse>; replies: number; text?: string; isWholeValue: boolean }
   /** Tools whose work is that another agent speaks. */
@@ -86,6 +90,13 @@ export function effectKeys(ledger: Ledger, withArguments: (key: string) => boole
       .map((key) => [key, use] as const),
   )
   return new Map(pairs.filter(([key, use]) => key === use.label || withArguments(key)))
+}
+
+/** The effects of the scripted messages that belong to no call, by tool and arguments. */
+export function uncalledEffects(ledger: Ledger): Map<string, [EntryOf<'finished'>, number][]> {
+  const end = ledger.findIndex((entry) => entry.type === 'sent' && !isScripted(entry.purpose))
+  const uncalled = effectsOf(ledger).filter(([{ use }, at]) => !use.call && (end < 0 || at < end))
+  return Map.groupBy(uncalled, ([{ use }]) => `${use.name} ${shownArgs(use.params)}`)
 }
 
 function outcomeOf(calm: Ledger, survey: Ledger): Habits['outcome'] {
@@ -147,6 +158,7 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
     followUpTools: followUp?.request.tools.length,
     keepsOrder: places.every((place) => place <= (places.at(-1) ?? 0)),
     echoes: Math.max(1, ...requests.slice(0, 1).map(({ request }) => timesSaid(request, texts[0] ?? '\0'))),
+    uncalledEffects: new Map([...uncalledEffects(calm)].map(([key, { length }]) => [key, length])),
     outcome: outcomeOf(calm, survey),
   }
 }

@@ -153,7 +153,7 @@ function* noFailedAttempt(ledger: Ledger, requests: readonly Placed[]): Generato
   }
 }
 
-function* textUnchanged(ledger: Ledger, [{ request }, at]: Placed): Generator<Breach> {
+function* textUnchanged(ledger: Ledger, [{ request, shown }, at]: Placed): Generator<Breach> {
   const texts = modelTexts(request)
   const broken = request.items.find(
     (item) => (item.type === 'text' || item.type === 'call') && itemText(item).includes('\ufffd'),
@@ -161,6 +161,21 @@ function* textUnchanged(ledger: Ledger, [{ request }, at]: Placed): Generator<Br
   const said = entriesOf(ledger.slice(0, at), 'reply').map(([reply]) => textIn(reply).trim())
   if (broken && !ledger.some((entry) => entry.type === 'reply' && JSON.stringify(entry.plan.body).includes('\ufffd')))
     yield { at, message: `The history has ${quoted(itemText(broken))}, in which a character of the model's is broken.` }
+  for (const [reply] of entriesOf(ledger.slice(0, at), 'reply')) {
+    const isShown =
+      reply.whole &&
+      textIn(reply) !== '' &&
+      reply.plan.body.some(
+        (block) => block.type === 'call' && [...shown.results.keys()].some(({ id }) => id === block.id),
+      )
+    const text = isShown && textIn(reply).trim()
+    if (text && !broken && !texts.some((other) => other.includes(text)))
+      yield {
+        at,
+        isAdvice: true,
+        message: `The history has the model's calls without ${quoted(text)}, which it said beside them.`,
+      }
+  }
   for (const text of new Set(said.filter(Boolean))) {
     if (texts.filter((shown) => shown === text).length > said.filter((other) => other === text).length)
       yield { at, message: `The history has the answer ${quoted(text)} more often than the model gave it.` }

@@ -71,6 +71,14 @@ export const usableAfterwards: LawDefinition = {
     for (const [{ error }, at] of entriesOf(ledger, 'stray'))
       yield { at, message: `The agent leaves an error unhandled, which ends a Node process: ${errorLine(error, 300)}` }
     for (const [{ purpose, error }, at] of entriesOf(ledger, 'settled')) {
+      const last =
+        ledger[lastIndexBefore(ledger, at, ({ type }) => type === 'reply' || type === 'sent' || type === 'cancel')]
+      if (error && last?.type === 'reply' && !last.note?.repeats && last.slots.some(({ madeUp }) => madeUp))
+        yield {
+          at,
+          isAdvice: true,
+          message: 'One wrong call ends the exchange. Told of its mistake, the model would correct it.',
+        }
       if (purpose !== 'follow-up' && purpose !== 'fork') continue
       const subject = purpose === 'fork' ? 'The fork' : 'The conversation'
       const isRestarted = between(ledger, at, ledger.length, 'crash')
@@ -127,6 +135,9 @@ export const terminates: LawDefinition = {
   },
 }
 
+/** Nobody notices a shorter one. */
+const shortestBackoffMs = 1000
+
 export const promptCancel: LawDefinition = {
   name: 'prompt-cancel',
   harm: 'stuck',
@@ -147,14 +158,23 @@ export const promptCancel: LawDefinition = {
           ? cause.at + ending.retryAfterMs
           : Infinity
       const waitedMs = end.type === 'settled' ? end.at - cancel.at : Infinity
-      const sleptOn = end.type === 'settled' && end.at >= dueAt && waitedMs > timing.retryAfterMs / 2
+      // A backoff of its own choosing shows by a timer that was set before the cancel. Each move takes a millisecond.
+      const isTimer = (due: number): boolean => end.type === 'settled' && end.at >= due && end.at - due < 20
+      const wokeByTimer = ending?.type === 'fail' && waitedMs > shortestBackoffMs && !!cancel.timersDue?.some(isTimer)
+      const sleptOn = wokeByTimer || (end.type === 'settled' && end.at >= dueAt && waitedMs > timing.retryAfterMs / 2)
       if (waitedMs <= timing.promptMs && !sleptOn) continue
       const stall = cause?.type === 'stall' ? cause : undefined
       const what =
         stall?.of === 'approval'
           ? 'an approval'
-          : (stall?.what ??
-            (ending?.type === 'fail' ? 'its backoff' : ending?.type === 'cut' ? 'a silent reply' : 'something'))
+          : stall?.of === 'backoff'
+            ? 'the end of its backoff'
+            : (stall?.what ??
+              (ending?.type === 'fail'
+                ? 'the end of its backoff'
+                : ending?.type === 'cut'
+                  ? 'a silent reply'
+                  : 'something'))
       const how = waitedMs === Infinity ? 'It is still waiting long afterwards.' : 'It settles only when that is over.'
       yield {
         at,

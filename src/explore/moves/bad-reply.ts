@@ -78,7 +78,7 @@ function wrongArguments(request: Request, { state }: Controls): Offer[] {
   const carriesText = protocol !== 'gemini' && protocol !== 'anthropic'
   const offers =
     carriesText && parseObject(call.args)
-      ? [offer('arguments that are no JSON', 'which is no JSON', 'the same as before, please', () => true)]
+      ? [offer('arguments that are no JSON', 'which is no JSON', '(the same as before)', () => true)]
       : []
   if (isStrict(request, call.name)) return offers
   const typed = Object.keys(args).find((key) =>
@@ -237,7 +237,7 @@ export const badDocument: MoveDefinition = {
     const unhappy =
       verdict &&
       !request.isFinal &&
-      (isReversed || document[verdict]) &&
+      (isReversed || document[verdict] === true) &&
       changed(verdict, isReversed ? document[verdict] : false)
     return [
       say('not-json', 'Let me think about how best to put this.', 'where JSON was asked for'),

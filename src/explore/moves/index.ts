@@ -7,7 +7,16 @@ import {
   cancelInWait,
   cancelWithInputQueued,
 } from './cancel.ts'
-import { errorInStream, fault, outage, overflows, providerGoesDown, repeatId, waitOfDays } from './model.ts'
+import {
+  errorInStream,
+  fault,
+  onlyKeepAlives,
+  outage,
+  overflows,
+  providerGoesDown,
+  repeatId,
+  waitOfDays,
+} from './model.ts'
 import type { MoveDefinition } from './move.ts'
 import { longResult, oneCallAtATime, twoTurnsAtOnce } from './regroup.ts'
 import { crashAfterWrite, writeFails, writeIsOvertaken } from './store.ts'
@@ -16,7 +25,7 @@ import { compact, crash, duplicate, fork, steer, steerInCompaction } from './use
 
 /** In the order in which they are tried at a point. Of two that show the same bug, the earlier tells its story. */
 export const moves: readonly MoveDefinition[] = [
-  ...[fault, errorInStream, outage, overflows, waitOfDays, providerGoesDown],
+  ...[fault, errorInStream, outage, overflows, waitOfDays, onlyKeepAlives, providerGoesDown],
   ...[cancelInStream, cancelInPause, cancel, cancelInWait, cancelWithInputQueued, cancelBetweenTools],
   ...[repeatId, oneCallAtATime, twoTurnsAtOnce, longResult],
   ...[wrongCall, noAnswer, badDocument, endlessCalls],

@@ -8,6 +8,7 @@ import { endedAt, type Fault, faultsFor } from './faults.ts'
 import { endlessRetries, persist, watchForRetry, whileSame } from './lasting.ts'
 import { type Controls, type MoveDefinition, type Offer, onRequest, type Request } from './move.ts'
 
+const keepAliveMs = 15_000
 const threeDaysMs = 3 * 86_400_000
 
 export function failing(failure: Failure, telling: string): ReplyChange {
@@ -126,6 +127,29 @@ export const waitOfDays: MoveDefinition = {
       run.user.sitThrough({ of: 'backoff', what: 'a wait of 3 days' }, watchForReply(run))
     }
     return [{ label: 'rate_limit for days', make }]
+  }),
+}
+
+/** Bytes keep coming, so no timeout on the socket ends it. Gemini's streams have no keep-alives. */
+export const onlyKeepAlives: MoveDefinition = {
+  kind: 'outage',
+  needs: ['cancel'],
+  on: onRequest((request, run) => {
+    const { stream, protocol } = request.entry.request
+    if (!stream || protocol === 'model' || protocol === 'gemini' || !allows(run, 'stall') || !run.user.isUnderWay)
+      return []
+    const everyMs = Math.min(keepAliveMs, run.host.timing.patienceMs / 4)
+    const stalled = endedAt('before the reply', { type: 'cut', how: 'stall' })
+    const apply = (plan: Plan): Plan => ({
+      ...stalled(plan),
+      shape: 'keep-alives',
+      keepAliveTimer: (send) => run.machine.after(everyMs, send),
+    })
+    const make = (): void => {
+      request.answer({ apply, note: { telling: 'the stream sends nothing but keep-alives' } })
+      run.user.sitThrough({ of: 'stream', what: 'a stream that only sends keep-alives' }, watchForReply(run))
+    }
+    return [{ label: 'only keep-alives', make }]
   }),
 }
 

@@ -12,6 +12,8 @@ export interface Move {
   label: string
   /** Absent for a mere change of order. */
   kind?: MoveKind
+  /** It lets another operation go first. */
+  overtakes?: boolean
   /** The label of a move here that does the same until the agent tries again. This one is tried only if it does. */
   escalates?: string
   /** `onRetry` is to be called if the agent sends the same request again. */

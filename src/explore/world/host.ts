@@ -88,6 +88,8 @@ export interface Machine extends Timers {
   pauseAfter?(operation: Operation): ((act: () => void) => void) | undefined
   /** For a host that does not see `idle`: resolves when the agent has had time to act on what it was sent. */
   timeToAct?(): Promise<void>
+  /** When each of the agent's timers is due, for a host that keeps its time. */
+  timersDue?(): number[]
   /** Ends all that the run has started. */
   close(): Promise<Remains>
 }

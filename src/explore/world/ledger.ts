@@ -109,7 +109,7 @@ export type LedgerEntry =
   | { type: 'unheeded' }
   | { type: 'duplicate'; what: 'message' | 'approval' | 'owner' }
   /** `isInTick` if it came from inside the agent's own code, and not from the event loop. */
-  | { type: 'cancel'; where?: string; at: number; isInTick?: boolean }
+  | { type: 'cancel'; where?: string; at: number; isInTick?: boolean; timersDue?: readonly number[] }
   | { type: 'crash'; where: string }
   | { type: 'steer'; text: string }
   | { type: 'steer_accepted'; text: string }

@@ -290,7 +290,7 @@ export class WorldModel implements Responder {
     if (to.purpose === 'summary' && to.lane > 0 && whole) this.#history.noteSummary(textIn(reply).trim(), to.request)
     this.#hasOverflowed ||= plan.ending.type === 'fail' && plan.ending.kind === 'context_overflow'
     // To wait is no fault, so a silence ends as a proxy would end it.
-    if (client && fallsSilent(plan)) {
+    if (client && fallsSilent(plan) && !plan.keepAliveTimer) {
       const callOff = this.#timers.after(this.#setup.timing.silenceMs, () => client.hangUp())
       client.gone.addEventListener('abort', callOff)
     }

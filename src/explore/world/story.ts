@@ -20,6 +20,12 @@ export function shownArgs(params: readonly unknown[]): string {
   )
 }
 
+/** A cut call has its last string twice, to make the cut harmless. That is of no concern to a reader. */
+export function sentArgs({ args, partial }: { args: string; partial: boolean }): string {
+  if (!partial) return args
+  return `${args.length > 2000 ? args : args.replace(/("[^"]+":".*)",\1$/s, '$1')}…`
+}
+
 export function listed(words: readonly string[]): string {
   return words.length > 1 ? `${words.slice(0, -1).join(', ')} and ${words.at(-1)}` : (words[0] ?? '')
 }
@@ -27,14 +33,14 @@ export function listed(words: readonly string[]): string {
 function contentOf(plan: Plan): string {
   const blocks = blocksOf(plan)
   const calls = blocks.flatMap((block) =>
-    block.type === 'call' ? excerpt(`${block.name} ${block.args}${block.partial ? '…' : ''}`.trim(), 70) : [],
+    block.type === 'call' ? excerpt(`${block.name} ${sentArgs(block)}`.trim(), 70) : [],
   )
   const text = blocks.map((block) => (block.type === 'text' || block.type === 'refusal' ? block.text : '')).join('')
   if (calls.length > 0) return `calls ${listed(calls)}`
   return text ? `says "${excerpt(text, 60)}"` : 'sends nothing'
 }
 
-function replyLine({ to: { request, agent }, plan, note, whole }: EntryOf<'reply'>): string {
+function replyLine({ to: { agent }, plan, note, whole }: EntryOf<'reply'>): string {
   const { ending } = plan
   const scripted = ending.type === 'fail' ? ending.kind : ending.type === 'cut' ? `a ${ending.how}` : ending.reason
   const telling = note?.telling

@@ -119,7 +119,13 @@ export class User {
   /** Does nothing if the exchange has ended meanwhile. */
   cancel(where?: string, isInTick?: boolean): void {
     if (!this.exchange || !this.isUnderWay) return
-    this.#state.record({ type: 'cancel', where, at: this.#machine.now(), isInTick })
+    this.#state.record({
+      type: 'cancel',
+      where,
+      at: this.#machine.now(),
+      isInTick,
+      timersDue: this.#machine.timersDue?.(),
+    })
     this.#state.awaited.clear()
     this.exchange.isCancelled = true
     this.#command({ type: 'cancel' })

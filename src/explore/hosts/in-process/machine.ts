@@ -141,6 +141,10 @@ export class InProcessMachine implements Machine {
     return wait
   }
 
+  timersDue(): number[] {
+    return [...this.#time.timers].map(({ dueAt }) => dueAt)
+  }
+
   beforeMove(operation: Operation): void {
     this.waiting.beforeMove(operation)
     this.activity.onPause = undefined
