@@ -11,8 +11,7 @@ export const search = (options) => explore(options).catch((error) => error.repor
 /** What a test of a verdict compares. A sound agent's is an empty list. */
 export const verdictOf = async (options) => {
   const { failures, doubt } = await search(options)
-  const told = ({ id, message, replay }) => (process.env.TELL ? `${id} ${message} ${replay}` : id)
-  return [...failures.map(told), ...(doubt ? [doubt.cause] : [])]
+  return [...ids(failures), ...(doubt ? [doubt.cause] : [])]
 }
 
 /** Gives a whole reply, or throws. With `retries`, it asks again as an SDK does. */

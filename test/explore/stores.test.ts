@@ -243,3 +243,25 @@ test("an agent that works inside a store's callback keeps its virtual time", asy
   const report = await search({ script: ['Done.'], agent, replay: ['request 1: rate_limit'] })
   expect(report).toMatchObject({ status: 'bounded', failures: [] })
 }, 10_000)
+
+test.each([
+  ['a Map of tables', 'get', 'db.get().add'],
+  ['records that inherit their save', 'findAll', 'db.findAll().0.save'],
+])('in %s, what the read %s returns still writes', async (name, read, write) => {
+  expect((await crashed(agentOn(shapes[name], true, { reads: [read] }))).coverage.writes).toContain(write)
+})
+
+test("a builder that ends with a read's name still writes", async () => {
+  const create = (rows) => ({
+    insert: (row) => ({ select: () => lazy(() => rows.push(row)) }),
+    select: () => ({ limit: () => lazy(() => [...rows]) }),
+  })
+  const shape = { create, add: (db, row) => db.insert(row).select(), all: (db) => db.select().limit(9) }
+  expect((await crashed(agentOn(shape, true, { reads: ['select'] }))).coverage.writes).toEqual(['db.insert().select'])
+})
+
+test('a connection that is lent to a callback is a store too', async () => {
+  const create = (rows) => ({ use: async (work) => work({ add: async (row) => rows.push(row) }), all: () => [...rows] })
+  const shape = { create, add: (db, row) => db.use((connection) => connection.add(row)) }
+  expect((await crashed(agentOn(shape, true))).coverage.writes).toEqual(['db.use', 'db.use().add'])
+})

@@ -5,8 +5,8 @@ import { cutInsideLastValue } from '../../bench/script/plan.ts'
 import { parseObject } from '../../model/fields.ts'
 
 /**
- * JSON that lacks its end. A last string is sent once more and left open, so that it has its scripted value whether
- * the agent closes the open string or drops it. A last number loses a digit only if `isSpared`: the real tool never runs.
+ * JSON that lacks its end. A last string or number is sent once more and left open, so that it has its scripted value
+ * whether the agent closes what is open or drops it. A number loses a digit only if `isSpared`: the real tool never runs.
  */
 export function cutArguments(json: string, isSpared: boolean): string {
   const [key, value] = Object.entries(parseObject(json) ?? {}).at(-1) ?? []
@@ -14,10 +14,12 @@ export function cutArguments(json: string, isSpared: boolean): string {
   if (!whole.endsWith('}') || !parseObject(json)) return json
   if (isSpared && typeof value === 'number') return cutInsideLastValue(whole)
   const open = whole.slice(0, -1).trimEnd()
+  if (typeof value === 'number' && open.endsWith(`${value}`)) return `${open},${JSON.stringify(key)}:${value}`
   return typeof value === 'string' ? `${open},${JSON.stringify(key)}:${JSON.stringify(value).slice(0, -1)}` : open
 }
 
-const prose = /^\p{Lu}[\p{Ll} '’][\p{L}\p{M}\p{N} ,.'’!?:-]*$/u
+/** Whole sentences, with no label or flag in them. */
+const prose = /^\p{Lu}[\p{Ll} '’](?!.* -)[\p{L}\p{M}\p{N} ,.'’!?-]*[.!?]$/u
 
 /** Some agents run the model's text as code, so only plain prose is cut in half. Of the rest, little or all is sent. */
 export function cutText(text: string): string {

@@ -3,7 +3,8 @@
 //
 // A method that is declared `async` is held back before it runs. One that merely returns a promise has run by the time
 // that shows, so its result is held back instead, and a survey notes its name for the runs that follow. A query builder
-// does its work when it is awaited, so its `then` is the write.
+// does its work when it is awaited, so its `then` is the write. A callback is the agent's own code again, and what it is
+// handed is a store too. Only a transaction's handle is not, because a transaction is one write.
 
 import { types } from 'node:util'
 import type { WorldPort } from '../../world/port.ts'
@@ -11,6 +12,8 @@ import type { Settled } from '../../world/state.ts'
 import { never } from '../../world/state.ts'
 import type { DurableOptions } from './api.ts'
 import type { AnyFunction } from './replace.ts'
+import { settledOf } from './instance.ts'
+import { currentContext, within } from './scope.ts'
 
 /** What the stores of one instance need of its machine. */
 export interface StoreSetting {
@@ -23,14 +26,18 @@ export interface StoreSetting {
   phase(): 'live' | 'dead' | 'closing'
   /** Runs a store's own code, in real time. */
   inStore<Result>(work: () => Result): Result
-  /** Keeps the explorer waiting until the work has settled. */
-  track(name: string, work: () => unknown): Promise<Settled>
+  /** Keeps the explorer waiting, until what it gives is called. */
+  beginTask(name: string): () => void
   noteCall(method: string, how: 'promise' | 'synchronous'): void
 }
 
 const reals = new WeakMap<object, object>()
 const deepestSearch = 4
 const widestSearch = 50
+const transactionName = /(transaction|\.(tx|begin|atomic))[^.]*$/i
+/** A builder may end with a read's name, as `insert(row).select()` does. */
+const writingStep = /\.(insert|update|upsert|delete|del)\./
+const mapWalks: readonly PropertyKey[] = ['values', 'entries', 'forEach', Symbol.iterator]
 
 function realOf<Value>(value: Value): Value {
   return (reals.get(value as object) as Value) ?? value
@@ -60,9 +67,26 @@ function isBuiltIn(value: object): boolean {
   )
 }
 
-function hasAsyncMethod(value: object): boolean {
-  const descriptors = Object.values(Object.getOwnPropertyDescriptors(Object.getPrototypeOf(value) ?? {}))
-  return descriptors.some((member) => types.isAsyncFunction(member.value))
+function hasAsyncMethod(value: object | null): boolean {
+  if (!value || value === Object.prototype) return false
+  const members = Object.values(Object.getOwnPropertyDescriptors(value))
+  return members.some((member) => types.isAsyncFunction(member.value)) || hasAsyncMethod(Object.getPrototypeOf(value))
+}
+
+function isFixed(member: PropertyDescriptor | undefined): boolean {
+  return member?.configurable === false && member.writable === false
+}
+
+/** A proxy may not give a stand-in for a fixed member of its target, so such an object is the target only as a copy. */
+function targetFor(real: object): object {
+  if (typeof real === 'function' || !Object.values(Object.getOwnPropertyDescriptors(real)).some(isFixed)) return real
+  return Object.assign(Array.isArray(real) ? [] : Object.create(Object.getPrototypeOf(real)), real)
+}
+
+/** A batch, as in `$transaction([create, update])`, is one call. */
+function realArgument(value: unknown): unknown {
+  const isBatch = Array.isArray(value) && !reals.has(value) && value.some((inner) => reals.has(inner))
+  return isBatch ? value.map(realOf) : realOf(value)
 }
 
 /** It has methods, or holds something that does. Rows and messages stay as they are, with their identity. */
@@ -90,6 +114,36 @@ function unwrap({ value, error }: Settled): unknown {
   return value
 }
 
+/** One call of a store, for which the explorer waits. */
+class Task {
+  readonly #begin: () => () => void
+  #end: (() => void) | undefined
+  #isRunning = false
+  #pauses = 0
+
+  constructor(begin: () => () => void) {
+    this.#begin = begin
+  }
+
+  #update(isRunning: boolean, pauses: number): void {
+    this.#isRunning = isRunning
+    this.#pauses = pauses
+    this.#end?.()
+    this.#end = isRunning && pauses === 0 ? this.#begin() : undefined
+  }
+
+  run(work: () => unknown): Promise<Settled> {
+    this.#update(true, 0)
+    return settledOf(work).finally(() => this.#update(false, 0))
+  }
+
+  /** Lasts until what it gives is called. */
+  pause(): () => void {
+    this.#update(this.#isRunning, this.#pauses + 1)
+    return () => this.#update(this.#isRunning, this.#pauses - 1)
+  }
+}
+
 class StoreProxy {
   readonly #key: string
   readonly #reads: readonly string[]
@@ -106,6 +160,8 @@ class StoreProxy {
   guard<Value>(path: string, value: Value, always = false): Value {
     if (reals.has(value as object) || (!always && !isService(value))) return value
     const real = value as object
+    // A builder returns itself from each step, and is named by all of them.
+    if ('then' in real) return this.#proxyOf(path, real, undefined) as Value
     const proxy = this.#proxies.get(real) ?? this.#proxyOf(path, real, undefined)
     this.#proxies.set(real, proxy)
     return proxy as Value
@@ -113,14 +169,11 @@ class StoreProxy {
 
   /** For a method, `owner` is the real object, so that one method calling another is one write. */
   #proxyOf(path: string, real: object, owner: object | undefined): object {
-    const isFixed = typeof real !== 'function' && Object.isFrozen(real)
-    const target = isFixed
-      ? Object.assign(Array.isArray(real) ? [] : Object.create(Object.getPrototypeOf(real)), real)
-      : real
+    const target = targetFor(real)
     const proxy = new Proxy(target, {
       get: (_, property) => this.#member(path, real, property, target),
       set: (_, property, value) => this.#setting.phase() === 'dead' || Reflect.set(real, property, realOf(value), real),
-      apply: (_, __, args) => this.#call(path, real as AnyFunction, owner, args.map(realOf)),
+      apply: (_, __, args) => this.#call(path, real as AnyFunction, owner, args.map(realArgument)),
     })
     reals.set(proxy, real)
     return proxy
@@ -128,25 +181,44 @@ class StoreProxy {
 
   #member(path: string, real: object, property: string | symbol, target: object): unknown {
     const member = Reflect.get(real, property, real)
-    const own = Object.getOwnPropertyDescriptor(target, property)
-    const isFixed = own?.configurable === false && own.writable === false
-    if (isFixed || property === 'constructor' || property === 'prototype') return member
+    const isKept = property === 'constructor' || property === 'prototype'
+    if (isKept || isFixed(Object.getOwnPropertyDescriptor(target, property))) return member
     const name = `${path}.${String(property)}`
     if (typeof member !== 'function') return this.guard(name, member)
     // These work on the proxy, so that `bind` and a list's `map` lead back through it.
     if (member === Reflect.get(Array.isArray(real) ? Array.prototype : Function.prototype, property)) return member
+    if (types.isMap(real) && mapWalks.includes(property) && isService(real))
+      return member.bind(new Map([...real].map(([key, inner]) => [key, this.guard(`${path}.get()`, inner)])))
     if (property === 'then' || ((property === 'catch' || property === 'finally') && 'then' in real)) {
       const awaited = (): unknown => new Promise((...settle) => (real as PromiseLike<unknown>).then(...settle))
       const method = path.replace(/\(\)$/, '')
       return (...handlers: unknown[]) =>
-        Reflect.apply(Promise.prototype[property], this.#perform(method, awaited), handlers)
+        Reflect.apply(Promise.prototype[property], this.#perform(method, awaited, 'builder'), handlers)
     }
     return this.#proxyOf(name, member, real)
   }
 
-  #isRead(method: string): boolean {
-    const names = method.slice(this.#key.length + 1).replaceAll('()', '')
-    return this.#reads.some((read) => `.${names}.`.includes(`.${read}.`))
+  /** What a read returns may well write, as in `get().save`. Only a builder is known by any of its steps. */
+  #isRead(method: string, isBuilder = false): boolean {
+    const names = `${method.slice(this.#key.length).replaceAll('()', '')}.`
+    if (isBuilder) return !writingStep.test(names) && this.#reads.some((read) => names.includes(`.${read}.`))
+    return this.#reads.some((read) => names.endsWith(`.${read}.`))
+  }
+
+  /** While a callback is at work, the call waits for the agent, and so the explorer does not wait for the call. */
+  #handingBack(method: string, args: readonly unknown[], task: Task): unknown[] {
+    const context = currentContext()
+    const handed = (value: unknown): unknown =>
+      transactionName.test(method) ? value : this.guard(`${method}()`, value)
+    return args.map((arg) => {
+      if (typeof arg !== 'function') return arg
+      return new Proxy(arg, {
+        apply(callback, self, given) {
+          const result = within(context, () => Reflect.apply(callback, self, given.map(handed)))
+          return types.isPromise(result) ? result.finally(task.pause()) : result
+        },
+      })
+    })
   }
 
   #call(method: string, real: AnyFunction, owner: object | undefined, args: unknown[]): unknown {
@@ -154,17 +226,21 @@ class StoreProxy {
     const call = (): unknown => Reflect.apply(real, owner, args)
     if (phase() === 'closing') {
       const result = inStore(call)
-      if (types.isPromise(result)) void this.#setting.track(`The call ${method}`, () => result)
+      if (types.isPromise(result)) void this.#taskOf(method).run(() => result)
       return result
     }
     const isAsync = (types.isAsyncFunction(real) && !types.isGeneratorFunction(real)) || promising.has(method)
-    if (isAsync) return this.#perform(method, call)
+    if (isAsync) {
+      const task = this.#taskOf(method)
+      const given = this.#handingBack(method, args, task)
+      return this.#perform(method, () => Reflect.apply(real, owner, given), 'call', task)
+    }
     if (phase() === 'dead') return undefined
     const result = inStore(call)
     if (types.isPromise(result) && Object.getPrototypeOf(result).constructor.name === 'Promise') {
       noteCall(method, 'promise')
-      const ending = this.#setting.track(`The call ${method}`, () => result)
-      return this.#perform(method, () => ending.then(unwrap), true)
+      const ending = this.#taskOf(method).run(() => result)
+      return this.#perform(method, () => ending.then(unwrap), 'landed')
     }
     const guarded = this.guard(`${method}()`, result, types.isPromise(result))
     // What a method of some data does is of no concern, and neither is one that only leads on to another.
@@ -173,14 +249,24 @@ class StoreProxy {
     return guarded
   }
 
-  async #perform(method: string, work: () => unknown, hasLanded = false): Promise<unknown> {
-    const { world, phase, track, inStore } = this.#setting
+  #taskOf(method: string): Task {
+    return new Task(() => this.#setting.beginTask(`The call ${method}`))
+  }
+
+  /** `landed` work has already been done, and only its result is held back. */
+  async #perform(
+    method: string,
+    work: () => unknown,
+    kind: 'call' | 'builder' | 'landed',
+    task = this.#taskOf(method),
+  ): Promise<unknown> {
+    const { world, phase, inStore } = this.#setting
     if (phase() === 'dead') return never
-    const run = (): Promise<Settled> => track(`The call ${method}`, () => inStore(work))
+    const run = (): Promise<Settled> => task.run(() => inStore(work))
     let outcome: Settled
-    if (this.#isRead(method) || phase() === 'closing') outcome = await run()
+    if (this.#isRead(method, kind === 'builder') || phase() === 'closing') outcome = await run()
     else {
-      const permission = await world.begin({ type: 'write', method, hasLanded })
+      const permission = await world.begin({ type: 'write', method, hasLanded: kind === 'landed' })
       outcome = await ('end' in permission ? permission.end(await run()) : permission.instead)
     }
     if (phase() === 'dead') return never

@@ -36,8 +36,8 @@ const escaped = {
   cure: 'Give that client world.fetch.',
 }
 
-/** How many timers a teardown may wait for, and how long in real time for anything unseen. */
-const teardown = { timers: 100, graceMs: 50 }
+/** How many timers a teardown may wait for, and how long in real time for anything unseen and for a child's exit. */
+const teardown = { timers: 100, graceMs: 50, childMs: 1000 }
 // Taken at import, because fake timers may replace it.
 const { nextTick } = process
 
@@ -102,10 +102,7 @@ export class InProcessMachine implements Machine {
       promising: new Set(knowledge.promising),
       phase: () => (this.#isClosing ? 'closing' : scope.dead ? 'dead' : 'live'),
       inStore: (work) => within({ scope, isReal: true }, work),
-      track(name, work) {
-        const endTask = beginTask(name)
-        return settledOf(work).finally(endTask)
-      },
+      beginTask,
       noteCall(method, how) {
         if (how === 'synchronous') knowledge.synchronous.add(method)
         else if (role === 'survey') knowledge.promising.add(method)
@@ -185,6 +182,9 @@ export class InProcessMachine implements Machine {
       })
     for (let timers = 0; timers < teardown.timers && !(await this.waiting.untilIdle()) && !outcome; timers++) {
       const timer = this.#time.soonest()
+      // A client that gives its server time to exit would kill it at once in virtual time.
+      const hasChild = this.activity.children.some(({ isAlive }) => isAlive())
+      if (hasChild && (await this.waiting.newsWithin(teardown.childMs))) continue
       if (timer) this.#time.fire(timer)
       else if (!(await this.waiting.newsWithin(teardown.graceMs))) break
     }

@@ -6,6 +6,7 @@
 
 import { Socket } from 'node:net'
 import { buffer } from 'node:stream/consumers'
+import { types } from 'node:util'
 import { runInThisContext } from 'node:vm'
 import { routeOf } from '../../../bench/server/routes.ts'
 import { replace } from './replace.ts'
@@ -120,14 +121,19 @@ function redirectDispatcher(dispatcher: object): void {
   })
 }
 
-function isHeadForModel(chunk: unknown): boolean {
-  const head =
-    typeof chunk === 'string' ? chunk.slice(0, 8192) : Buffer.isBuffer(chunk) ? chunk.toString('latin1', 0, 8192) : ''
-  const [, path] = /^POST (\S+) HTTP\/1/.exec(head) ?? []
-  const kind = path === undefined ? 'other' : kindOf('POST', path)
-  return (
-    kind === 'model' || (kind === 'ambiguous' && /^anthropic-version:|"model"|^POST \S*\/v1\/responses/im.test(head))
-  )
+/** Sockets whose latest request has an ambiguous path. Its body may come in a later write. */
+const undecided = new WeakSet<Socket>()
+
+function isWriteForModel(socket: Socket, chunk: unknown): boolean {
+  if (typeof chunk !== 'string' && !types.isUint8Array(chunk)) return false
+  const data = typeof chunk === 'string' ? chunk : Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length)
+  const head = data.slice(0, 8192).toString()
+  const [, method, path = ''] = /^([A-Z]+) (\S+) HTTP\/1/.exec(head) ?? []
+  const kind = method === 'POST' ? kindOf(method, path) : 'other'
+  if (kind === 'ambiguous') undecided.add(socket)
+  else if (method) undecided.delete(socket)
+  if (!undecided.has(socket)) return kind === 'model'
+  return /^anthropic-version:|^POST \S*\/v1\/responses/im.test(head) || data.includes('"model"')
 }
 
 /** Call it once for as long as the globals are held. */
@@ -138,7 +144,7 @@ export function guardNetwork(): void {
   const stop: ProxyHandler<(...args: unknown[]) => unknown> = {
     apply(original, socket: Socket, args) {
       const context = currentContext()
-      if (!context || context.network || !isHeadForModel(args[0])) return Reflect.apply(original, socket, args)
+      if (!context || context.network || !isWriteForModel(socket, args[0])) return Reflect.apply(original, socket, args)
       context.scope.onEscape()
       socket.destroy(new Error('tableread stopped a request to a real provider.'))
       return false
