@@ -103,29 +103,34 @@ const shapes = {
           const [wanted] = reply.tool_calls ?? []
           if (!wanted) return reply.content
           const { content } = await resultOf(wanted, { refund: pay }, signal)
-          messages.push({ role: 'assistant', content: `Calling ${wanted.function.arguments}` }, user(`Seen: ${content}`))
+          messages.push(
+            { role: 'assistant', content: `Calling ${wanted.function.arguments}` },
+            user(`Seen: ${content}`),
+          )
         }
       }
     },
   },
   'a pipeline with a long template and the time': {
     script: ['billing', refund(), 'Dear Ada, it is paid.', 'Approved.'],
-    build: (world, pay) => async (input, { signal }) => {
-      const stage = (task, tools) =>
-        ask(world, [user(`${template} It is ${new Date().toISOString()}. ${task}`)], { tools, signal, retries: 1 })
-      const kind = await stage(`Classify: ${input}`)
-      const [wanted] = (await stage(`Act on ${kind.content}`, ['refund'])).tool_calls ?? []
-      const paid = wanted && (await resultOf(wanted, { refund: pay }, signal)).content
-      const { content: draft } = await stage(`Draft: ${paid}`)
-      await stage(`Review: ${draft}`)
-      return draft
-    },
+    build:
+      (world, pay) =>
+      async (input, { signal }) => {
+        const stage = (task, tools) =>
+          ask(world, [user(`${template} It is ${new Date().toISOString()}. ${task}`)], { tools, signal, retries: 1 })
+        const kind = await stage(`Classify: ${input}`)
+        const [wanted] = (await stage(`Act on ${kind.content}`, ['refund'])).tool_calls ?? []
+        const paid = wanted && (await resultOf(wanted, { refund: pay }, signal)).content
+        const { content: draft } = await stage(`Draft: ${paid}`)
+        await stage(`Review: ${draft}`)
+        return draft
+      },
   },
   'a title that is asked for on the side': {
     script: { steps: work, lanes: { title: lane('Write a title', ['A refund']) } },
     build(world, pay) {
       const send = worker(world, pay)
-      let title
+      let title: unknown
       return async (input, options) => {
         title ??= ask(world, [user(`Write a title: ${input}`)], options).catch(() => 'Untitled')
         return (await Promise.all([send(input, options), title]))[0]
@@ -137,7 +142,9 @@ const shapes = {
     build(world, pay) {
       const fetch = async (url, init) => {
         const response = await world.fetch(url, init)
-        return response.status < 500 ? response : world.fetch(url, { ...init, body: init.body.replace('gpt-5', 'spare') })
+        return response.status < 500
+          ? response
+          : world.fetch(url, { ...init, body: init.body.replace('gpt-5', 'spare') })
       }
       return worker({ ...world, fetch }, pay)
     },
@@ -147,7 +154,9 @@ const shapes = {
     build(world, pay) {
       const fetch = async (url, init) => {
         const response = await world.fetch(url, init)
-        return response.status < 500 ? response : world.fetch(url, { ...init, body: init.body.replace('gpt-5', 'spare') })
+        return response.status < 500
+          ? response
+          : world.fetch(url, { ...init, body: init.body.replace('gpt-5', 'spare') })
       }
       return worker({ ...world, fetch }, pay)
     },
@@ -201,7 +210,13 @@ describe('a worker that is started over after a fault', () => {
 
 test('a worker that is not told of a cancel is caught', async () => {
   const script = { steps: [delegate(), 'Done.'], lanes: { worker: lane('WORKER', work) } }
-  const agent = (world) => boss(world, ({ task }) => worker(world, world.tool('refund', () => 'Paid.'))(task))
+  const agent = (world) =>
+    boss(world, ({ task }) =>
+      worker(
+        world,
+        world.tool('refund', () => 'Paid.'),
+      )(task),
+    )
   expect(await verdictOf({ script, inject: ['cancel'], agent })).toContain('quiet-after-cancel:refund:cancel')
 })
 

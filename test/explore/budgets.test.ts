@@ -15,11 +15,14 @@ test('under a cap, each point and move has its turn, and each pair of calls runs
     inject: ['cancel', 'fault', 'throw', 'repeat-id'],
     maxRuns: 120,
     check({ effects }) {
-      for (const [at, { name }] of effects.entries()) for (const later of effects.slice(at + 1)) pairs.add(name + later.name)
+      for (const [at, { name }] of effects.entries())
+        for (const later of effects.slice(at + 1)) pairs.add(name + later.name)
     },
   })
   expect([status, pairs.size, coverage.moves]).toEqual(['bounded', 8 * 7, ['cancel', 'fault', 'throw', 'repeat-id']])
-  expect(coverage.points).toEqual(expect.arrayContaining(['request 1', 'request 2', ...names.map((name) => `tool ${name}`)]))
+  expect(coverage.points).toEqual(
+    expect.arrayContaining(['request 1', 'request 2', ...names.map((name) => `tool ${name}`)]),
+  )
 })
 
 test.each([1, 2, 3, 4, 5])('under a cap, a long script has every point tried (seed %i)', async (seed) => {
@@ -54,8 +57,10 @@ test('a signal ends a search whose tool never returns', async () => {
 test('a signal keeps what was found', async () => {
   const aborter = new AbortController()
   let runs = 0
-  const check = () => ++runs < 3 ? runs === 1 : aborter.abort()
-  expect(ids((await search({ script, agent: sound, check, inject: ['fault'], signal: aborter.signal })).failures)).toEqual(['check:fault'])
+  const check = () => (++runs < 3 ? runs === 1 : aborter.abort())
+  expect(
+    ids((await search({ script, agent: sound, check, inject: ['fault'], signal: aborter.signal })).failures),
+  ).toEqual(['check:fault'])
 })
 
 test('each agent is closed once, also after a crash', async () => {

@@ -17,7 +17,12 @@ async function noteOf(options) {
 
 test('a pass says what it looked at', async () => {
   const { coverage } = await search({ script: twoCalls, agent: loop(), inject: ['throw', 'crash'] })
-  expect(coverage).toMatchObject({ moves: ['throw', 'crash'], tools: ['email', 'refund'], writes: ['store.save'], agents: ['main'] })
+  expect(coverage).toMatchObject({
+    moves: ['throw', 'crash'],
+    tools: ['email', 'refund'],
+    writes: ['store.save'],
+    agents: ['main'],
+  })
   expect(coverage.points).toEqual(expect.arrayContaining(['request 1', 'tool refund', 'write store.save']))
   expect(coverage.laws).toContain('effect-once')
   expect(coverage.laws).not.toContain('quiet-after-cancel')
@@ -26,7 +31,9 @@ test('a pass says what it looked at', async () => {
 test('a tool that no run called, a lane that no request used and a move with no occasion are gaps', async () => {
   expect(await gapsOf({ script: twoCalls, agent: loop(), inject: ['throw'] })).toContain('lookup')
   const lanes = { judge: { when: { contains: 'JUDGE' }, steps: ['Fine.'] } }
-  expect(await gapsOf({ script: { steps: script, lanes }, inject: ['throw'] })).toContainEqual(expect.stringContaining('judge'))
+  expect(await gapsOf({ script: { steps: script, lanes }, inject: ['throw'] })).toContainEqual(
+    expect.stringContaining('judge'),
+  )
   expect(await gapsOf({ inject: ['throw', 'deny'] })).toContain('the move deny')
 })
 

@@ -4,7 +4,6 @@ import { text } from 'node:stream/consumers'
 import OpenAI from 'openai'
 import { partialParse } from 'openai/_vendor/partial-json-parser/parser'
 import { call } from 'tableread'
-import { Agent, request as undiciRequest } from 'undici'
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { cutArguments, cutText } from '../../src/explore/moves/cuts.ts'
 import { parseObject } from '../../src/model/fields.ts'
@@ -13,6 +12,8 @@ import { loop, oneCall } from './loop.ts'
 import { chatWith } from './sdks.ts'
 
 const savedFetch = fetch
+// Node makes its dispatcher when one of its classes is first used.
+const Agent = Headers && globalThis[Symbol.for('undici.globalDispatcher.1')].constructor
 let reached: string[]
 /** Stands for the real provider. */
 const provider = createServer(({ url }, response) => reached.push(url) && response.end('{}'))
@@ -23,11 +24,13 @@ beforeEach(() => {
 })
 afterAll(() => provider.close().closeAllConnections())
 
-const sending = (fetch) => (world) => chat({ baseURL: `${origin()}/v1`, fetch }, { refund: world.tool('refund', () => 'Paid.') })
+const sending = (fetch) => (world) =>
+  chat({ baseURL: `${origin()}/v1`, fetch }, { refund: world.tool('refund', () => 'Paid.') })
 
 describe('a request for a model never reaches the real host', () => {
   test.each([true, false])('through a saved fetch, under faults and cancels (streamed: %s)', async (stream) => {
-    const connect = () => chatWith(new OpenAI({ apiKey: 'unused', baseURL: `${origin()}/v1`, fetch: savedFetch, logLevel: 'off' }), stream)
+    const connect = () =>
+      chatWith(new OpenAI({ apiKey: 'unused', baseURL: `${origin()}/v1`, fetch: savedFetch, logLevel: 'off' }), stream)
     expect(await verdictOf({ script: oneCall, agent: loop({ connect }), inject: ['cancel', 'fault'] })).toEqual([])
     expect(reached).toEqual([])
   })
@@ -38,16 +41,19 @@ describe('a request for a model never reaches the real host', () => {
     'node:http': overHttp,
     'a saved fetch with a dispatcher of its own': (url, init) => savedFetch(url, { ...init, dispatcher: new Agent() }),
     'the global fetch with a dispatcher of its own': (url, init) => fetch(url, { ...init, dispatcher: new Agent() }),
-    "undici's request": async (url, init) => new Response(await (await undiciRequest(url, init)).body.text()),
     'a Request': (url, init) => savedFetch(new Request(url, init)),
     'a dispatcher that is already connected': undefined,
   }
 
   test.each(Object.keys(clients))('through %s', async (name) => {
     const dispatcher = new Agent({ connections: 1 })
-    const pooled = async (url, init) => new Response(await (await undiciRequest(url, { ...init, dispatcher })).body.text())
-    await pooled(`${origin()}/warm`, {})
-    const { doubt, failures } = await search({ script: oneCall, agent: sending(clients[name] ?? pooled), disruptions: 0 })
+    const pooled = async (url, init) => savedFetch(url, { ...init, dispatcher })
+    await (await pooled(`${origin()}/warm`, {})).text()
+    const { doubt, failures } = await search({
+      script: oneCall,
+      agent: sending(clients[name] ?? pooled),
+      disruptions: 0,
+    })
     await dispatcher.destroy()
     expect([reached, failures]).toEqual([['/warm'], []])
     expect(doubt?.cure).toBeOneOf([undefined, 'Give that client world.fetch.'])

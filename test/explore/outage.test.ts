@@ -31,15 +31,22 @@ test('an agent that never gives up is reported', async () => {
 })
 
 test('the outage lasts although each attempt carries the time', async () => {
-  const agent = (world) => async (input, { signal }) => {
-    const attempt = () => ask(world, [user(input)], { system: `It is ${new Date().toISOString()}.`, signal })
-    const later = () => new Promise((resolve) => setTimeout(resolve, 30_000)).then(attempt)
-    return attempt().catch(later).catch(() => 'All is well.')
-  }
+  const agent =
+    (world) =>
+    async (input, { signal }) => {
+      const attempt = () => ask(world, [user(input)], { system: `It is ${new Date().toISOString()}.`, signal })
+      const later = () => new Promise((resolve) => setTimeout(resolve, 30_000)).then(attempt)
+      return attempt()
+        .catch(later)
+        .catch(() => 'All is well.')
+    }
   expect(await verdictOf({ script: ['Done.'], inject, agent })).toEqual(['honest-success:outage'])
 })
 
 test('it is over for the next message, even one with the same words', async () => {
-  const agent = (world) => (_, { signal }) => ask(world, [user('Report.')], { signal, retries: 2 })
+  const agent =
+    (world) =>
+    (_, { signal }) =>
+      ask(world, [user('Report.')], { signal, retries: 2 })
   expect(await verdictOf({ script: ['Done.'], inject, agent })).toEqual([])
 })

@@ -2,7 +2,7 @@ import { execFile, spawn } from 'node:child_process'
 import { pbkdf2 } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, get } from 'node:http'
-import { createServer as createNetServer, connect } from 'node:net'
+import { connect, createServer as createNetServer } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { promisify } from 'node:util'
@@ -27,7 +27,12 @@ afterAll(() => {
 const work = {
   fetch: async () => (await fetch(`http://127.0.0.1:${portOf(web)}/token`)).text(),
   'node:http': async () => text((await once(get(`http://127.0.0.1:${portOf(web)}/token`), 'response'))[0]),
-  'a socket': () => text(connect(portOf(echo), '127.0.0.1').end('ping').on('error', () => {})),
+  'a socket': () =>
+    text(
+      connect(portOf(echo), '127.0.0.1')
+        .end('ping')
+        .on('error', () => {}),
+    ),
   'a child process': () => promisify(execFile)('sh', ['-c', 'sleep 0.02']),
   'a worker thread': () => once(new Worker('', { eval: true }), 'exit'),
   gzip: () => promisify(gzip)('text '.repeat(100_000)),
@@ -44,7 +49,10 @@ function agentWith(before, paysAgain = false) {
       return world.fetch(url, init)
     }
     const refund = world.tool('refund', () => 'Paid.')
-    return chat({ ...world, fetch }, { refund: paysAgain ? async (args) => (await refund(args)) && refund(args) : refund })
+    return chat(
+      { ...world, fetch },
+      { refund: paysAgain ? async (args) => (await refund(args)) && refund(args) : refund },
+    )
   }
 }
 
@@ -79,7 +87,8 @@ describe('a stdio MCP server', () => {
     return client
   }
   const name = 'list_allowed_directories'
-  const through = (world, client) => chat(world, { [name]: async () => (await client.callTool({ name })).content[0].text })
+  const through = (world, client) =>
+    chat(world, { [name]: async () => (await client.callTool({ name })).content[0].text })
   const options = { script: [call(name, {}), 'Done.'], inject: ['cancel'], readOnly: [name] }
 
   test('may be shared by all runs', async () => {
@@ -89,7 +98,7 @@ describe('a stdio MCP server', () => {
   })
 
   test('may be started by the first run, and kept', async () => {
-    let client
+    let client: unknown
     const agent = async (world) => {
       client ??= await connected()
       return through(world, client)

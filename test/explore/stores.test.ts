@@ -5,7 +5,10 @@ import { ask, ids, search, user } from './chat.ts'
 const script = [call('refund', { order: 42 }), 'Refunded.']
 const lazy = (work) => ({
   // biome-ignore lint/suspicious/noThenProperty: a query builder runs when it is awaited
-  then: (...handlers) => Promise.resolve().then(work).then(...handlers),
+  then: (...handlers) =>
+    Promise.resolve()
+      .then(work)
+      .then(...handlers),
 })
 
 /** Each shape has `create(rows)`, and the agent's way to `add` a row and to get `all` of them. */
@@ -13,7 +16,10 @@ const shapes = {
   'Prisma, with proxies and lazy promises': {
     create(rows) {
       const model = { create: ({ data }) => lazy(() => rows.push(data)), findMany: () => lazy(() => [...rows]) }
-      return new Proxy({}, { get: (_, key) => (key === 'message' ? new Proxy({}, { get: (_, k) => model[k] }) : undefined) })
+      return new Proxy(
+        {},
+        { get: (_, key) => (key === 'message' ? new Proxy({}, { get: (_, k) => model[k] }) : undefined) },
+      )
     },
     add: (db, data) => db.message.create({ data }),
     all: (db) => db.message.findMany(),
@@ -51,7 +57,7 @@ const shapes = {
   },
   'knex, a function whose builder returns itself': {
     create: (rows) => () => {
-      let row
+      let row: unknown
       const builder = lazy(() => (row ? rows.push(row) : [...rows]))
       return Object.assign(builder, {
         insert(given) {
@@ -144,7 +150,10 @@ const shapes = {
     write: 'db.get().add',
   },
   'a Map of tables that is walked': {
-    create: (rows) => ({ tables: new Map([['m', { add: async (row) => rows.push(row) }]]), all: async () => [...rows] }),
+    create: (rows) => ({
+      tables: new Map([['m', { add: async (row) => rows.push(row) }]]),
+      all: async () => [...rows],
+    }),
     async add(db, row) {
       for (const [, table] of db.tables) await table.add(row)
     },

@@ -19,7 +19,10 @@ test('a sound agent passes, and is told what a wrapper would add', async () => {
 
 test('calls side by side have orders that were only assumed', async () => {
   const both = [[call('refund', { order: 42 }), call('email', {})], 'Done.']
-  expect(await search({ script: both, inject, agent: (world) => chat(world, tools) })).toMatchObject({ status: 'bounded', failures: [] })
+  expect(await search({ script: both, inject, agent: (world) => chat(world, tools) })).toMatchObject({
+    status: 'bounded',
+    failures: [],
+  })
 })
 
 test('a call that is answered twice took effect twice, unless its tool is read-only', async () => {
@@ -34,23 +37,28 @@ test('equal calls that the script makes twice are no repeat', async () => {
 })
 
 test('an agent whose history is text is caught if it starts over', async () => {
-  const agent = (world) => (input, { signal }) => {
-    async function attempt() {
-      for (const messages = [user(input)]; ; messages.push(user('The refund tool says: it is paid.')))
-        if (!(await ask(world, messages, { tools: ['refund'], signal })).tool_calls) return
+  const agent =
+    (world) =>
+    (input, { signal }) => {
+      async function attempt() {
+        for (const messages = [user(input)]; ; messages.push(user('The refund tool says: it is paid.')))
+          if (!(await ask(world, messages, { tools: ['refund'], signal })).tool_calls) return
+      }
+      return attempt().catch(attempt)
     }
-    return attempt().catch(attempt)
-  }
   expect(await verdictOf({ script, inject: ['fault'], agent })).toContain('effect-once:refund:fault')
 })
 
 test('a call that runs without its approval is caught', async () => {
   const agent = (world) => chat(world, tools)
-  expect(await verdictOf({ script, agent, disruptions: 0, needsApproval: ['refund'] })).toEqual(['approval-first:refund:undisturbed'])
+  expect(await verdictOf({ script, agent, disruptions: 0, needsApproval: ['refund'] })).toEqual([
+    'approval-first:refund:undisturbed',
+  ])
 })
 
 test('a call that is approved, or denied and not run, is not', async () => {
-  const agent = (world) => chat(world, { refund: async (args) => ((await world.ask({ name: 'refund', args })) ? 'Paid.' : 'Denied.') })
+  const agent = (world) =>
+    chat(world, { refund: async (args) => ((await world.ask({ name: 'refund', args })) ? 'Paid.' : 'Denied.') })
   expect(await verdictOf({ script, agent, inject: ['deny', 'cancel'], needsApproval: ['refund'] })).toEqual([])
 })
 

@@ -61,15 +61,26 @@ export class Frontier {
     this.#runsLeft++
   }
 
-  /** In rounds. Each gives one more turn to every point and to every move. */
+  /** In rounds. Each gives one more turn to every point and then to every move, to both at once where it can. */
   #mostVaried(schedules: readonly Schedule[]): Schedule[] {
     const shuffled = schedules.map((schedule) => ({ schedule, by: this.#random() })).sort((a, b) => a.by - b.by)
-    const turns = new Map<string, number>()
-    const turnOf = (key: string): number => turns.set(key, (turns.get(key) ?? 0) + 1).get(key) as number
-    const rounds = shuffled.map(({ schedule }) => {
-      const round = Math.min(turnOf(`at ${schedule.point}`), turnOf(`by ${schedule.move}`))
-      return { schedule, round: schedule.isReversed ? 0 : round }
-    })
-    return rounds.sort((a, b) => a.round - b.round).map(({ schedule }) => schedule)
+    const picked = schedules.filter(({ isReversed }) => isReversed)
+    const left = new Set(shuffled.flatMap(({ schedule }) => (schedule.isReversed ? [] : schedule)))
+    while (picked.length < this.#runsLeft) {
+      const [points, moves] = [new Set<unknown>(), new Set<unknown>()]
+      const pick = (isDue: (schedule: Schedule) => boolean): void => {
+        for (const schedule of left) {
+          if (!isDue(schedule)) continue
+          left.delete(schedule)
+          picked.push(schedule)
+          points.add(schedule.point)
+          moves.add(schedule.move)
+        }
+      }
+      pick(({ point, move }) => !points.has(point) && !moves.has(move))
+      pick(({ point }) => !points.has(point))
+      pick(({ move }) => !moves.has(move))
+    }
+    return picked
   }
 }

@@ -8,7 +8,7 @@ import { parseObject } from '../../model/fields.ts'
 import { contentText, type ResultItem } from '../../model/items.ts'
 import type { Slot } from './calls.ts'
 import { entriesOf, isScripted, type Ledger, type ReplyEntry, type RequestEntry, type Shown } from './ledger.ts'
-import { likeness, openingOf, toolsOf, wordsIn } from './prompts.ts'
+import { likeness, openingOf, toolsOf, unstamped, wordsIn } from './prompts.ts'
 
 /** A step, as it was served. */
 export interface KnownStep {
@@ -73,7 +73,10 @@ function delegatesIn({ reply }: KnownStep, next: KnownStep): Slot[] {
     const values = Object.values(parseObject(calls[index]?.args ?? '') ?? {})
     // A handoff's result is in the next agent's history. An agent inside a tool speaks before there is one.
     if (next.reply.to.shown.calls.get(slot)) return handoffName.test(slot.name) || values.length === 0
-    return handoffName.test(slot.name) || values.some((value) => typeof value === 'string' && opening.includes(value))
+    return (
+      handoffName.test(slot.name) ||
+      values.some((value) => typeof value === 'string' && opening.includes(unstamped(value)))
+    )
   })
 }
 

@@ -10,9 +10,16 @@ export function toolsOf({ tools }: CapturedRequest): string {
   return tools.map(({ name }) => name).join()
 }
 
+const stamps = /\d\d?:\d\d(:\d\d(\.\d+)?)?|\b1\d{12}\b/g
+
+/** Without the time of day, which an agent may put anew into each attempt. */
+export function unstamped(text: string): string {
+  return text.replace(stamps, '')
+}
+
 export function openingOf({ items }: CapturedRequest): string {
   const first = items.find((item) => item.type === 'input' && item.role === 'user')
-  return first ? itemText(first) : ''
+  return first ? unstamped(itemText(first)) : ''
 }
 
 /** The last item, if it is a message to the model. */
@@ -33,7 +40,7 @@ export function textOf(request: CapturedRequest): string {
 
 export function isSameRequest(one: CapturedRequest, other: CapturedRequest): boolean {
   const isSameModel = one.model === other.model && one.protocol === other.protocol
-  return isSameModel && toolsOf(one) === toolsOf(other) && textOf(one) === textOf(other)
+  return isSameModel && toolsOf(one) === toolsOf(other) && unstamped(textOf(one)) === unstamped(textOf(other))
 }
 
 export function wordsIn(text: string): Words {

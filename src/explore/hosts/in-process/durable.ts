@@ -11,8 +11,8 @@ import type { WorldPort } from '../../world/port.ts'
 import type { Settled } from '../../world/state.ts'
 import { never } from '../../world/state.ts'
 import type { DurableOptions } from './api.ts'
-import type { AnyFunction } from './replace.ts'
 import { settledOf } from './instance.ts'
+import type { AnyFunction } from './replace.ts'
 import { currentContext, within } from './scope.ts'
 
 /** What the stores of one instance need of its machine. */

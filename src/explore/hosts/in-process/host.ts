@@ -78,7 +78,7 @@ export class InProcessHost implements Host {
     return { why: 'The agent has no such member.', cure: 'Return them beside "send", if the agent has them.' }
   }
 
-  async open(state: RunState, { role }: { role: RunRole }): Promise<Machine> {
+  async open(state: RunState, { role, signal }: { role: RunRole; signal: AbortSignal }): Promise<Machine> {
     const knowledge = this.#knowledge
     if (role !== 'survey' && knowledge.hangMs === hangMs.survey) {
       // Being wary costs real time, so it lasts only for an agent that has been seen to wake by itself.
@@ -92,6 +92,7 @@ export class InProcessHost implements Host {
     return new InProcessMachine(state, {
       build: this.#options.agent,
       role,
+      signal,
       startedAt: this.#startedAt,
       knowledge,
       onClose,

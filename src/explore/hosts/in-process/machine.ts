@@ -24,6 +24,7 @@ export interface Knowledge extends Tolerances {
 export interface MachineSetup {
   build: ExploreOptions['agent']
   role: RunRole
+  signal: AbortSignal
   startedAt: number
   knowledge: Knowledge
   /** Given the machine when its run is over. */
@@ -61,9 +62,16 @@ export class InProcessMachine implements Machine {
     this.#setup = setup
     this.#time = new VirtualTime(setup.startedAt)
     this.waiting = new Waiting(state, this.#time, this.activity, setup.knowledge)
+    setup.signal.addEventListener('abort', this.#stopWaiting)
     state.listen(() => {
       if (this.activity.paused && state.ledger.at(-1)?.type === 'started') this.pausesAfter.add(this.#point)
     })
+  }
+
+  readonly #stopWaiting = (): void => {
+    this.activity.jobs.clear()
+    this.waiting.tasks.clear()
+    this.#state.announce()
   }
 
   now(): number {
@@ -162,8 +170,8 @@ export class InProcessMachine implements Machine {
 
   async close(): Promise<Remains> {
     this.#isClosing = true
-    this.activity.jobs.clear()
-    this.waiting.tasks.clear()
+    this.#setup.signal.removeEventListener('abort', this.#stopWaiting)
+    this.#stopWaiting()
     for (const instance of this.#instances) await this.#tearDown(instance)
     return this.#setup.onClose(this)
   }

@@ -109,7 +109,7 @@ export class Waiting {
     for (const [job, since] of jobs) {
       if (background.has(job.what) && job.isBusy()) continue
       hadOne = true
-      while (job.isBusy() && !background.has(job.what)) {
+      while (job.isBusy() && jobs.has(job) && !background.has(job.what)) {
         const isBlocking = this.commands > 0 && this.#state.pending.length === 0
         if (Number(realNow() - since) / 1e6 > (isBlocking ? limitsMs.blocking : limitsMs.beside))
           background.add(job.what)
