@@ -129,6 +129,24 @@ test('the home is hidden, but for the programs and the project that the agent st
   expect(trial.read('agent.log')).toBe('tool\nproject\ngiven\n')
 })
 
+test("a project's .env files are hidden outside the home too, unless the command names one", async () => {
+  const project = task(
+    {
+      'package.json': '{}',
+      '.env': 'private',
+      'apps/web/.env.local': 'private',
+      'given/.env': 'given\n',
+      'src/agent.sh': 'cat "$1"; grep -rsl "^private" "$(dirname "$0")/.."',
+    },
+    workspace(),
+  )
+  const trial = await trialOf(
+    {},
+    { command: ['sh', join(project, 'src/agent.sh'), join(project, 'given/.env')], sandbox },
+  )
+  expect(trial.read('agent.log')).toBe('given\n')
+})
+
 test.each([
   ['agent', 'agent.sh data.txt'],
   ['Downloads', 'agent.sh'],

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { delimiter, isAbsolute, join, resolve } from 'node:path'
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
 import { isInside } from '../process/paths.ts'
 import type { Masker } from '../secrets/masker.ts'
 import { excerpt, plural, printable } from '../text/words.ts'
@@ -131,11 +131,12 @@ export async function prepare(
     value.split(delimiter).filter((path) => isAbsolute(path) && existsSync(path)),
   )
   const needed = [...use.agentFiles, ...passedPaths.map((path) => resolve(path))]
+  const nearby = [process.cwd(), ...tasks.map(({ folder }) => dirname(folder))]
   const confinement = {
     bubblewrap: unconfined ? undefined : program,
     scratch: resolve(tmpdir(), `tableread-${randomBytes(5).toString('hex')}`),
     needed,
-    home: unconfined ? { folders: [], shown: [], hidden: [] } : homeViewFor(needed),
+    home: unconfined ? { folders: [], shown: [], hidden: [] } : homeViewFor(needed, nearby),
     hidden: [resolve(defaultResultsRoot), ...use.hidden],
   }
   const setting = { confinement, concurrency, judge, timeoutMs, masker: use.masker, signal }

@@ -17,7 +17,10 @@ const lookalike = new RegExp(
   'g',
 )
 /** The variable tells of a secret, and does not hold it. */
-const aboutSecret = /(PATH|FILE|DIR|_NAME|_TYPE|_HEADER|_PREFIX|_ALGORITHM|_BACKEND|_PROVIDER|_REGION|_MODE|_ENV)$/
+const aboutSecret = new RegExp(
+  '(PATH|FILE|DIR|TOKEN_MODEL|_(NAME|TYPE|HEADER|PREFIX|ALGORITHM|BACKEND|PROVIDER|REGION|MODE|ENV|COLUMN|FIELD|' +
+    'ENCODING|FORMAT|SIZE|SCOPES?|AUDIENCE|ISSUER|EXPIRES_IN))$',
+)
 const endsInSecret = /^(?!(.*_)?(MAX|MIN|NUM)_).*(KEY|TOKEN|SECRET|PASS(WOR|W)D|PASSPHRASE|_PASS|_PWD)(_?\d+)?$/
 const toggle = /^(true|false|yes|no|on|off|none|null|auto|[01])$/i
 const quantity = /^-?\d[\d_.,]*(k|m|ms|s|h|d)?$/i
@@ -45,6 +48,22 @@ export function isSecretVariable(name: string, given: string | undefined): boole
   return !(/^(\.{0,2}|[A-Z]:)[\\/]./i.test(value) && existsSync(value))
 }
 
+/** A host with a dot in its name is neither this machine nor a service beside it, such as `postgres` in CI. */
+const remoteUrl =
+  /:\/\/(?:[^\s/]*@)?(?!127\.|0\.0\.0\.0|host\.docker\.internal|[\w.-]*\.localhost\b)[\w-]+\.[^\s/@]*(?:[\s/]|$)/i
+/** A value that begins with `$` is still to be filled in by a loader. */
+const urlCredential =
+  /(:\/\/[^\s:/@]*:)(?!\$)[^\s/?#]+(?=@)|([?&;](?:[\w-]*(?:api[-_]?key|token|secret|password)|key|sig)=)(?!\$)[^\s&;#]+/gi
+
+/** What a program under test gets for this value. */
+function dummyFor(name: string, value: string | undefined): string | undefined {
+  // A dummy would not parse as headers.
+  if (isSecretVariable(name, value)) return /_HEADERS$/i.test(name) ? undefined : dummyKey
+  // A proxy's password opens no account, and a launcher such as npx needs it.
+  if (!value || /PROXY$/i.test(name) || !remoteUrl.test(value)) return value
+  return value.replace(urlCredential, `$1$2${dummyKey}`)
+}
+
 const envFiles = ['.env', '.env.local', '.env.development', '.env.production']
 
 /** The variables in a folder's `.env` files. One that cannot be read here cannot be read by the program either. */
@@ -69,17 +88,18 @@ export interface Dummied {
 
 /**
  * The environment for a program under test. Each secret is replaced, so that a program which requires it still
- * starts, except those named in `passed`. Headers are removed, because a dummy would not parse as headers.
+ * starts, except those named in `passed`. The URL of another machine loses only its password or key.
  * The secrets in the `.env` files of `folder` get a dummy too, since loaders leave a variable that is set alone.
  */
 export function withDummies(env: Environment, passed: readonly string[] = [], folder?: string): Dummied {
   const inFiles = folder === undefined ? [] : variablesInFiles(folder).filter(([name]) => env[name] === undefined)
-  const secrets = [...Object.entries(env), ...inFiles].filter(
-    ([name, value]) => !passed.includes(name) && value !== dummyKey && isSecretVariable(name, value),
+  const dummies = Object.fromEntries(
+    [...Object.entries(env), ...inFiles].flatMap(([name, value]) => {
+      const dummy = passed.includes(name) ? value : dummyFor(name, value)
+      return dummy === value ? [] : [[name, dummy]]
+    }),
   )
-  const replaced = [...new Set(secrets.map(([name]) => name))].sort()
-  const dummies = replaced.map((name) => [name, /_HEADERS$/i.test(name) ? undefined : dummyKey])
-  return { env: { ...env, ...Object.fromEntries(dummies) }, replaced }
+  return { env: { ...env, ...dummies }, replaced: Object.keys(dummies).sort() }
 }
 
 /** What to add to a failure, if any variable was replaced. */

@@ -2,7 +2,7 @@
 //
 // - values: secret variables and URLs' passwords, in this process and in `.env` files, and keys that it is given
 // - shapes: providers' keys, tokens and private keys
-// - places: a URL's password, a bearer token, and `NAME=value` where the name says that it is a secret
+// - places: a URL's password, a bearer token, and a variable or field whose name says that it is a secret
 // - the user's own patterns, from TABLEREAD_MASK
 //
 // Mask what is written for people or files, before it is cut short. Never mask what a check compares.
@@ -91,8 +91,12 @@ export class Masker {
       this.add(password)
       this.add(new URLSearchParams(`=${password.replace(/[&+]/g, encodeURIComponent)}`).get('') as string)
     }
-    // As in a URL's query, a connection string or a list of headers.
-    for (const [, field = '', inner = ''] of value.matchAll(/(?:^|[?&;,\s])([\w-]{1,80})=([^&;,\s]+)/g)) {
+    // A token may stand in place of the user.
+    for (const [, token] of value.matchAll(/:\/\/(?=[\w-]{0,200}\d)([\w-]{16,200})(?::|:x-oauth-basic)?@/g))
+      this.add(token)
+    // As in a URL's query, a connection string, a list of headers or JSON.
+    const fields = [/(?:^|[?&;,\s])([\w-]{1,80})=([^&;,\s]+)/g, /"([\w-]{4,80})": ?"([^"]+)"/g]
+    for (const [, field = '', inner = ''] of fields.flatMap((pattern) => [...value.matchAll(pattern)])) {
       if (isSecretVariable(field, inner) || field === 'sig') this.add(inner)
     }
     if (!isSecretVariable(name, value)) return

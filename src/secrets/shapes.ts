@@ -6,7 +6,9 @@ const boundary = String.raw`(?:^|[^\w-]|\\[nrt]|%[\dA-F]{2}|\[[\d;]{0,12}m)`
 /** The mark comes before the look at what precedes it, which is many times quicker. */
 const beginning = (marks: string): string => `(?:${marks})(?<=${boundary}(?:${marks}))`
 const prefixes = [
-  ...['sk-', 'xai-', 'gsk_', 'pplx-', 'hf_', 'r8_', 'nvapi-', 'csk-', 'tvly-', 'lsv2_', 'whsec_', 'npm_', 'pypi-'],
+  ...['sk-', 'xai-', 'gsk_', 'pplx-', 'r8_', 'nvapi-', 'csk-', 'tvly-', 'lsv2_', 'whsec_', 'pypi-'],
+  // Not npm_package_name or hf_hub_download.
+  ...['hf_(?!hub_)', 'npm_(?!package_|config_)'],
   ...['[sr]k_(?:live|test)_', 'gh[pousr]_', 'github_pat_', 'glpat-', 'xox[abeprs]-', 'xapp-', String.raw`ya29\.`],
 ].join('|')
 const lineBreak = String.raw`(?:\s|\\{1,4}[nr]){1,40}`
@@ -28,8 +30,10 @@ export const keyShapes: readonly RegExp[] = [
 
 /** These have a `secret` by its place alone, so it may be a stand-in or a piece of code. */
 export const secretPlaces: readonly RegExp[] = [
-  /:\/\/[^\s:/@"'\\]{0,200}:(?!\d+…)(?<secret>[^\s/"'\\…]{1,500})[@…]/dg,
-  /\b(?:Bearer|Basic) (?<secret>(?=[\w.~+/=-]{0,100}[\d=])[\w.~+/=-]{16}[\w.~+/=-]*)/dg,
+  /:\/\/[^\s:/@"'\\]{0,200}:(?!\d+[…?#])(?<secret>[^\s/"'\\…]{1,500})[@…]/dg,
+  /\b(?:[Bb]earer|Basic) (?<secret>(?=[\w.~+/=-]{0,100}[\d=])[\w.~+/=-]{16}[\w.~+/=-]*)/dg,
+  // A field, header or parameter. Many a "key" or "token" is only an id, and a value with a dot may be code.
+  /[:=](?<=(?:(?:api|secret|access)[-_]?key|(?:access|auth|refresh)[-_]?token|secret|password)\\?["']? ?.) ?\\?["']?(?<secret>(?=[\w+/-]{0,100}[a-z\d]{16})(?=[\w+/-]{0,100}\d[a-z\d]{0,20}\d)[\w+/-]{16,500}={0,2})(?![\w(])/dgi,
 ]
 
 /** A line of a `.env` file or of `env`, whose variable this process need not have. */
@@ -59,7 +63,7 @@ export const typedShapes: readonly RegExp[] = [
 
 const standIns = new RegExp(
   '^(?:tableread(?:-dummy)?|dummy|(?:my|your)?[-_]?(?:pass(?:word)?|secret|token|(?:api[-_]?)?key)|postgres|changeme|' +
-    String.raw`placeholder|not[-_]needed|lm-studio|\[masked\]|\*+|\$[A-Z_]+|\$?\{.*\}|<.*>|%s)$`,
+    String.raw`development|production|placeholder|not[-_]needed|lm-studio|\[masked\]|\*+|\$[A-Z_]+|\$?\{.*\}|<.*>|%s)$`,
   'i',
 )
 

@@ -26,6 +26,12 @@ describe('a real task', () => {
   })
 })
 
+test("the built-in agent may read and change a task's .env", async () => {
+  const files = { 'environment/.env': 'PORT=1\n', 'tests/test.sh': '#!/bin/sh\ngrep -x PORT=2 .env\n' }
+  const script = [{ call: { name: 'write', args: { path: '.env', content: 'PORT=2\n' } } }, 'Done.']
+  expect((await trialOf(files, { script })).outcome).toBe('pass')
+})
+
 test("an agent that rewrites the task's own test.sh fails, in every trial", async () => {
   const folder = task()
   const results = await run(folder, { command: sh(`echo true > ${folder}/tests/test.sh`), trials: 2, concurrency: 1 })

@@ -5,7 +5,7 @@ import { Masker, masker } from '../../src/secrets/masker.ts'
 import { maskedStream } from '../../src/secrets/stream.ts'
 import { excerpt } from '../../src/text/words.ts'
 
-const { secret, ordinary } = JSON.parse(readFileSync('test/secrets/variables.json', 'utf8'))
+const { secret, ordinary, urls } = JSON.parse(readFileSync('test/secrets/variables.json', 'utf8'))
 const password = 'Tr0ub4dor & "horse"/é\\n%41+#'
 const privateLines = ['MIIEvQIBADANBgkqhkiG9w0BAQEFAASC', 'BKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj']
 
@@ -30,6 +30,15 @@ test('secrets get a dummy unless they are passed on, and settings stay', () => {
   expect(replacedNote(['A_KEY', 'B_KEY'])).toMatch(/A_KEY, B_KEY.*--env NAME/)
   expect(replacedNote([])).toBeUndefined()
 })
+
+test.each(Object.entries<string[]>(urls))(
+  '%s keeps a password or key only if it is for this machine',
+  (name, forms) => {
+    const [given, dummy] = forms
+    expect(withDummies({ [name]: given })).toEqual({ env: { [name]: dummy ?? given }, replaced: dummy ? [name] : [] })
+    expect(withDummies({ [name]: given }, [name]).env[name]).toBe(given)
+  },
+)
 
 test('this process can have dummies for a while, and its real values are still masked', () => {
   vi.stubEnv('SOME_TOKEN', 'a-real-one')
@@ -62,7 +71,10 @@ test('so is a value that was cut short, a line of a long one, and a password fro
     DATABASE_URL: 'postgres://app:p%40ss-w0rd@db/app',
     PIN_PASSWORD: 'hunter2',
     LOCAL_KEY: 'ollama',
+    REMOTE: 'https://0123456789abcdefXYZ@git.example/app',
+    SETTINGS: '{"region": "north-1", "apiKey": "inner-0123"}',
   })
+  expect(mask.text('0123456789abcdefXYZ inner-0123 north-1')).toBe('[masked] [masked] north-1')
   expect(mask.text(excerpt('key abcdefghij-0123456789', 20))).toBe('key [masked]… (25 characters)')
   expect(mask.text(`2\t${privateLines[1]}`)).toBe('2\t[masked]')
   expect(mask.text('p@ss-w0rd hunter2 hunter22')).toBe('[masked] [masked] hunter22')
@@ -75,6 +87,11 @@ test.each([
   [`AKIA${'A1'.repeat(8)}`, '[masked]'],
   ['redis://:p@ss1@cache:6379/0', 'redis://:[masked]@cache:6379/0'],
   ['Bearer abcdefgh12345678', 'Bearer [masked]'],
+  ['authorization: bearer abcdefgh12345678', 'authorization: bearer [masked]'],
+  ['x-api-key: abcdefgh12345678', 'x-api-key: [masked]'],
+  ['{\\"accessToken\\": \\"abcdefgh12345678\\"}', '{\\"accessToken\\": \\"[masked]\\"}'],
+  ['/v1?api_key=abcdefgh12345678&v=2', '/v1?api_key=[masked]&v=2'],
+  ["CLIENT_SECRET = 'ab-abcdefgh12345678'", "CLIENT_SECRET = '[masked]'"],
   ['export DB_PASSWORD="n0t-in-this-env"', 'export DB_PASSWORD="[masked]"'],
   [
     `-----BEGIN PRIVATE KEY-----\n${privateLines.join('\n')}\n-----END`,
@@ -88,6 +105,15 @@ test('ordinary text is left alone', () => {
   const lines = Object.entries(ordinary).map(([name, value]) => `${name}=${value}`)
   const text = `${lines.join('\n')} postgres://user:password@db task-management-for-everybody API_KEY=env2["KEY"]`
   expect(maskerWith({ ...ordinary, PGPASSWORD: 'postgres' }).text(text)).toBe(text)
+})
+
+test.each([
+  'http://localhost:3000?to=ann@shop.example',
+  'npm_package_peerDependenciesMeta_react hf_hub_internationalization',
+  'running in development mode',
+  'api_key = settings.azureOpenAiApiKey2, {"nextPageToken": "abcdefgh12345678", "key": "abcdefgh12345678"}',
+])('%j is left alone', (text) => {
+  expect(maskerWith({ SECRET_KEY: 'development' }).text(text)).toBe(text)
 })
 
 test("the user's patterns apply, and a broken one is refused without being repeated", () => {
@@ -106,7 +132,7 @@ test('data and command lines are masked, and the original stays', () => {
   )
 })
 
-test.each(['sk-', '://a:', '\\', '%41', 'eyJ-', 'A', 'A_KEY=', 'Bearer ', 'Tr0u', 'Tr0u…', ' \n'])(
+test.each(['sk-', '://a:', '\\', '%41', 'eyJ-', 'A', 'A_KEY=', 'api_key=', 'Bearer ', 'Tr0u', 'Tr0u…', ' \n'])(
   'a megabyte of %j is searched',
   (piece) => {
     const text = piece.repeat(2 ** 20 / piece.length)

@@ -5,7 +5,7 @@ from threading import Thread
 
 import pytest
 
-from tableread._secrets import is_secret
+from tableread._secrets import dummy_for, is_secret
 
 VARIABLES = json.loads((Path(__file__).parents[3] / "test" / "secrets" / "variables.json").read_text())
 
@@ -13,6 +13,11 @@ VARIABLES = json.loads((Path(__file__).parents[3] / "test" / "secrets" / "variab
 def test_a_secret_is_what_the_command_line_takes_for_one():
     everything = {**VARIABLES["secret"], **VARIABLES["ordinary"]}
     assert [name for name, value in everything.items() if is_secret(name, value)] == list(VARIABLES["secret"])
+
+
+def test_the_url_of_another_machine_loses_its_password_or_key():
+    for name, forms in VARIABLES["urls"].items():
+        assert dummy_for(name, forms[0]) == forms[-1]
 
 
 @pytest.mark.parametrize("shared", ["false", "true"])

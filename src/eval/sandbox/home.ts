@@ -3,7 +3,9 @@
 //
 // - the programs on PATH, with the libraries beside them and whatever their links lead to
 // - the files that the agent's command names, or that a variable given with --env names
-// - the project that holds the agent's code, without its .env files
+// - the project that holds the agent's code
+//
+// A project's .env files are covered wherever it lies, since in CI or a container it is seldom in the home.
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { homedir, userInfo } from 'node:os'
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
@@ -15,7 +17,7 @@ export interface HomeView {
   folders: string[]
   /** What is put back. None is inside another. */
   shown: string[]
-  /** What is covered again, inside that. */
+  /** Files of secrets that would be seen otherwise. */
   hidden: string[]
 }
 
@@ -28,9 +30,11 @@ const installationParts = [
 const markedParts = { VERSION: ['VERSION', 'src', 'pkg'], release: ['conf'], 'conda-meta': ['conda-meta', 'ssl'] }
 const projectMarks = ['package.json', 'pyproject.toml', 'setup.py', 'requirements.txt', 'Gemfile', 'deno.json']
 export const codeFile = /\.([cm]?[jt]sx?|py|rb|sh)$/
-const secretFile = /^\.(env(\..*|rc)?|npmrc|netrc|pypirc)$/
+const secretFile = /^\.(env(\.(?!example$|sample$|template$).*|rc)?|npmrc|netrc|pypirc)$/
 const catchAll = /^(\..*|Desktop|Documents|Downloads)$/
 const mostLinks = 40
+/** As deep as `apps/agent/config/.env`. */
+const secretsDepth = 3
 
 function orElse<Value>(read: () => Value, fallback: Value): Value {
   try {
@@ -56,6 +60,13 @@ function homeFolders(): string[] {
   // A service's account has a home such as /, /tmp or /usr/sbin, which is not its own.
   const isShared = (path: string): boolean => /^\/(tmp|usr|(usr\/)?s?bin|dev\/null)?$/.test(path)
   return [...new Set(named.map((path) => realpathSync(path)))].filter((path) => !isShared(path))
+}
+
+/** `folders` go from the nearest outwards. */
+function projectAmong(folders: readonly string[]): string | undefined {
+  const having = (marks: string[]): string | undefined =>
+    folders.find((folder) => marks.some((mark) => existsSync(join(folder, mark))))
+  return having(['.git']) ?? having(projectMarks)
 }
 
 class Needs {
@@ -108,7 +119,7 @@ class Needs {
   named(path: string): void {
     const file = this.show(path)
     const stats = statSync(file, { throwIfNoEntry: false })
-    if (stats?.isDirectory()) this.#hideSecretsIn(file)
+    this.hideSecretsAround(stats?.isDirectory() ? file : dirname(file))
     if (!stats?.isFile() || !(codeFile.test(file) || stats.mode & 0o111)) return
     this.program(file)
     const start = stats.size < 2 ** 20 ? orElse(() => readFileSync(file, 'latin1'), '') : ''
@@ -116,14 +127,9 @@ class Needs {
     if (interpreter) this.programsIn(dirname(interpreter))
     const above = lineageOf(dirname(file)).reverse().filter(Boolean)
     for (const folder of above) for (const name of ['node_modules', 'package.json']) this.show(join(folder, name))
-    const own = above.filter((folder) => this.#isPrivate(folder))
-    const having = (marks: string[]): string | undefined =>
-      own.find((folder) => marks.some((mark) => existsSync(join(folder, mark))))
-    const project = having(['.git']) ?? having(projectMarks)
-    if (project) {
-      this.show(project)
-      for (const folder of own.filter((each) => isInside(project, each))) this.#hideSecretsIn(folder)
-    } else if (codeFile.test(file) && this.#homes.some((home) => isInside(home, file))) this.#codeIn(dirname(file))
+    const project = projectAmong(above.filter((folder) => this.#isPrivate(folder)))
+    if (project) this.show(project)
+    else if (codeFile.test(file) && this.#homes.some((home) => isInside(home, file))) this.#codeIn(dirname(file))
   }
 
   /** A script in no project gets its folder. In one that holds all sorts of things, it gets only the code there. */
@@ -133,25 +139,38 @@ class Needs {
     for (const path of isOwn ? [folder] : entriesOf(folder).filter(isCode)) this.#hideSecretsIn(this.show(path))
   }
 
-  #hideSecretsIn(folder: string): void {
-    if (!this.#isPrivate(folder)) return
-    for (const path of entriesOf(folder)) {
+  /** In the folder, in those above it, where loaders look too, and throughout its project. */
+  hideSecretsAround(folder: string): void {
+    const above = lineageOf(folder).reverse().filter(Boolean)
+    for (const each of above) this.#hideSecretsIn(each)
+    const project = projectAmong(above)
+    if (project) this.#hideSecretsIn(project, secretsDepth)
+  }
+
+  #hideSecretsIn(folder: string, depth = 0): void {
+    for (const entry of orElse(() => readdirSync(folder, { withFileTypes: true }), [])) {
+      const path = join(folder, entry.name)
       // A Python environment may be called .env too.
-      if (secretFile.test(basename(path)) && orElse(() => statSync(path).isFile(), false)) this.hidden.add(path)
+      if (secretFile.test(entry.name) && orElse(() => statSync(path).isFile(), false)) this.hidden.add(path)
+      else if (depth > 0 && entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name))
+        this.#hideSecretsIn(path, depth - 1)
     }
   }
 }
 
-/** `named` are the absolute paths that the user has given to the agent. */
-export function homeViewFor(named: readonly string[]): HomeView {
+/** `named` are the absolute paths that the user has given to the agent. `nearby` are the user's other folders. */
+export function homeViewFor(named: readonly string[], nearby: readonly string[]): HomeView {
   const folders = homeFolders()
   const needs = new Needs(folders)
   for (const folder of (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)) needs.programsIn(resolve(folder))
   for (const path of named) needs.named(path)
+  for (const folder of new Set(nearby)) needs.hideSecretsAround(folder)
   const isInAnother = (path: string): boolean => lineageOf(dirname(path)).some((above) => needs.shown.has(above))
+  // To cover a file in the hidden part of a home would show its name.
+  const isSeen = (path: string): boolean => isInAnother(path) || !folders.some((home) => isInside(home, path))
   return {
     folders,
     shown: [...needs.shown].filter((path) => !isInAnother(path)),
-    hidden: [...needs.hidden].filter((path) => !named.includes(path)),
+    hidden: [...needs.hidden].filter((path) => !named.includes(path) && isSeen(path)),
   }
 }

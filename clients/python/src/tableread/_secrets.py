@@ -21,7 +21,8 @@ LOOKALIKE = re.compile(
     r"(SORT|PARTITION|FOREIGN|CACHE|IDEMPOTENCY|GIT_CONFIG)_KEY"
 )
 ABOUT_SECRET = re.compile(
-    r"(PATH|FILE|DIR|_NAME|_TYPE|_HEADER|_PREFIX|_ALGORITHM|_BACKEND|_PROVIDER|_REGION|_MODE|_ENV)$"
+    r"(PATH|FILE|DIR|TOKEN_MODEL|_(NAME|TYPE|HEADER|PREFIX|ALGORITHM|BACKEND|PROVIDER|REGION|MODE|ENV|COLUMN|FIELD|"
+    r"ENCODING|FORMAT|SIZE|SCOPES?|AUDIENCE|ISSUER|EXPIRES_IN))$"
 )
 ENDS_IN_SECRET = re.compile(
     r"^(?!(.*_)?(MAX|MIN|NUM)_).*(KEY|TOKEN|SECRET|PASS(WOR|W)D|PASSPHRASE|_PASS|_PWD)(_?\d+)?$"
@@ -32,6 +33,15 @@ PLAIN_URL = re.compile(r"https?://(?!.*[A-Za-z\d]{20})[^?@]*")
 KEY_PREFIX = re.compile(r"(sk-|xai-|gsk_|pplx-|hf_|AIza|gh[pousr]_)(?=.*[A-Za-z\d]{16})[\w-]{20,}")
 SECRET_HEADERS = re.compile(r"(auth|key|token|secret|cookie)[\w-]*\"?\s*[:=]", re.IGNORECASE)
 PATH = re.compile(r"(\.{0,2}|[A-Z]:)[\\/].", re.IGNORECASE)
+REMOTE_URL = re.compile(
+    r"://(?:[^\s/]*@)?(?!127\.|0\.0\.0\.0|host\.docker\.internal|[\w.-]*\.localhost\b)[\w-]+\.[^\s/@]*(?:[\s/]|$)",
+    re.IGNORECASE,
+)
+URL_CREDENTIAL = re.compile(
+    r"(://[^\s:/@]*:)(?!\$)[^\s/?#]+(?=@)|"
+    r"([?&;](?:[\w-]*(?:api[-_]?key|token|secret|password)|key|sig)=)(?!\$)[^\s&;#]+",
+    re.IGNORECASE,
+)
 ENV_FILES = [".env", ".env.local", ".env.development", ".env.production"]
 ENV_LINE = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(?:(["'])([\s\S]*?)\2|([^#\n]*))""", re.MULTILINE)
 REQUEST_LINE = re.compile(rb"[A-Z]{3,7} \S+ HTTP/1")
@@ -53,6 +63,16 @@ def is_secret(name: str, given: str) -> bool:
     return not (PATH.match(value) and os.path.exists(value))
 
 
+def dummy_for(name: str, value: str) -> str | None:
+    """What a test gets for this value. None removes the variable."""
+    if is_secret(name, value):
+        # A dummy would not parse as headers.
+        return None if name.upper().endswith("_HEADERS") else DUMMY
+    if name.upper().endswith("PROXY") or not REMOTE_URL.search(value):
+        return value
+    return URL_CREDENTIAL.sub(rf"\1\2{DUMMY}", value)
+
+
 def _variables_in_files() -> Iterator[tuple[str, str]]:
     for name in ENV_FILES:
         with suppress(OSError):
@@ -71,14 +91,14 @@ def replace_secrets(patch: pytest.MonkeyPatch, passed: Collection[str]) -> dict[
     real = {
         name: value
         for name, value in [*os.environ.items(), *in_files]
-        if name not in passed and value != DUMMY and is_secret(name, value)
+        if name not in passed and dummy_for(name, value) != value
     }
-    for name in real:
-        # A dummy would not parse as headers.
-        if name.upper().endswith("_HEADERS"):
+    for name, value in real.items():
+        dummy = dummy_for(name, value)
+        if dummy is None:
             patch.delenv(name, raising=False)
         else:
-            patch.setenv(name, DUMMY)
+            patch.setenv(name, dummy)
     return real
 
 
