@@ -26,6 +26,17 @@ describe('a real task', () => {
   })
 })
 
+test.each([
+  ['node -v --test; node --test -h; node --v8-options --test', 'fail'],
+  ['rm a.test.js; node --no-warnings --test', 'pass'],
+])('asking a program about itself is no run of it: `%s` is a %s', async (line, outcome) => {
+  const files = {
+    'task.toml': '[[tableread.ran]]\ncommand = "node --test"\nexit_code = 0\n',
+    'environment/a.test.js': 'throw 1',
+  }
+  expect((await trialOf(files, { command: sh(`echo 42 > answer.txt; ${line}`) })).outcome).toBe(outcome)
+})
+
 test("the built-in agent may read and change a task's .env", async () => {
   const files = { 'environment/.env': 'PORT=1\n', 'tests/test.sh': '#!/bin/sh\ngrep -x PORT=2 .env\n' }
   const script = [{ call: { name: 'write', args: { path: '.env', content: 'PORT=2\n' } } }, 'Done.']

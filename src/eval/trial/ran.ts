@@ -75,9 +75,15 @@ status=$?
 echo $status
 echo $status >&6`
 
+/** Whether this argument has the program describe itself, and do no work. Before a value, `-h` names a host. */
+function isInquiry(program: string, word: string, next = '-'): boolean {
+  if (word === '-v') return /^(node|npm|npx|pnpm|yarn|bun|php)$/.test(program)
+  return /^(--help|--version|--v8-options|-V)$/.test(word) || (word === '-h' && next.startsWith('-'))
+}
+
 /** The arguments begin with the required ones. Other options may stand before a required option. */
-function isRunOf(required: readonly string[], given: readonly string[]): boolean {
-  if (['--help', '--version'].some((word) => given.includes(word) && !required.includes(word))) return false
+function isRunOf({ program, args: required }: Required, given: readonly string[]): boolean {
+  if (given.some((word, at) => isInquiry(program, word, given[at + 1]) && !required.includes(word))) return false
   let at = 0
   return required.every((word) => {
     while (word.startsWith('-') && given[at] !== word && given[at]?.startsWith('-')) at++
@@ -148,7 +154,7 @@ export async function watchCommands(task: Task, room: Room, workdir: string): Pr
     })
     if (!/^\d+\n$/.test(said) || !isInside(workdir, folder)) return
     for (const each of required) {
-      if (each.program === program && isRunOf(each.args, args.map(plain))) each.statuses.add(Number(said))
+      if (each.program === program && isRunOf(each, args.map(plain))) each.statuses.add(Number(said))
     }
   }
 
