@@ -7,7 +7,7 @@ export const aiSdk = (ai, provider) => (world: World) => {
   const tools = Object.fromEntries(
     toolsOf(world).map(({ name, description, parameters, execute }) => [
       name,
-      ai.tool({ description, inputSchema: ai.jsonSchema(parameters), execute: (args) => execute(args) }),
+      ai.tool({ description, inputSchema: ai.jsonSchema(parameters), execute }),
     ]),
   )
   const messages = []

@@ -18,7 +18,10 @@ export const pi = (core) => (world: World) => {
   const tools = toolsOf(world).map((tool) => ({
     ...tool,
     label: tool.name,
-    execute: async (_callId, args) => ({ content: [{ type: 'text', text: await tool.execute(args) }], details: {} }),
+    execute: async (_callId, args, signal) => ({
+      content: [{ type: 'text', text: await tool.execute(args, signal) }],
+      details: {},
+    }),
   }))
   const agent = new core.Agent({ initialState: { model, tools }, getApiKey: () => 'test' })
 

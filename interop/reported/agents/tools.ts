@@ -13,7 +13,7 @@ export function toolsOf(world: World) {
     name,
     description,
     parameters: object(properties),
-    execute: world.tool(name, async (_args) => result),
+    execute: world.tool(name, async (..._params) => result),
   })
   return [
     tool('refund', 'Refunds an order.', { order: { type: 'number' } }, 'Paid back.'),
