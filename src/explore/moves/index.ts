@@ -19,6 +19,7 @@ import {
 } from './model.ts'
 import type { MoveDefinition } from './move.ts'
 import { longResult, oneCallAtATime, twoTurnsAtOnce } from './regroup.ts'
+import { reshape } from './reshape.ts'
 import { crashAfterWrite, writeFails, writeIsOvertaken } from './store.ts'
 import { approvalFails, crashAfterTool, deny, replyLost, toolHangs, toolThrows } from './tool.ts'
 import { compact, crash, duplicate, fork, steer, steerInCompaction } from './user.ts'
@@ -27,7 +28,7 @@ import { compact, crash, duplicate, fork, steer, steerInCompaction } from './use
 export const moves: readonly MoveDefinition[] = [
   ...[fault, errorInStream, outage, overflows, waitOfDays, onlyKeepAlives, providerGoesDown],
   ...[cancelInStream, cancelInPause, cancel, cancelInWait, cancelWithInputQueued, cancelBetweenTools],
-  ...[repeatId, oneCallAtATime, twoTurnsAtOnce, longResult],
+  ...[repeatId, reshape, oneCallAtATime, twoTurnsAtOnce, longResult],
   ...[wrongCall, noAnswer, badDocument, endlessCalls],
   ...[toolThrows, deny, replyLost, toolHangs, approvalFails],
   ...[crashAfterTool, crashAfterWrite, crash, writeFails, writeIsOvertaken],

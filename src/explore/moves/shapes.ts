@@ -1,0 +1,328 @@
+// The other legal ways in which real servers deliver a reply. docs/shapes.md gives the evidence for each.
+// A label may have several entries, for protocols on which it has other senders or takes another form.
+
+import { blocksOf, type CallBlock, type Plan, type WireShape } from '../../bench/script/reply.ts'
+import type { CapturedRequest } from '../../bench/script/request.ts'
+import { isObject } from '../../model/fields.ts'
+import { demandsCall } from '../world/prompts.ts'
+import {
+  addedText,
+  escaped,
+  isAscii,
+  isJsonCall,
+  spaced,
+  withArguments,
+  withLongIds,
+  withReasoning,
+  withText,
+  withTrailingDelta,
+} from './shaped-plans.ts'
+
+/** A reply that is due, and the request that it answers. */
+export interface Occasion {
+  request: CapturedRequest
+  plan: Plan
+  calls: CallBlock[]
+  /** The first reply of its conversation. A shape that has no bearing on the content is tried only there. */
+  isFirst: boolean
+}
+
+export interface Shape {
+  label: string
+  protocols: readonly CapturedRequest['protocol'][]
+  /** False where it would change nothing, or where no server would send it. */
+  applies(occasion: Occasion): boolean
+  /** For a story, following "The model calls refund, ". */
+  telling: string
+  /** Follows "known to be sent by". */
+  sentBy: string
+  wire?: WireShape
+  apply?(plan: Plan, occasion: Occasion): Plan
+  /** The text that it puts beside the calls. */
+  adds?(occasion: Occasion): string | undefined
+}
+
+const wires = ['chat', 'responses', 'anthropic', 'gemini'] as const
+
+function fieldAt(value: unknown, ...path: string[]): unknown {
+  return path.reduce((outer, key) => (isObject(outer) ? outer[key] : undefined), value)
+}
+
+/** Gemini also streams as one JSON array. */
+function isSse({ protocol, stream, raw }: CapturedRequest): boolean {
+  return stream && (protocol !== 'gemini' || !!raw?.path.includes('alt=sse'))
+}
+
+function opensStream({ request, isFirst }: Occasion): boolean {
+  return isFirst && isSse(request)
+}
+
+function streamsCalls({ request, calls }: Occasion, least = 1): boolean {
+  return isSse(request) && calls.filter((call) => isJsonCall(call, request)).length >= least
+}
+
+/** Nothing stands between or after the calls, so their events can be moved without changing the reply's order. */
+function endsInCalls({ plan, calls }: Occasion): boolean {
+  return plan.body.slice(-calls.length).every(({ type }) => type === 'call')
+}
+
+function respells({ request, calls }: Occasion, respell: (args: string) => string): boolean {
+  return calls.some((call) => isJsonCall(call, request) && respell(call.args) !== call.args)
+}
+
+function respelling(respell: (args: string) => string): Pick<Shape, 'applies' | 'apply'> {
+  return {
+    applies: (occasion) => respells(occasion, respell),
+    apply: (plan, { request }) => withArguments(plan, request, respell),
+  }
+}
+
+function emptied(args: string): string {
+  return args === '{}' ? '' : args
+}
+
+function has({ plan }: Occasion, type: 'text' | 'reasoning'): boolean {
+  return plan.body.some((block) => block.type === type)
+}
+
+/** A forced call comes with no text, and under an output schema all text is JSON. */
+function maySpeak({ request, calls }: Occasion): boolean {
+  return calls.length > 0 && !demandsCall(request) && !request.outputSchema
+}
+
+/** A character can be split only if it takes several bytes. */
+function textToSplit(occasion: Occasion): string | undefined {
+  const texts = blocksOf(occasion.plan).map((block) => (block.type === 'call' ? block.args : block.text))
+  return maySpeak(occasion) && texts.every(isAscii) ? addedText(occasion.plan) : undefined
+}
+
+function reasoning(protocols: Shape['protocols'], sentBy: string, asks: (request: CapturedRequest) => unknown): Shape {
+  return {
+    label: 'reasoning first',
+    protocols,
+    applies: (occasion) => !has(occasion, 'reasoning') && !!asks(occasion.request),
+    telling: 'after some reasoning',
+    sentBy,
+    // Responses shows a summary of it only on request.
+    apply: (plan, { request: { protocol, raw } }) =>
+      withReasoning(plan, protocol !== 'responses' || !!fieldAt(raw?.body, 'reasoning', 'summary')),
+  }
+}
+
+/** In the order in which they are tried. */
+export const shapes: readonly Shape[] = [
+  {
+    label: 'split bytes',
+    protocols: wires,
+    applies: () => true,
+    telling: 'in reads that end inside an event or a character',
+    sentBy: 'any server, since the network chooses the reads',
+    wire: 'split-bytes',
+    adds: textToSplit,
+    apply: (plan, occasion) => (textToSplit(occasion) ? withText(plan) : plan),
+  },
+  {
+    label: 'text beside calls',
+    protocols: [...wires, 'model'],
+    applies: (occasion) => maySpeak(occasion) && !has(occasion, 'text'),
+    telling: 'after a line of text',
+    sentBy: 'Claude, DeepSeek, Mistral and most other models',
+    adds: ({ plan }) => addedText(plan),
+    apply: withText,
+  },
+  reasoning(['chat', 'model'], 'DeepSeek and llama.cpp', () => true),
+  reasoning(['responses'], "OpenAI's reasoning models", ({ model = '' }) => /^(o\d|gpt-5)(?!.*chat)/.test(model)),
+  reasoning(['anthropic'], 'Claude with thinking on', (request) => {
+    const type = fieldAt(request.raw?.body, 'thinking', 'type')
+    return !demandsCall(request) && (type === 'enabled' || type === 'adaptive')
+  }),
+  reasoning(['gemini'], 'Gemini with includeThoughts', ({ raw }) =>
+    fieldAt(raw?.body, 'generationConfig', 'thinkingConfig', 'includeThoughts'),
+  ),
+  {
+    label: 'stop with calls',
+    protocols: ['chat', 'model'],
+    applies: ({ plan: { ending } }) => ending.type === 'stop' && ending.reason === 'tool_calls',
+    telling: 'with the stop reason of a final answer',
+    sentBy: "Gemini's OpenAI endpoint and gpt-4o",
+    apply: (plan) => ({ ...plan, ending: { type: 'stop', reason: 'end' } }),
+  },
+  {
+    label: 'whole calls',
+    protocols: ['chat'],
+    applies: streamsCalls,
+    telling: 'all in the chunk that has the finish reason',
+    sentBy: 'Mistral',
+    wire: 'whole-calls',
+  },
+  {
+    label: 'whole calls',
+    protocols: ['responses'],
+    applies: streamsCalls,
+    telling: 'with the arguments in the closing events and in no delta',
+    sentBy: 'gpt-5.3-codex-spark',
+    wire: 'whole-calls',
+  },
+  {
+    label: 'whole calls',
+    protocols: ['gemini'],
+    applies: (occasion) => isSse(occasion.request) && occasion.calls.length > 1 && endsInCalls(occasion),
+    telling: 'all in one chunk',
+    sentBy: 'gemini-2.5-flash',
+    wire: 'whole-calls',
+  },
+  {
+    label: 'interleaved calls',
+    protocols: ['chat'],
+    applies: (occasion) => streamsCalls(occasion, 2),
+    telling: 'with the pieces of the calls in turn',
+    sentBy: 'gateways that translate another protocol',
+    wire: 'interleaved-calls',
+  },
+  {
+    label: 'interleaved calls',
+    protocols: ['responses'],
+    applies: (occasion) => streamsCalls(occasion, 2) && endsInCalls(occasion),
+    telling: 'opening every call before it closes the first',
+    sentBy: "OpenCode's Go gateway",
+    wire: 'interleaved-calls',
+  },
+  {
+    label: 'trailing delta',
+    protocols: ['chat', 'model'],
+    applies: streamsCalls,
+    telling: 'with spaced arguments, and a delta of one space after they are whole',
+    sentBy: 'Kimi K2.6 through OpenRouter',
+    apply: (plan, { request }) => withTrailingDelta(plan, request),
+  },
+  {
+    label: 'spaced arguments',
+    protocols: ['chat', 'anthropic'],
+    ...respelling(spaced),
+    // Chat's streams have `trailing delta`, and only a stream of Anthropic's shows the spelling.
+    applies: (occasion) =>
+      occasion.request.stream === (occasion.request.protocol === 'anthropic') && respells(occasion, spaced),
+    telling: 'with spaces in the JSON',
+    sentBy: 'Claude, DeepSeek and Mistral',
+  },
+  {
+    label: 'escaped arguments',
+    protocols: ['chat', 'model'],
+    ...respelling(escaped),
+    telling: 'with \\u escapes in the JSON',
+    sentBy: 'vLLM',
+  },
+  {
+    label: 'no arguments',
+    protocols: ['chat', 'model'],
+    ...respelling(emptied),
+    telling: 'with "" in place of {}',
+    sentBy: 'Claude through OpenAI-compatible endpoints',
+  },
+  {
+    label: 'no arguments',
+    protocols: ['gemini'],
+    applies: ({ request, calls }) => (!request.stream || isSse(request)) && calls.some(({ args }) => args === '{}'),
+    telling: 'with no "args" in place of {}',
+    sentBy: 'Gemini on Vertex',
+    wire: 'no-arguments',
+  },
+  {
+    label: 'long ids',
+    protocols: ['chat', 'model'],
+    // The test may look for an id that its script gave.
+    applies: ({ calls }) => calls.length > 0 && calls.every(({ id }) => id === ''),
+    telling: 'under long ids with punctuation',
+    sentBy: 'OpenRouter and Kimi',
+    wire: 'long-ids',
+    apply: withLongIds,
+  },
+  {
+    label: 'no ids',
+    protocols: ['gemini'],
+    applies: ({ request, calls }) => (!request.stream || isSse(request)) && calls.length > 0,
+    telling: 'with no id on a call',
+    sentBy: 'most Gemini models',
+    wire: 'no-ids',
+  },
+  {
+    label: 'repeated ids',
+    protocols: ['chat'],
+    applies: streamsCalls,
+    telling: "with the call's id, type and name in every delta",
+    sentBy: 'MiniMax on NVIDIA NIM and other compatible servers',
+    wire: 'repeated-ids',
+  },
+  {
+    label: 'empty fields',
+    protocols: ['chat'],
+    applies: (occasion) => !occasion.request.stream || streamsCalls(occasion),
+    telling: 'with "" or [] for the fields that do not apply',
+    sentBy: 'Alibaba, Mistral and Venice',
+    wire: 'empty-fields',
+  },
+  {
+    label: 'null fields',
+    protocols: ['chat'],
+    applies: ({ request, calls }) => request.stream || calls.length === 0,
+    telling: 'with null for the fields that do not apply',
+    sentBy: 'Venice, SGLang and Mistral',
+    wire: 'null-fields',
+  },
+  {
+    label: 'early finish',
+    protocols: ['chat'],
+    applies: ({ request, plan, calls }) => request.stream && calls.length === 0 && !!blocksOf(plan).at(-1)?.pieces[0],
+    telling: 'with the last words in the chunk that has the finish reason',
+    sentBy: 'Mistral',
+    wire: 'early-finish',
+  },
+  {
+    label: 'late finish',
+    protocols: ['gemini'],
+    applies: ({ request, plan }) => isSse(request) && !!blocksOf(plan).at(-1)?.pieces[0],
+    telling: 'with the finish reason in a later chunk of empty text',
+    sentBy: 'Gemini 3',
+    wire: 'late-finish',
+  },
+  {
+    label: 'second finish',
+    protocols: ['chat'],
+    applies: opensStream,
+    telling: 'with the role in every delta and the finish reason twice',
+    sentBy: 'OpenRouter',
+    wire: 'second-finish',
+  },
+  {
+    label: 'filter chunks',
+    protocols: ['chat'],
+    applies: opensStream,
+    telling: 'between a chunk with no choices and one with no delta',
+    sentBy: "Azure's content filter",
+    wire: 'filter-chunks',
+  },
+  {
+    label: 'keep-alives',
+    protocols: ['chat', 'responses', 'anthropic'],
+    applies: ({ request, isFirst }) => isFirst && (request.stream || request.protocol === 'chat'),
+    telling: 'among keep-alives',
+    sentBy: 'OpenRouter, xAI and Anthropic',
+    wire: 'keep-alives',
+  },
+  {
+    label: 'other framing',
+    protocols: ['chat', 'anthropic'],
+    applies: opensStream,
+    telling: 'with CRLF line ends and no space after "data:"',
+    sentBy: 'Perplexity, Kimi and some gateways',
+    wire: 'other-framing',
+  },
+  {
+    label: 'done marker',
+    protocols: ['responses'],
+    applies: opensStream,
+    telling: 'with "data: [DONE]" after the final event',
+    sentBy: 'OpenRouter',
+    wire: 'done-marker',
+  },
+]
