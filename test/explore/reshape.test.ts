@@ -33,7 +33,7 @@ async function read(response, flaw) {
       const { delta = {}, finish_reason } = flaw === 'counts on a choice' ? choices[0] : (choices[0] ?? {})
       if (finish_reason) reply.finishes.push(finish_reason)
       if (finish_reason && flaw === 'skips the last delta') continue
-      if (flaw === 'appends null' ? delta.content !== undefined : delta.content) reply.content += delta.content
+      if (flaw === 'appends null' ? 'content' in delta && !delta.role : delta.content) reply.content += delta.content
       for (const { index, id, function: piece } of delta.tool_calls ?? []) {
         const at = flaw === 'appends to the last call' && !id ? reply.calls.length - 1 : index
         reply.calls[at] ??= { id, type: 'function', function: { name: '', arguments: '' } }
@@ -64,7 +64,7 @@ function handWritten(flaw, seen) {
       })
       if (!response.ok) throw new Error('Refused.')
       const { content, calls, finishes } = await read(response, flaw)
-      if (content.includes('\ufffd') || (calls.length === 0 && content.endsWith('null'))) throw new Error('Garbled.')
+      if (content.includes('\ufffd')) throw new Error('Garbled.')
       if (flaw === 'cuts ids') for (const one of calls) one.id = one.id.slice(0, 40)
       messages.push({ role: 'assistant', content, tool_calls: calls.length > 0 ? calls : undefined })
       for (const _ of flaw === 'acts on each finish' ? finishes : [0])
