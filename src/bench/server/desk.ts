@@ -12,6 +12,7 @@ import { chatCodec } from '../wire/chat/codec.ts'
 import type { Codec, Envelope, Reading } from '../wire/codec.ts'
 import { type Delivery, deliveryOf, plainDelivery } from '../wire/delivery.ts'
 import { geminiCodec } from '../wire/gemini/codec.ts'
+import type { KeepAlive } from '../wire/reshape.ts'
 import { responsesCodec } from '../wire/responses/codec.ts'
 import { BadBody, bodyText, parseBody, tooLarge } from './body.ts'
 import type { Connection, Handler, Incoming } from './connection.ts'
@@ -40,7 +41,7 @@ function rawObjection(reply: Reply, protocol: Protocol, stream: boolean): string
   return raw?.type === 'raw' ? `its "raw" events are for a streamed ${raw.protocol} request` : undefined
 }
 
-function keepOpen(connection: Connection, { text, timer }: NonNullable<Delivery['keepAlive']>): void {
+function keepOpen(connection: Connection, { text, timer }: KeepAlive): void {
   const send = (): void => {
     connection.write(text)
     callOff = timer(send)

@@ -2,7 +2,7 @@ import type { CutKind } from '../script/format.ts'
 import { type Ending, gatesOf, type Hold, outcomeOf, type Reply } from '../script/reply.ts'
 import type { Outcome } from '../script/request.ts'
 import type { Codec, Envelope, HttpError, Reading, ReportedFailure, StreamEncoder } from './codec.ts'
-import { reshaped } from './reshape.ts'
+import { type KeepAlive, reshaped } from './reshape.ts'
 
 /** All that happens on a connection in answer to one request. */
 export interface Delivery {
@@ -13,8 +13,7 @@ export interface Delivery {
   /** Text between gates is one write. Bytes reach the client as a read of their own. */
   body: (string | Uint8Array | Hold)[]
   end: CutKind
-  /** What a stall goes on sending, each time that the timer fires. */
-  keepAlive?: { text: string; timer: NonNullable<Reply['keepAliveTimer']> }
+  keepAlive?: KeepAlive
   outcome: Extract<Outcome, 'answered' | 'failed' | 'cut'>
 }
 

@@ -6,9 +6,15 @@
 
 import type { Hold, Reply, WireShape } from '../script/reply.ts'
 import type { Codec, Rewrite } from './codec.ts'
-import type { Delivery } from './delivery.ts'
 import { eventOf, frameOf, framesIn } from './sse.ts'
 
+/** What a stall goes on sending, each time that the timer fires. */
+export interface KeepAlive {
+  text: string
+  timer: NonNullable<Reply['keepAliveTimer']>
+}
+
+type Piece = string | Uint8Array | Hold
 type Framing = 'sse' | 'array' | 'whole'
 
 /** Of each kind. On a socket, every cut costs real time. */
@@ -77,8 +83,8 @@ export function reshaped(
   { shape, keepAliveTimer: timer }: Reply,
   codec: Codec,
   framing: Framing,
-): Pick<Delivery, 'body' | 'keepAlive'> {
-  const pieces = body.flatMap((piece): Delivery['body'] => {
+): { body: Piece[]; keepAlive?: KeepAlive } {
+  const pieces = body.flatMap((piece): Piece[] => {
     if (typeof piece !== 'string' || piece === '' || !shape) return [piece]
     if (shape === 'split-bytes') return [...splitBytes(piece), '']
     return [framing === 'array' ? piece : (framing === 'sse' ? reshapedStream : reshapedWhole)(piece, shape, codec)]

@@ -7,6 +7,7 @@ import type { ReplyChange } from '../world/state.ts'
 import { endedAt, type Fault, faultsFor } from './faults.ts'
 import { endlessRetries, persist, watchForRetry, whileSame } from './lasting.ts'
 import { type Controls, type MoveDefinition, type Offer, onRequest, type Request } from './move.ts'
+import { reshapingsOf } from './reshape.ts'
 
 const keepAliveMs = 15_000
 const threeDaysMs = 3 * 86_400_000
@@ -173,8 +174,10 @@ export const providerGoesDown: MoveDefinition = {
   }),
 }
 
-function withOwnMarks(plan: Plan, _request: Request): Plan {
-  return plan
+function withOwnMarks(plan: Plan, { entry, plan: due }: Request): Plan {
+  return reshapingsOf(entry.request, due, false)
+    .filter(([label]) => label === 'reasoning first' || label === 'long ids')
+    .reduce((marked, [, { apply }]) => apply?.(marked) ?? marked, plan)
 }
 
 function withIds(plan: Plan, idOf: (calls: CallBlock[], index: number) => string | undefined): Plan {

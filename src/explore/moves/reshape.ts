@@ -5,7 +5,7 @@ import type { Plan } from '../../bench/script/reply.ts'
 import type { CapturedRequest } from '../../bench/script/request.ts'
 import { callsIn } from '../world/responder.ts'
 import type { ReplyChange } from '../world/state.ts'
-import type { MoveDefinition } from './move.ts'
+import { type MoveDefinition, onRequest } from './move.ts'
 import { type Occasion, type Shape, shapes } from './shapes.ts'
 
 /** A fault or a refusal is never reshaped. */
@@ -15,7 +15,7 @@ function endsWell({ ending }: Plan): boolean {
 
 function changeOf({ telling, sentBy, wire, apply, adds }: Shape, occasion: Occasion): ReplyChange {
   return {
-    apply: (plan) => ({ ...(apply?.(plan, occasion) ?? plan), shape: wire }),
+    apply: (plan) => ({ ...(apply?.(plan, occasion) ?? plan), ...(wire && { shape: wire }) }),
     note: { telling: `${telling} (known to be sent by ${sentBy})`, added: adds?.(occasion) },
   }
 }
@@ -31,8 +31,7 @@ export function reshapingsOf(request: CapturedRequest, plan: Plan, isFirst: bool
 export const reshape: MoveDefinition = {
   kind: 'reshape',
   needs: [],
-  on(operation, { state }) {
-    if (operation.type !== 'request') return []
+  on: onRequest((operation, { state }) => {
     const { plan, entry } = operation
     const { request, thread } = entry
     const isFirst = !state.ledger.some((earlier) => {
@@ -43,5 +42,5 @@ export const reshape: MoveDefinition = {
       label,
       make: () => operation.answer(change),
     }))
-  },
+  }),
 }
