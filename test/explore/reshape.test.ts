@@ -105,7 +105,7 @@ describe('a flaw in a client shows under the shape that a real server would show
     ['decodes each read alone', 'request 1: split bytes'],
     ['parses comments', 'request 1: keep-alives'],
     ['counts on the space', 'request 1: other framing'],
-    ['counts on a choice', 'request 1: filter chunks'],
+    ['counts on a choice', 'request 1: empty choices'],
     ['skips the last delta', 'request 1: whole calls'],
     ['appends null', 'request 2: null fields'],
     ['appends to the last call', 'request 1: interleaved calls'],
@@ -144,6 +144,12 @@ describe('a shape is not offered where no server would send it', () => {
   ])('%s to %j', (label, unfit, fit) => {
     expect(labels(refund, unfit)).not.toContain(label)
     expect(labels(refund, fit)).toContain(label)
+  })
+
+  test('interleaved calls to a strict tool', () => {
+    const tools = (strict) => asking('chat', { tools: [{ type: 'function', function: { name: 'refund', strict } }] })
+    expect(labels([refund, refund], tools(true))).not.toContain('interleaved calls')
+    expect(labels([refund, refund], tools(false))).toContain('interleaved calls')
   })
 
   test("nor on a fault, nor over the script's own ids", () => {

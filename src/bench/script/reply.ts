@@ -43,7 +43,7 @@ export type WireShape =
   | 'keep-alives'
   | 'other-framing'
   | 'done-marker'
-  | 'filter-chunks'
+  | 'empty-choices'
   | 'early-finish'
   | 'late-finish'
   | 'second-finish'

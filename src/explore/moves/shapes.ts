@@ -66,6 +66,11 @@ function endsInCalls({ plan, calls }: Occasion): boolean {
   return plan.body.slice(-calls.length).every(({ type }) => type === 'call')
 }
 
+function hasStrictTool({ raw }: CapturedRequest): boolean {
+  const tools = fieldAt(raw?.body, 'tools')
+  return Array.isArray(tools) && tools.some((tool) => fieldAt(tool, 'function', 'strict'))
+}
+
 function respells({ request, calls }: Occasion, respell: (args: string) => string): boolean {
   return calls.some((call) => isJsonCall(call, request) && respell(call.args) !== call.args)
 }
@@ -174,7 +179,8 @@ export const shapes: readonly Shape[] = [
   {
     label: 'interleaved calls',
     protocols: ['chat'],
-    applies: (occasion) => streamsCalls(occasion, 2),
+    // OpenAI's SDK parses a strict tool's arguments as soon as the next call opens, and OpenAI gives it no cause not to.
+    applies: (occasion) => streamsCalls(occasion, 2) && !hasStrictTool(occasion.request),
     telling: 'with the pieces of the calls in turn',
     sentBy: 'gateways that translate another protocol',
     wire: 'interleaved-calls',
@@ -294,12 +300,12 @@ export const shapes: readonly Shape[] = [
     wire: 'second-finish',
   },
   {
-    label: 'filter chunks',
+    label: 'empty choices',
     protocols: ['chat'],
     applies: opensStream,
-    telling: 'between a chunk with no choices and one with no delta',
+    telling: 'after a chunk with no choices',
     sentBy: "Azure's content filter",
-    wire: 'filter-chunks',
+    wire: 'empty-choices',
   },
   {
     label: 'keep-alives',

@@ -28,9 +28,9 @@ function chat({ url, fetch, retries, signal, onText }, mode) {
       const chunks = []
       for await (const chunk of await completions.create(streamed, { signal })) {
         chunks.push(chunk)
-        onText(chunk.choices[0]?.delta?.content ?? '')
+        onText(chunk.choices[0]?.delta.content ?? '')
       }
-      const choices = chunks.flatMap((chunk) => chunk.choices).filter(({ delta }) => delta)
+      const choices = chunks.flatMap((chunk) => chunk.choices)
       const deltas = choices.map(({ delta }) => delta)
       const calls = []
       for (const { index, ...piece } of deltas.flatMap((delta) => delta.tool_calls ?? [])) {

@@ -11,7 +11,7 @@ interface Call {
 }
 
 interface Delta {
-  role?: string | null
+  role?: string
   content?: string | null
   reasoning_content?: string | null
   tool_calls?: Call[] | null
@@ -92,18 +92,12 @@ function secondFinish(events: Events): Events {
   return [...events.slice(0, at + 1), { data: again }, { data: '[DONE]' }]
 }
 
-/** Azure's content filter reports on the prompt in a chunk with no choice, and on the reply in one with no delta. */
-function filterChunks(events: Events): SseEvent<unknown>[] {
-  const blank = { id: '', object: '', created: 0, model: '' }
-  const results = { content_filter_results: { hate: { filtered: false, severity: 'safe' } } }
-  const offsets = { check_offset: 0, start_offset: 0, end_offset: 0 }
-  const onReply = { index: 0, finish_reason: null, ...results, content_filter_offsets: offsets }
-  const at = finishAt(events) + 1
+/** Azure's content filter reports on the prompt in a chunk of its own. */
+function emptyChoices(events: Events): SseEvent<unknown>[] {
+  const report = { prompt_index: 0, content_filter_results: { hate: { filtered: false, severity: 'safe' } } }
   return [
-    { data: { ...blank, choices: [], prompt_filter_results: [{ prompt_index: 0, ...results }] } },
-    ...events.slice(0, at),
-    { data: { ...blank, choices: [onReply] } },
-    ...events.slice(at),
+    { data: { id: '', object: '', created: 0, model: '', choices: [], prompt_filter_results: [report] } },
+    ...events,
   ]
 }
 
@@ -112,7 +106,7 @@ export const chatRewrites: Rewrites<Chunk, { choices: [{ message: Delta }] }> = 
   'interleaved-calls': { events: interleavedCalls },
   'early-finish': { events: earlyFinish },
   'second-finish': { events: secondFinish },
-  'filter-chunks': { events: filterChunks },
+  'empty-choices': { events: emptyChoices },
   'repeated-ids': { events: (events) => fillLaterPieces(events, (first) => [first.id, first.function.name]) },
   'empty-fields': {
     events(events) {
@@ -127,7 +121,7 @@ export const chatRewrites: Rewrites<Chunk, { choices: [{ message: Delta }] }> = 
   'null-fields': {
     events(events) {
       for (const choice of choicesIn(events))
-        choice.delta = { role: null, content: null, reasoning_content: null, tool_calls: null, ...choice.delta }
+        choice.delta = { content: null, reasoning_content: null, tool_calls: null, ...choice.delta }
       return fillLaterPieces(events, () => [null, null])
     },
     whole({ choices: [{ message }] }) {
