@@ -183,6 +183,16 @@ describe.each(Object.entries(shapes))('%s', (_, { script, build }) => {
     expect(await verdictOf({ script, inject, agent: (world) => build(world, paying(world)) })).toEqual([])
   })
 
+  test('pays twice if it starts over after a crash, unless the payment has a key', async () => {
+    const agent = (options) => (world) => {
+      const send = build(world, world.tool('refund', ({ order }) => `Paid ${order}.`, options))
+      return { send, resume: send }
+    }
+    const crashed = (options) => verdictOf({ script, inject: ['crash'], waive: ['remembers-results'], agent: agent(options) })
+    expect(await crashed({})).toEqual(['effect-once:refund:crash'])
+    expect(await crashed({ idempotencyKey: ({ order }) => order })).toEqual([])
+  })
+
   test('is caught if it runs a call twice', async () => {
     const twice = (pay) => async (args) => (await pay(args)) && pay(args)
     const agent = (world) => build(world, twice(paying(world)))
@@ -239,7 +249,7 @@ describe('ReAct, whose calls are text', () => {
     expect(await verdictOf({ script, inject, agent: react(false) })).toEqual([])
   })
 
-  test.fails('is caught if it starts over', async () => {
+  test('is caught if it starts over', async () => {
     expect(await verdictOf({ script, inject: ['fault'], agent: react(true) })).toContain('effect-once:refund:fault')
   })
 })

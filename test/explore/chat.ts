@@ -1,3 +1,4 @@
+import timers from 'node:timers/promises'
 import { explore } from 'tableread/explore'
 
 // Small agents on Chat Completions, to be put together into agents of many shapes.
@@ -36,7 +37,7 @@ export async function ask(world, messages, { tools = [], signal, system, model =
       return message
     } catch (error) {
       if (attempt === retries || signal?.aborted) throw error
-      await new Promise((resolve) => setTimeout(resolve, waitMs))
+      await timers.setTimeout(waitMs, undefined, { signal })
     }
   }
 }
