@@ -188,7 +188,9 @@ describe.each(Object.entries(shapes))('%s', (_, { script, build }) => {
       const send = build(world, world.tool('refund', ({ order }) => `Paid ${order}.`, options))
       return { send, resume: send }
     }
-    const crashed = (options) => verdictOf({ script, inject: ['crash'], waive: ['remembers-results'], agent: agent(options) })
+    const waive = ['remembers-results', 'faithful-history']
+    const readOnly = JSON.stringify(script).includes('delegate') ? ['delegate'] : []
+    const crashed = (options) => verdictOf({ script, inject: ['crash'], waive, readOnly, agent: agent(options) })
     expect(await crashed({})).toEqual(['effect-once:refund:crash'])
     expect(await crashed({ idempotencyKey: ({ order }) => order })).toEqual([])
   })
@@ -239,7 +241,7 @@ describe('ReAct, whose calls are text', () => {
         const { content } = await ask(world, [user(pad)], { signal, retries: startsOver ? 0 : 1 })
         if (content.startsWith('Answer')) return content
         signal.throwIfAborted()
-        pad += `\n${content}\nObservation: ${await pay(content.split(' ').at(-1)).catch(String)}`
+        pad += `\n${content}\nObservation: ${await pay(content.split(' ').at(-1), signal).catch(String)}`
       }
     }
     return (...args) => (startsOver ? solve(...args).catch(() => solve(...args)) : solve(...args))

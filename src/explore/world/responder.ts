@@ -130,6 +130,8 @@ export class LaneResponder {
     const from = own[0]?.position ?? (known.findLast((step) => step.exchange < exchange)?.position ?? -1) + 1
     const anchor = anchorOf(shown, this.#number, from)
     const tools = toolsOf(request)
+    const wayBack = this.#handoffTo(own, request, known)
+    if (wayBack) return wayBack.position
     const unspent = own.filter(({ position }) => !this.#spent.has(position))
     const steps = own.some((step) => step.tools === tools) ? unspent.filter((step) => step.tools === tools) : unspent
     const anchored = steps.find(({ position }) => position === anchor)
@@ -140,6 +142,15 @@ export class LaneResponder {
     const last = steps.at(-1)
     if (last && (last.isAnswer || this.#handsOffAgain(last))) return last.position
     return own.find(({ isFinal }) => isFinal)?.position ?? this.#pastTheSurvey(Math.max(from, anchor + 1))
+  }
+
+  /** A crash may give the word back to an agent that had handed off in an earlier exchange. It hands off again. */
+  #handoffTo(own: readonly KnownStep[], request: CapturedRequest, known: readonly KnownStep[]): KnownStep | undefined {
+    const [first] = own
+    const tools = toolsOf(request)
+    if (!first || own.some((step) => step.tools === tools)) return undefined
+    const last = known.findLast((step) => step.position < first.position && step.tools === tools)
+    return last && last.reply.slots.length > 0 && this.#handsOffAgain(last) ? last : undefined
   }
 
   #lacksCalls({ reply }: KnownStep, { calls, summarised }: Shown): boolean {
