@@ -185,7 +185,10 @@ describe.each(Object.entries(shapes))('%s', (_, { script, build }) => {
 
   test('pays twice if it starts over after a crash, unless the payment has a key', async () => {
     const agent = (options) => (world) => {
-      const send = build(world, world.tool('refund', ({ order }) => `Paid ${order}.`, options))
+      const send = build(
+        world,
+        world.tool('refund', ({ order }) => `Paid ${order}.`, options),
+      )
       return { send, resume: send }
     }
     const waive = ['remembers-results', 'faithful-history']

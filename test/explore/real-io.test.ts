@@ -71,11 +71,12 @@ test('a bug behind real I/O is found', async () => {
 test('a child that each run leaves running holds nothing up, and is ended', async () => {
   const children = []
   const agent = (world) => {
-    children.push(spawn('sleep', ['60']))
-    return agentWith(() => {})(world)
+    children.push(spawn('sh', ['-c', 'exec sleep 60']))
+    return agentWith(work['a child process'])(world)
   }
-  const { doubt, failures } = await search({ script, agent, inject: ['throw'] })
+  const { doubt, failures, unchecked } = await search({ script, agent, inject: ['throw'] })
   expect([doubt, failures, children.filter(({ killed }) => !killed)]).toEqual([undefined, [], []])
+  expect(unchecked.map(({ what }) => what)).toContain('orders that depend on the process sh -c exec sleep 60')
 }, 30_000)
 
 describe('a stdio MCP server', () => {

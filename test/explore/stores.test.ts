@@ -1,3 +1,4 @@
+import { DatabaseSync } from 'node:sqlite'
 import { call } from 'tableread'
 import { describe, expect, test } from 'vitest'
 import { ask, ids, search, user } from './chat.ts'
@@ -273,4 +274,37 @@ test('a connection that is lent to a callback is a store too', async () => {
   const create = (rows) => ({ use: async (work) => work({ add: async (row) => rows.push(row) }), all: () => [...rows] })
   const shape = { create, add: (db, row) => db.use((connection) => connection.add(row)) }
   expect((await crashed(agentOn(shape, true))).coverage.writes).toEqual(['db.use', 'db.use().add'])
+})
+
+test('a prepared statement is named as unchecked', async () => {
+  function create() {
+    const db = new DatabaseSync(':memory:')
+    db.exec('CREATE TABLE messages (json)')
+    return db
+  }
+  const add = (db, row) => db.prepare('INSERT INTO messages VALUES (?)').run(JSON.stringify(row))
+  const all = (db) =>
+    db
+      .prepare('SELECT json FROM messages')
+      .all()
+      .map(({ json }) => JSON.parse(json))
+  const { unchecked } = await crashed(agentOn({ create, add, all }, true, { reads: ['all'] }))
+  expect(unchecked.map(({ what }) => what)).toContain('a crash between calls of db.prepare().run')
+})
+
+test('a store knows a class and a listener again', async () => {
+  class Row {}
+  const known = new Set<unknown>([Row])
+  const create = (rows) => ({
+    all: async () => [...rows],
+    on: (listener) => known.add(listener),
+    add: async (row, ...keys) =>
+      keys.every((key) => known.has(key)) ? rows.push(row) : Promise.reject(new Error('Unknown.')),
+  })
+  function add(db, row) {
+    const listener = () => {}
+    db.on(listener)
+    return db.add(row, Row, listener)
+  }
+  expect(await crashed(agentOn({ create, add }, true))).toMatchObject({ status: 'complete', failures: [] })
 })

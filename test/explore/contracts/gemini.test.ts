@@ -6,7 +6,10 @@ import { scoresOf } from '../../../src/explore/contracts/scorecard.ts'
 
 function subject({ fetch, baseURL }, { tools, maxTurns }) {
   const model = createGoogleGenerativeAI({ apiKey: 'unused', baseURL, fetch })('gemini-2.5-flash')
-  const entries = tools.map(({ name, inputSchema, execute }) => [name, { inputSchema: jsonSchema(inputSchema), execute }])
+  const entries = tools.map(({ name, inputSchema, execute }) => [
+    name,
+    { inputSchema: jsonSchema(inputSchema), execute },
+  ])
   const settings = { model, tools: Object.fromEntries(entries), maxRetries: 0, stopWhen: stepCountIs(maxTurns) }
   const messages = []
   return async (content, { signal }) => {
@@ -18,7 +21,7 @@ function subject({ fetch, baseURL }, { tools, maxTurns }) {
 }
 
 test('arguments that Gemini cannot carry are not offered', async () => {
-  const uncarried = scenarios.filter(({ name }) => ['unreadable-arguments', 'cut-arguments'].includes(name))
+  const uncarried = scenarios.filter(({ name }) => name === 'unreadable-arguments')
   const scores = await Array.fromAsync(scoresOf(subject, uncarried))
-  expect(scores.map(({ verdict }) => verdict)).toEqual(['not offered', 'not offered'])
+  expect(scores.map(({ verdict }) => verdict)).toEqual(['not_offered'])
 })

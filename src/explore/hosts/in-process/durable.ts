@@ -32,11 +32,13 @@ export interface StoreSetting {
 }
 
 const reals = new WeakMap<object, object>()
+const standIns = new WeakMap<AnyFunction, { handler: ProxyHandler<AnyFunction>; proxy: AnyFunction }>()
 const deepestSearch = 4
 const widestSearch = 50
 const transactionName = /(transaction|\.(tx|begin|atomic))[^.]*$/i
 /** A builder may end with a read's name, as `insert(row).select()` does. */
 const writingStep = /\.(insert|update|upsert|delete|del)\./
+const dataMethod = /\(\).*\.(to[A-Z]\w*|valueOf|equals|release|Symbol\(.*)$/
 const mapWalks: readonly PropertyKey[] = ['values', 'entries', 'forEach', Symbol.iterator]
 
 function realOf<Value>(value: Value): Value {
@@ -107,6 +109,15 @@ function isService(value: unknown, depth = 0, isInList = false): value is object
     const { value: inner, get } = Object.getOwnPropertyDescriptor(value, key) as PropertyDescriptor
     return (!!get && !isInList) || types.isAsyncFunction(inner) || isService(inner, depth + 1, isInList)
   })
+}
+
+/** A function has one stand-in, so that a listener which was added can be removed. */
+function standInFor(callback: AnyFunction, apply: ProxyHandler<AnyFunction>['apply']): AnyFunction {
+  const handler = {}
+  const known = standIns.get(callback) ?? { handler, proxy: new Proxy(callback, handler) }
+  standIns.set(callback, known)
+  known.handler.apply = apply
+  return known.proxy
 }
 
 function unwrap({ value, error }: Settled): unknown {
@@ -205,46 +216,43 @@ class StoreProxy {
     return this.#reads.some((read) => names.endsWith(`.${read}.`))
   }
 
-  /** While a callback is at work, the call waits for the agent, and so the explorer does not wait for the call. */
-  #handingBack(method: string, args: readonly unknown[], task: Task): unknown[] {
+  /** While a callback is at work, its `task` waits for the agent, and so the explorer does not wait for the task. */
+  #handingBack(method: string, args: readonly unknown[], task?: Task): unknown[] {
     const context = currentContext()
-    const handed = (value: unknown): unknown =>
-      transactionName.test(method) ? value : this.guard(`${method}()`, value)
+    const lends = task && !transactionName.test(method)
+    const handed = (value: unknown): unknown => (lends ? this.guard(`${method}()`, value) : value)
     return args.map((arg) => {
-      if (typeof arg !== 'function') return arg
-      return new Proxy(arg, {
-        apply(callback, self, given) {
-          const result = within(context, () => Reflect.apply(callback, self, given.map(handed)))
-          return types.isPromise(result) ? result.finally(task.pause()) : result
-        },
+      const isClass = typeof arg === 'function' && isFixed(Object.getOwnPropertyDescriptor(arg, 'prototype'))
+      if (typeof arg !== 'function' || isClass) return arg
+      return standInFor(arg as AnyFunction, (callback, self, given) => {
+        const result = within(context, () => Reflect.apply(callback, self, given.map(handed)))
+        return task && types.isPromise(result) ? result.finally(task.pause()) : result
       })
     })
   }
 
   #call(method: string, real: AnyFunction, owner: object | undefined, args: unknown[]): unknown {
     const { phase, promising, inStore, noteCall } = this.#setting
-    const call = (): unknown => Reflect.apply(real, owner, args)
+    const task = this.#taskOf(method)
+    const isAsync = (types.isAsyncFunction(real) && !types.isGeneratorFunction(real)) || promising.has(method)
+    const given = this.#handingBack(method, args, isAsync ? task : undefined)
+    const call = (): unknown => Reflect.apply(real, owner, given)
     if (phase() === 'closing') {
       const result = inStore(call)
-      if (types.isPromise(result)) void this.#taskOf(method).run(() => result)
+      if (types.isPromise(result)) void task.run(() => result)
       return result
     }
-    const isAsync = (types.isAsyncFunction(real) && !types.isGeneratorFunction(real)) || promising.has(method)
-    if (isAsync) {
-      const task = this.#taskOf(method)
-      const given = this.#handingBack(method, args, task)
-      return this.#perform(method, () => Reflect.apply(real, owner, given), 'call', task)
-    }
+    if (isAsync) return this.#perform(method, call, 'call', task)
     if (phase() === 'dead') return undefined
     const result = inStore(call)
     if (types.isPromise(result) && Object.getPrototypeOf(result).constructor.name === 'Promise') {
       noteCall(method, 'promise')
-      const ending = this.#taskOf(method).run(() => result)
+      const ending = task.run(() => result)
       return this.#perform(method, () => ending.then(unwrap), 'landed')
     }
     const guarded = this.guard(`${method}()`, result, types.isPromise(result))
     // What a method of some data does is of no concern, and neither is one that only leads on to another.
-    const isOnStore = owner && !method.includes('()') && !isBuiltIn(owner) && !types.isGeneratorFunction(real)
+    const isOnStore = owner && !dataMethod.test(method) && !isBuiltIn(owner) && !types.isGeneratorFunction(real)
     if (isOnStore && guarded === result && !this.#isRead(method)) noteCall(method, 'synchronous')
     return guarded
   }

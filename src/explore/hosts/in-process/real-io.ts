@@ -93,8 +93,12 @@ function watchChild(activity: Activity, child: ChildProcess): void {
     liveChildren.delete(child)
   })
   liveChildren.add(child)
-  const what = (): string =>
-    `the process ${[basename(child.spawnfile ?? ''), ...child.spawnargs.slice(1, 2)].join(' ')}`
+  // Later arguments may be new in each run, as a temporary directory is.
+  const what = (): string => {
+    const args = child.spawnargs.slice(1)
+    const named = args.slice(0, args.findIndex((arg) => !arg.startsWith('-')) + 1)
+    return `the process ${[basename(child.spawnfile ?? ''), ...named].join(' ')}`
+  }
   const isAlive = (): boolean => !isClosed && child.pid !== undefined
   // One that is asked nothing is waited for until it ends. One that is asked something is a server.
   const isBusy = (): boolean => {
