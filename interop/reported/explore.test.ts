@@ -6,18 +6,18 @@ import { bugs } from './bugs.ts'
 // The SDKs log each garbled chunk that they are sent.
 vi.spyOn(console, 'error').mockImplementation(() => {})
 
-/** The kinds of move that show each bug, and its finding as law, replay and message. One with no finding is a miss. */
-const expected: Record<keyof typeof bugs, [MoveKind[], RegExp?]> = {
+/** The kinds of move that show each bug, and its finding as law, replay and message. */
+const expected: Record<keyof typeof bugs, [MoveKind[], RegExp]> = {
   'cancel-waits-for-backoff': [['fault', 'cancel'], /^prompt-cancel .*rate_limit, then cancel.*backoff/],
-  'call-without-arguments-dropped': [['reshape', 'throw']],
+  'call-without-arguments-dropped': [['reshape'], /^same-outcome .*no arguments/],
   'cancel-ends-process': [['cancel'], /^usable-afterwards .*cancel.*ReadableStream is locked/],
-  'call-beside-text-dropped': [['reshape']],
+  'call-beside-text-dropped': [['reshape'], /^same-outcome .*refund did not run/],
   'bad-json-ends-run': [['bad-reply'], /^remembers-results .*arguments that are no JSON/],
   'error-ends-process': [['fault'], /^usable-afterwards .*unhandled/],
   'cut-reply-accepted': [['fault'], /^honest-success .*length/],
   'cut-call-runs': [['fault'], /^whole-arguments .*length/],
   'denial-drops-sibling': [['deny'], /^paired-history .*deny.*unanswered-call/],
-  'text-beside-call-forgotten': [['reshape']],
+  'text-beside-call-forgotten': [['reshape'], /^advice: faithful-history .*said beside them/],
 }
 
 /** The figure is measured with default options. Without `ALL_MOVES`, the searches are narrowed to save time. */
@@ -30,15 +30,8 @@ async function findingsOf(name: string, release: 'broken' | 'fixed'): Promise<st
   return [...report.failures.map(line), ...report.advice.map((advice) => `advice: ${line(advice)}`)]
 }
 
-for (const [name, [, finding]] of Object.entries(expected)) {
-  if (finding) {
-    test(`${name} shows on the broken release, and not on the fixed one`, async () => {
-      expect(await findingsOf(name, 'broken')).toContainEqual(expect.stringMatching(finding))
-      expect(await findingsOf(name, 'fixed')).not.toContainEqual(expect.stringMatching(finding))
-    })
-  } else {
-    test(`${name} is missed: both releases get the same findings`, async () => {
-      expect(await findingsOf(name, 'broken')).toEqual(await findingsOf(name, 'fixed'))
-    })
-  }
-}
+test.each(Object.keys(bugs))('%s shows on the broken release, and not on the fixed one', async (name) => {
+  const finding = expect.stringMatching(expected[name][1])
+  expect(await findingsOf(name, 'broken')).toContainEqual(finding)
+  expect(await findingsOf(name, 'fixed')).not.toContainEqual(finding)
+})
