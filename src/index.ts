@@ -11,6 +11,7 @@ export { call, cut, fail, gate, optional, raw, refuse, repeat, say, stop, think,
 export type { CapturedRequest, CapturedResult, Protocol } from './bench/script/request.ts'
 export type { RuleName } from './bench/script/rule-names.ts'
 export { type ScriptedModel, scriptedModel } from './bench/script/scripted-model.ts'
+export type { ToolCall } from './bench/script/tools.ts'
 export { type VirtualClock, virtualClock } from './bench/script/virtual-clock.ts'
 export { type MockProvider, mockProvider } from './bench/server/mock-provider.ts'
 export type { Clock } from './model/clock.ts'

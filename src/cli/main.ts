@@ -13,6 +13,7 @@ const commands = [
   import('./run.ts'), // Listed in the order of the help.
   import('./explore.ts'),
   import('./serve.ts'),
+  import('./mcp.ts'),
   import('./contracts.ts'),
   import('./timeline.ts'),
   import('./record.ts'),

@@ -11,7 +11,7 @@ const rules: Record<string, { ours: string[]; outside?: string[] }> = {
   'sqlite/': { ours: [] },
   'process/': { ours: ['secrets/', 'text/'] },
   'schema/': { ours: ['model/', 'text/'] },
-  'bench/': { ours: ['secrets/', 'model/', 'text/', 'process/'] },
+  'bench/': { ours: ['secrets/', 'model/', 'text/', 'process/', 'schema/'] },
   'bench/wire/': { ours: ['model/', 'text/', 'bench/script/'], outside: ['valibot', 'node:crypto', 'node:util'] },
   'runtime/': { ours: ['sqlite/', 'secrets/', 'model/', 'text/', 'process/', 'schema/'] },
   'runtime/core/': { ours: ['model/', 'text/'], outside: [] },

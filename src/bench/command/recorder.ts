@@ -5,12 +5,14 @@ import type { CompiledScript } from '../script/compile.ts'
 import type { Reply } from '../script/reply.ts'
 import { ruleNames } from '../script/rule-names.ts'
 import { type Entry, Stage } from '../script/stage.ts'
+import type { CallEntry } from '../script/tools.ts'
 import type { Handler, Incoming } from '../server/connection.ts'
 
 /** A stage that also keeps each request's times and whole reply. */
 export class Recorder extends Stage {
   readonly times = new Map<Entry, Times>()
   readonly replies = new Map<Entry, Reply>()
+  readonly callTimes = new Map<CallEntry, Times>()
   /** It learns the keys that requests carry, because a tool may print one. */
   readonly masker: Masker
 
@@ -31,6 +33,15 @@ export class Recorder extends Stage {
     }
     const reply = super.answer(...asked)
     return reply instanceof Promise ? reply.then(keep) : keep(reply)
+  }
+
+  override noteCall(call: CallEntry): void {
+    super.noteCall(call)
+    this.callTimes.set(call, { startedAt: now() })
+  }
+
+  override noteOutcome(call: CallEntry): void {
+    Object.assign(this.callTimes.get(call) as Times, { endedAt: now() })
   }
 
   timed(handle: Handler): Handler {

@@ -5,6 +5,7 @@ import type { LaneCondition } from '../script/format.ts'
 import type { CallBlock, Ending, RawBlock, Reply, TextBlock } from '../script/reply.ts'
 import type { CapturedRequest } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
+import type { ToolCall } from '../script/tools.ts'
 
 // The stored format, version 1. A field may be added, but never changed or removed. docs/timeline.md describes it.
 
@@ -49,6 +50,8 @@ export interface Kept {
   requests: readonly CapturedRequest[]
   times: ReadonlyMap<CapturedRequest, Times>
   replies: ReadonlyMap<CapturedRequest, Reply>
+  /** The calls of a script's tools, in order of arrival. */
+  callTimes?: ReadonlyMap<ToolCall, Times>
   setup: Setup
   masker: Masker
 }
@@ -68,6 +71,8 @@ export interface Transcript extends RunSummary {
   version: 1
   setup?: Setup
   requests: SavedRequest[]
+  /** The calls of the script's tools over MCP. Absent if there were none. */
+  toolCalls?: (ToolCall & Times)[]
   instructions: string[]
   tools: (readonly ToolSpec[])[]
   items: Item[]
@@ -133,12 +138,14 @@ export function transcriptOf(recorder: Kept, summary: RunSummary, otlp: unknown[
       reply: reply && savedReply(reply),
     }
   })
+  const toolCalls = [...(recorder.callTimes ?? [])].map(([call, times]) => ({ ...call, ...times }))
   const transcript: Transcript = {
     format: 'tableread-transcript',
     version: 1,
     ...summary,
     setup: recorder.setup,
     requests,
+    ...(toolCalls.length > 0 && { toolCalls }),
     instructions: pools.instructions.values,
     tools: pools.tools.values,
     items: pools.items.values,

@@ -1,4 +1,4 @@
-import { excerpt } from '../../text/words.ts'
+import { didYouMean, excerpt } from '../../text/words.ts'
 import { ScriptError } from './errors.ts'
 import type { Expectations, Follow, LaneCondition, Part, Script, ScriptObject, Step, StepFunction } from './format.ts'
 import { type Complain, entriesOf, planOf } from './plan.ts'
@@ -7,6 +7,7 @@ import type { CapturedRequest } from './request.ts'
 import { type RuleName, ruleNames } from './rule-names.ts'
 import { scriptSchema, stepSchema } from './schema.ts'
 import { type Locator, locatorOf, type ScriptPath } from './source.ts'
+import { checkInput, type Tools } from './tools.ts'
 import { problemAt, validate } from './validate.ts'
 
 export interface CompiledStep {
@@ -33,6 +34,7 @@ export interface CompiledLane {
 export interface CompiledScript {
   main: CompiledLane
   sideLanes: CompiledLane[]
+  tools: Tools
   rulesOn: ReadonlySet<RuleName>
   contextWindow: number
   expect: Expectations
@@ -107,6 +109,20 @@ function compileSteps(
   return compiled
 }
 
+function compileTools({ tools = {}, expect }: ScriptObject, locate: Locator): Tools {
+  for (const [name, { input }] of Object.entries(tools)) {
+    if (!/^[\w.-]{1,128}$/.test(name))
+      complaintsAt(locate, ['tools', name])('MCP allows a name of 1 to 128 ASCII letters, digits, "_", "-" and ".".')
+    if (input) checkInput(input, complaintsAt(locate, ['tools', name, 'input']))
+  }
+  const unknown = Object.keys(expect?.toolCalls ?? {}).find((name) => !Object.hasOwn(tools, name))
+  if (unknown !== undefined) {
+    const problem = `only the script's "tools" can be counted, and this is none.${didYouMean(unknown, Object.keys(tools))}`
+    complaintsAt(locate, ['expect', 'toolCalls', unknown])(problem)
+  }
+  return new Map(Object.entries(tools))
+}
+
 /** Checks a script and readies it for playing. `owner` has the call site that errors fall back on. */
 export function compile(script: Script, owner: object = {}): CompiledScript {
   const locate = locatorOf(script, owner)
@@ -130,6 +146,7 @@ export function compile(script: Script, owner: object = {}): CompiledScript {
   return {
     main: { follow, steps: compileSteps(whole.steps, undefined, isList ? [] : ['steps'], locate) },
     sideLanes,
+    tools: compileTools(whole, locate),
     rulesOn: new Set(ruleNames.filter((rule) => rule === 'request-shape' || (rules && rules[rule] !== false))),
     contextWindow: whole.contextWindow ?? Infinity,
     expect: whole.expect ?? {},

@@ -5,7 +5,7 @@
 import { lstatSync, readFileSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { masker } from '../../secrets/masker.ts'
-import { excerpt, messageOf, printable } from '../../text/words.ts'
+import { excerpt, messageOf, plural, printable } from '../../text/words.ts'
 import { VerifyError } from './errors.ts'
 import type { Expectations, TextExpectation } from './format.ts'
 import type { Playing } from './playing.ts'
@@ -90,9 +90,22 @@ export function checkFiles({ files = {} }: Expectations, from: string | Files): 
   return Object.entries(files).map(([path, expected]) => checkFile(path, find(path, expected !== false), expected))
 }
 
-/** One check for each of `expect.results`, in its order. */
+function checkToolCalls({ script, toolCalls }: Playing): Check[] {
+  return Object.entries(script.expect.toolCalls ?? {}).map(([name, expected]) => {
+    const own = toolCalls.filter((call) => call.name === name)
+    const rejected = own.filter(({ outcome }) => outcome === 'rejected')
+    const count = own.length - rejected.length
+    const ran = `Tool ${name} ran ${plural(count, 'time')}`
+    if (count === expected) return { passed: true, text: ran }
+    const unreached = toolCalls.length === 0 ? ' No call came over MCP. Is the agent pointed at TABLEREAD_MCP_URL?' : ''
+    const why = rejected[0]?.result ? ` A call was rejected: ${quoted(masker().text(rejected[0].result))}` : unreached
+    return { passed: false, text: `${ran}, and the script expects ${expected}.${why}` }
+  })
+}
+
+/** One check for each of `expect.results`, in its order, and then for each of `expect.toolCalls`. */
 export function checkResults(playing: Playing): Check[] {
-  return Object.entries(playing.script.expect.results ?? {}).map(([callId, expected]) => {
+  const results = Object.entries(playing.script.expect.results ?? {}).map(([callId, expected]) => {
     try {
       return checkText(`Result [${excerpt(callId)}]`, resultOf(playing, callId).text, expected)
     } catch (error) {
@@ -100,4 +113,5 @@ export function checkResults(playing: Playing): Check[] {
       return { passed: false, text: error.message }
     }
   })
+  return [...results, ...checkToolCalls(playing)]
 }

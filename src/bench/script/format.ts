@@ -1,5 +1,6 @@
 import type { ErrorKind } from '../../model/errors.ts'
 import type { stopReasons, Usage } from '../../model/model.ts'
+import type { Schema } from '../../schema/schema.ts'
 import type { CapturedRequest, Protocol } from './request.ts'
 import type { RuleName } from './rule-names.ts'
 
@@ -81,6 +82,17 @@ export interface Lane {
   follow?: Follow
 }
 
+/** A tool that tableread serves over MCP. */
+export interface ScriptTool {
+  description?: string
+  /** The schema of its arguments. A call that does not fit gets an error result, and does not run. */
+  input?: Schema
+  /** Text, a value that is sent as JSON, MCP's own `{ content, isError }`, or a function that gives one of them. */
+  result?: ((args: Record<string, unknown>) => unknown) | string | number | boolean | object | null
+  /** It has no effect, so running it twice is no fault. */
+  readOnly?: boolean
+}
+
 export type TextExpectation = string | { contains: string }
 
 export interface Expectations {
@@ -90,6 +102,8 @@ export interface Expectations {
   files?: Readonly<Record<string, TextExpectation | false>>
   /** Results by call id. */
   results?: Readonly<Record<string, TextExpectation>>
+  /** How many times each of the script's `tools` runs. */
+  toolCalls?: Readonly<Record<string, number>>
   /** For `tableread run`: 0 if left out. */
   exitCode?: number
 }
@@ -101,6 +115,8 @@ export interface ScriptObject {
   steps: readonly Step[]
   follow?: Follow
   lanes?: Readonly<Record<string, Lane>>
+  /** Served over MCP, by name. */
+  tools?: Readonly<Record<string, ScriptTool>>
   /** Rules to switch off, as `{ name: false }`, or `false` for all. */
   rules?: false | Readonly<Partial<Record<RuleName, boolean>>>
   /** A limit in tokens, at four characters a token. */

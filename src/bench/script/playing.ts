@@ -1,10 +1,12 @@
 import type { CompiledScript, CompiledStep } from './compile.ts'
 import type { CapturedRequest } from './request.ts'
+import type { ToolCall } from './tools.ts'
 
 /** The record of a script being played, as the checks and their messages read it. */
 export interface Playing {
   readonly script: CompiledScript
   readonly requests: readonly CapturedRequest[]
+  readonly toolCalls: readonly ToolCall[]
   /** The first few routes that got a 404, as a hint for a test that saw no request. */
   readonly unknownRoutes: ReadonlySet<string>
   /** The ids that the script's calls have been given so far, before any suffix. */

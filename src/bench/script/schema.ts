@@ -119,6 +119,13 @@ const lane = fields({
   follow,
 })
 
+const tool = fields({
+  description: v.optional(v.string()),
+  input: described('The JSON Schema of its arguments.', jsonObject),
+  result: described("Text, a value that is sent as JSON, or MCP's own { content, isError }.", v.unknown()),
+  readOnly: described('It has no effect, so running it twice is no fault.', v.boolean()),
+})
+
 const contains = fields({ contains: v.string() })
 
 const expectations = fields({
@@ -131,6 +138,7 @@ const expectations = fields({
     'Call ids to exact text or { contains }.',
     named(either({ string: v.string(), object: contains })),
   ),
+  toolCalls: described("How many times each of the script's tools runs.", named(count)),
   exitCode: described('The exit code of the command. 0 if left out.', count),
 })
 
@@ -142,6 +150,7 @@ const scriptObject = fields({
   steps: v.pipe(steps, v.description('One step answers one request.')),
   follow,
   lanes: described('Side scripts, for titles, summaries, judges and subagents.', named(lane)),
+  tools: described('Tools that are served over MCP, by name.', named(tool)),
   rules: described(
     'Request rules to switch off, or false for all.',
     either({

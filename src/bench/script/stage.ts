@@ -8,6 +8,7 @@ import { blocksOf, gatesOf, itemOf, type Plan, type Reply } from './reply.ts'
 import type { CapturedRequest } from './request.ts'
 import type { Violation } from './rule-names.ts'
 import { itemSize, tokensOf } from './tokens.ts'
+import { type CallEntry, offeredNames, withOfferedNames } from './tools.ts'
 import { Track } from './track.ts'
 import { describeProblem, isProblem } from './verify.ts'
 
@@ -51,7 +52,10 @@ function served(entry: Entry, plan: Plan, inputTokens: number): Reply {
 export class Stage implements Playing {
   readonly script: CompiledScript
   readonly requests: Entry[] = []
+  readonly toolCalls: CallEntry[] = []
   readonly #tracks: Track[]
+  /** The script's name for each tool that has been offered under another. */
+  readonly #scriptNames = new Map<string, string>()
   readonly #gates = new Map<string, GateState>()
   readonly #idsSent = new Map<string, string[]>()
   readonly unknownRoutes = new Set<string>()
@@ -77,6 +81,7 @@ export class Stage implements Playing {
   reject(entry: Entry, { rule, message, callId }: Violation): void {
     entry.outcome = 'rejected'
     entry.problem = { rule, message, callId }
+    if (this.#responder) this.#useScriptNames(entry, offeredNames(this.script.tools, entry.tools))
     this.#responder?.refused(entry)
     if (isProblem(this, entry)) this.#giveUp(() => describeProblem(this, entry))
   }
@@ -103,18 +108,57 @@ export class Stage implements Playing {
   ): Reply | string | Promise<Reply | string> {
     const track = this.#tracks.find((candidate) => candidate.accepts(entry, history)) as Track
     entry.lane = track.lane.name
-    if (this.#responder)
-      return this.#responder.respond(entry, track.lane, client).then((plan) => served(entry, plan, inputTokens))
+    const offered = offeredNames(this.script.tools, entry.tools)
+    if (this.#responder) {
+      this.#useScriptNames(entry, offered)
+      return this.#responder.respond(entry, track.lane, client).then((plan) => {
+        const reply = this.#misnamedIn(plan) ?? withOfferedNames(served(entry, plan, inputTokens), offered)
+        return typeof reply === 'string' ? this.cannotAnswer(entry, reply) : reply
+      })
+    }
     const taken = track.take(history)
     if ('problem' in taken) return this.cannotAnswer(entry, taken.problem)
     const { step, serving } = taken
     entry.step = step.number
     const noteId = (scripted: string, sent: string): void => this.noteId(scripted, sent)
-    const serve = (plan: Plan): Reply => served(entry, track.cast(step, plan, serving, noteId), inputTokens)
+    const serve = (scripted: Plan): Reply | string => {
+      const plan = withOfferedNames(scripted, offered)
+      if (typeof plan === 'string') return this.cannotAnswer(entry, plan)
+      return served(entry, track.cast(step, plan, serving, noteId), inputTokens)
+    }
     const plan = step.planFor(entry)
     if (!(plan instanceof Promise)) return serve(plan)
     return plan.then(serve, (error) => this.cannotAnswer(entry, `The step's function failed: ${messageOf(error)}`))
   }
+
+  /** A responder knows each tool by one name, the script's. Only `raw` keeps the agent's. */
+  #useScriptNames(entry: Entry, offered: Map<string, string[]>): void {
+    for (const [own, names] of offered) if (names.length === 1) this.#scriptNames.set(names[0] as string, own)
+    if (this.#scriptNames.size === 0) return
+    const renamed = <Named extends { name: string }>(named: Named): Named => ({
+      ...named,
+      name: this.#scriptNames.get(named.name) ?? named.name,
+    })
+    entry.tools = entry.tools.map(renamed)
+    // The Model port gives its items through a getter.
+    const value = entry.items.map((item) => (item.type === 'call' ? renamed(item) : item))
+    Object.defineProperty(entry, 'items', { value, writable: true })
+  }
+
+  #misnamedIn(plan: Plan): string | undefined {
+    const call = blocksOf(plan).find((block) => block.type === 'call' && this.#scriptNames.has(block.name))
+    if (call?.type !== 'call') return undefined
+    const own = this.#scriptNames.get(call.name)
+    return `"${excerpt(call.name)}" is the script's tool "${own}". Call it by that name, so that its effects can be followed.`
+  }
+
+  /** A call of one of the script's tools has come. */
+  noteCall(call: CallEntry): void {
+    this.toolCalls.push(call)
+  }
+
+  /** That call has its outcome. */
+  noteOutcome(_call: CallEntry): void {}
 
   /** A scripted call has gone out under this id. */
   noteId(scripted: string, sent: string): void {

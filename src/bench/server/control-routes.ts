@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises'
+import { masker } from '../../secrets/masker.ts'
 import { hasMoreValuesThan } from '../../text/json-size.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import { ScriptError, VerifyError } from '../script/errors.ts'
@@ -160,6 +161,7 @@ export const controlRoutes: Readonly<Record<string, Readonly<Record<string, Acti
   '/sessions/*/script': { PUT: replace },
   '/sessions/*/requests': { GET: (call) => ok({ requests: sessionOf(call).stage.requests }) },
   '/sessions/*/requests/*': { GET: oneRequest },
+  '/sessions/*/tool-calls': { GET: (call) => ok({ toolCalls: masker().data(sessionOf(call).stage.toolCalls) }) },
   '/sessions/*/results/*': { GET: result },
   '/sessions/*/gates/*/reached': { GET: waitFor('reached') },
   '/sessions/*/gates/*/aborted': { GET: waitFor('aborted') },

@@ -39,6 +39,7 @@ export class Sessions {
       this.#onSettled(id, request)
       session.desk.retain(request)
     }
+    session.desk.forgetOldCalls()
     this.#open.set(id, session)
     return session
   }

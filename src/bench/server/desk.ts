@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { isObject, parseObject } from '../../model/fields.ts'
 import { maskBody, maskHead, rememberResults, withoutKeys } from '../../secrets/request.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
+import { type Runner, StandIn } from '../mcp/stand-in.ts'
 import type { Reply } from '../script/reply.ts'
 import type { Protocol, RawRequest } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
@@ -15,9 +16,10 @@ import { geminiCodec } from '../wire/gemini/codec.ts'
 import type { KeepAlive } from '../wire/reshape.ts'
 import { responsesCodec } from '../wire/responses/codec.ts'
 import { BadBody, bodyText, parseBody, tooLarge } from './body.ts'
-import type { Connection, Handler, Incoming } from './connection.ts'
+import type { Connection, Incoming } from './connection.ts'
 import { embeddingsAnswer } from './embeddings.ts'
-import { Retention } from './retention.ts'
+import { isForMcp, serveMcp } from './mcp-front.ts'
+import { callRetention, Retention } from './retention.ts'
 import { type Route, routeOf } from './routes.ts'
 import { countBody, modelsBody } from './side-routes.ts'
 
@@ -88,6 +90,7 @@ export class Desk {
   /** Called as each request for a reply gets its outcome. */
   onSettled: ((request: Entry) => void) | undefined
   readonly #stage: Stage
+  readonly #standIn: StandIn
   readonly #codecs: Partial<Record<Protocol, Codec>> = {}
   readonly #open = new Set<Connection>()
   #retention: Retention | undefined
@@ -95,10 +98,16 @@ export class Desk {
 
   constructor(stage: Stage) {
     this.#stage = stage
+    this.#standIn = new StandIn(stage)
   }
 
-  readonly handle: Handler = async (incoming, connection) => {
+  /** `runner` takes the calls of the script's tools. */
+  readonly handle = async (incoming: Incoming, connection: Connection, runner?: Runner): Promise<void> => {
     if (this.#closed) return connection.hangUp()
+    if (isForMcp(incoming.target)) {
+      this.#open.add(connection)
+      return serveMcp(this.#standIn, incoming, connection, runner).finally(() => this.#open.delete(connection))
+    }
     const route = routeOf(incoming.method, incoming.target, incoming.headers)
     if (route.kind !== 'reply') {
       await this.#deliver(this.#sideAnswer(route, incoming), connection)
@@ -136,6 +145,11 @@ export class Desk {
       for (const codec of Object.values(this.#codecs)) codec.forget?.(number)
     })
     this.#retention.keep(entry)
+  }
+
+  /** The same for the calls of the script's tools, from now on. */
+  forgetOldCalls(): void {
+    this.#standIn.onSettled = callRetention()
   }
 
   /** Breaks the connections that are held or stalled, and any that come later. */

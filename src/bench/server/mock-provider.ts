@@ -4,6 +4,7 @@ import { compile } from '../script/compile.ts'
 import type { Script } from '../script/format.ts'
 import { rememberCallSite } from '../script/source.ts'
 import { Stage } from '../script/stage.ts'
+import type { ToolCall } from '../script/tools.ts'
 import type { Handler } from './connection.ts'
 import { Desk } from './desk.ts'
 import { fetchOver } from './fetch-front.ts'
@@ -12,9 +13,16 @@ import { type Listener, type ListenOptions, listenOn } from './http-front.ts'
 export interface MockProvider extends Bench {
   /** Give this to a client. It answers in process, for any host. */
   readonly fetch: typeof fetch
+  /** Where the script's `tools` are served over MCP. Until `listen` has resolved, only `fetch` reaches it. */
+  readonly mcpUrl: string
+  /** Every call of the script's `tools`, in order of arrival. */
+  readonly toolCalls: readonly ToolCall[]
   /** Serves the same script over HTTP, and gives the base URL. Calling it again gives the same URL. */
   listen(options?: ListenOptions): Promise<string>
 }
+
+/** `fetch` refuses this port outright, so a client that is not given the mock's own reaches nothing. */
+export const unservedMcpUrl = 'http://127.0.0.1:9/mcp'
 
 /** Plays a script as OpenAI, Anthropic or Gemini would send it, and refuses the requests that they refuse. */
 export function mockProvider(script: Script): MockProvider
@@ -36,12 +44,16 @@ export function mockProvider(script: Script, stray?: unknown): MockProvider {
       listening = undefined
       throw error
     })
-    return (await listening).url
+    const { url } = await listening
+    provider.mcpUrl = `${url}/mcp`
+    return url
   }
-  return benchOver(verifier, { fetch: fetchOver(handle), listen }, async () => {
+  const own = { fetch: fetchOver(handle), listen, mcpUrl: unservedMcpUrl, toolCalls: stage.toolCalls }
+  const provider = benchOver(verifier, own, async () => {
     desk.close()
     closed = true
     // A failure to listen belongs to the caller of `listen`.
     await (await listening?.catch(() => {}))?.close()
   })
+  return provider
 }

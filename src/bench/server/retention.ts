@@ -1,4 +1,5 @@
 import type { Entry, Stage } from '../script/stage.ts'
+import type { CallEntry } from '../script/tools.ts'
 import { isProblem, problemsShown } from '../script/verify.ts'
 
 /** Some hundreds of the largest requests that coding agents send. */
@@ -26,6 +27,23 @@ function forget(entry: Entry): void {
   entry.items = entry.tools = nothing
   if (problem) entry.problem = { rule: problem.rule, message: forgottenReason }
   entry.forgotten = true
+}
+
+/** Takes each call of a tool that has its outcome, and forgets what the oldest held. Their count stays right. */
+export function callRetention(): (call: CallEntry) => void {
+  const kept = new Map<CallEntry, number>()
+  let bytes = 0
+  return (call) => {
+    const weight = weightOf(call)
+    kept.set(call, weight)
+    bytes += weight
+    for (const [oldest, freed] of kept) {
+      if (bytes <= mostBytesKept / 4 || oldest === call) break
+      kept.delete(oldest)
+      bytes -= freed
+      Object.assign(oldest, { args: {}, result: undefined, forgotten: true })
+    }
+  }
 }
 
 /** Bounds the memory of a stage that is served for days, by forgetting its oldest requests. */

@@ -4,6 +4,7 @@ import { dummyKey, type Environment } from '../../secrets/environment.ts'
 export function sdkVariables(url: string): Environment {
   return {
     TABLEREAD_URL: url,
+    TABLEREAD_MCP_URL: `${url}/mcp`,
     OPENAI_BASE_URL: `${url}/v1`,
     OPENAI_API_BASE: `${url}/v1`,
     OPENAI_API_KEY: dummyKey,

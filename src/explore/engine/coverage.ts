@@ -100,8 +100,8 @@ export class CoverageTally {
     ]
   }
 
-  #missingNeed(needs: readonly Need[], { can }: PlayedRun): Need | undefined {
-    return needs.find((need) => need !== 'duplicate' && !isMet(need, this.#scope.host, can))
+  #missingNeed(needs: readonly Need[], { can, state }: PlayedRun): Need | undefined {
+    return needs.find((need) => need !== 'duplicate' && !isMet(need, this.#scope.host, can, state))
   }
 
   #lacks(calm: PlayedRun): Gap[] {

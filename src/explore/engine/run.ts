@@ -10,11 +10,13 @@
 //
 // All that happens goes into the ledger, and the laws read nothing else. `search.ts` plays this once for each schedule.
 
+import { loadProtocol } from '../../bench/mcp/stand-in.ts'
 import { moves } from '../moves/index.ts'
 import type { Controls, Move, MoveDefinition } from '../moves/move.ts'
 import type { Doubt, MoveKind } from '../report.ts'
 import type { Ability, Host, Machine, Need, Remains, RunRole } from '../world/host.ts'
 import { has, wasClosed } from '../world/ledger.ts'
+import { servingTools } from '../world/mcp.ts'
 import { type ModelSetup, WorldModel } from '../world/model.ts'
 import { Provider, WorldPort } from '../world/port.ts'
 import { type Operation, RunState, ranks } from '../world/state.ts'
@@ -48,7 +50,9 @@ export interface PlayedRun {
   hang?: Doubt
 }
 
-export function isMet(need: Need, { sees }: Host, can: ReadonlySet<Ability>): boolean {
+/** Every host sees the tools that the script serves. */
+export function isMet(need: Need, { sees }: Host, can: ReadonlySet<Ability>, { served }: RunState): boolean {
+  if (need === 'tools' && served.size > 0) return true
   return (sees as ReadonlySet<Need>).has(need) || (can as ReadonlySet<Need>).has(need)
 }
 
@@ -74,7 +78,9 @@ class Run {
     this.#chooser = chooser
     this.model = new WorldModel(state, machine, { ...setup, timing: host.timing })
     const provider = new Provider(this.model)
-    this.user = new User(state, machine, host.timing, () => new WorldPort(state, provider, setup))
+    this.user = new User(state, machine, host.timing, () =>
+      servingTools(new WorldPort(state, provider, setup), script.tools),
+    )
     const slotOf: Controls['slotOf'] = ({ lane, position, index, name }) =>
       this.model.slotOf(lane, position, index, name)
     const hasContextWindow = script.contextWindow < Infinity
@@ -204,7 +210,8 @@ class Run {
     const { inject, isChosen, disruptions, host } = this.#setup
     if (this.#chooser.kinds.length >= disruptions || this.#state.frozen === 'all') return []
     // To ask for duplicates by name is to say that the agent handles them.
-    const isGiven = (need: Need): boolean => isMet(need, host, this.user.can) || (need === 'duplicate' && isChosen)
+    const isGiven = (need: Need): boolean =>
+      isMet(need, host, this.user.can, this.#state) || (need === 'duplicate' && isChosen)
     return moves
       .filter(({ kind, needs }) => inject.has(kind) && needs.every(isGiven))
       .flatMap((definition) => offer(definition)?.map((move) => ({ ...move, kind: definition.kind })) ?? [])
@@ -212,6 +219,8 @@ class Run {
 }
 
 export async function playRun(schedule: Schedule, setup: RunSetup): Promise<PlayedRun> {
+  // Inside a run, the loading would pass for the agent's own work.
+  if (setup.script.tools.size > 0) await loadProtocol()
   const state = new RunState()
   const chooser = new Chooser(schedule)
   const machine = await setup.host.open(state, {

@@ -120,9 +120,12 @@ export function omissionIn({ state, model, can, remains }: PlayedRun, surveyed: 
   if (slot) {
     const [result] = entriesOf(ledger, 'request').flatMap(([{ shown }]) => shown.calls.get(slot) ?? [])
     const told = result ? ` It told the model: ${excerpt(contentText(result.content), 300)}` : ''
+    const connect = model.stage.script.tools.has(slot.name)
+      ? 'an MCP client for TABLEREAD_MCP_URL (in process, world.mcpURL)'
+      : 'the function that world.tool returns'
     return {
       cause: `The agent never ran ${excerpt(slot.name)}, although nothing was disturbed.${told}`,
-      cure: `Give the call arguments that the tool accepts, and the agent the function that world.tool returns. ${orElse}`,
+      cure: `Give the call arguments that the tool accepts, and the agent ${connect}. ${orElse}`,
     }
   }
   const unmet = [...checkResults(model.stage), ...(remains.fileChecks ?? [])].find(({ passed }) => !passed)

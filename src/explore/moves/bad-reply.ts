@@ -52,7 +52,9 @@ function withMadeUpCall(turn: Turn, change: Partial<Pick<CallBlock, 'name' | 'ar
 function isStrict({ entry }: Request, name: string): boolean {
   const tools = field(entry.request.raw?.body, 'tools')
   const specs = Array.isArray(tools) ? tools.map((tool) => field(tool, 'function') ?? tool) : []
-  return specs.some((spec) => field(spec, 'name') === name && field(spec, 'strict') === true)
+  // One of the script's tools may be offered with its server's name before its own.
+  const isOwn = (spec: unknown): boolean => `_${field(spec, 'name')}`.endsWith(`_${name}`)
+  return specs.some((spec) => isOwn(spec) && field(spec, 'strict') === true)
 }
 
 /** The first parameter as an object, or nothing if the agent passes the values one by one. */

@@ -100,7 +100,8 @@ export const cancelBetweenTools: MoveDefinition = {
       state.onToolStart = () => user.cancel('in the very tick in which the first tool starts', true)
       request.proceed()
     }
-    const wrapped = request.slots.filter(({ name }) => state.wrapped.has(name))
+    // A call over MCP has left the agent long before it starts.
+    const wrapped = request.slots.filter(({ name }) => state.wrapped.has(name) && !state.served.has(name))
     return user.isUnderWay && wrapped.length > 1 ? [{ label: 'cancel as the first tool starts', make }] : []
   }),
 }

@@ -7,6 +7,7 @@ import {
   cancelInWait,
   cancelWithInputQueued,
 } from './cancel.ts'
+import { serverFails } from './mcp.ts'
 import {
   errorInStream,
   fault,
@@ -30,7 +31,7 @@ export const moves: readonly MoveDefinition[] = [
   ...[cancelInStream, cancelInPause, cancel, cancelInWait, cancelWithInputQueued, cancelBetweenTools],
   ...[repeatId, reshape, oneCallAtATime, twoTurnsAtOnce, longResult],
   ...[wrongCall, noAnswer, badDocument, endlessCalls],
-  ...[toolThrows, deny, replyLost, toolHangs, approvalFails],
+  ...[toolThrows, deny, replyLost, toolHangs, approvalFails, serverFails],
   ...[crashAfterTool, crashAfterWrite, crash, writeFails, writeIsOvertaken],
   ...[steer, steerInCompaction, compact, fork, duplicate],
 ]

@@ -17,6 +17,8 @@ export interface ToolUse {
   key: unknown
   /** If not, it was seen only on the wire: its call went out, and a result came back. */
   wrapped: boolean
+  /** Present for one of the script's tools, which the agent reaches over MCP. */
+  transport?: 'http' | 'stdio'
 }
 
 /** What a history shows of the script. */

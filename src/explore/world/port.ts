@@ -2,6 +2,7 @@
 // for the explorer, and reports with `end`. Once its instance has crashed, the port answers nothing.
 
 import { once } from 'node:events'
+import type { Runner } from '../../bench/mcp/stand-in.ts'
 import { ModelFront } from '../../bench/script/scripted-model.ts'
 import type { Handler } from '../../bench/server/connection.ts'
 import { Desk } from '../../bench/server/desk.ts'
@@ -25,7 +26,15 @@ export type CallOutcome = { tookEffect: true; result: unknown } | { tookEffect: 
 
 export type Work =
   /** `signal` is one that the agent has handed to the tool. */
-  | { type: 'tool'; name: string; params: readonly unknown[]; readOnly: boolean; key: unknown; signal?: AbortSignal }
+  | {
+      type: 'tool'
+      name: string
+      params: readonly unknown[]
+      readOnly: boolean
+      key: unknown
+      signal?: AbortSignal
+      transport?: ToolUse['transport']
+    }
   | { type: 'write'; method: string; hasLanded: boolean }
 
 /** Run the work and report it with `end`, or else give the agent `instead`. */
@@ -68,6 +77,7 @@ export class WorldPort {
   readonly #state: RunState
   readonly #provider: Provider
   readonly #setup: PortSetup
+  #runner: Runner | undefined
   #isCutOff = false
 
   constructor(state: RunState, provider: Provider, setup: PortSetup) {
@@ -84,9 +94,9 @@ export class WorldPort {
     this.#provider.model.surroundings = surroundings
   }
 
-  /** The mock provider, on every wire protocol. */
+  /** The mock provider, on every wire protocol, and the script's tools at /mcp. */
   readonly handle: Handler = (incoming, connection) =>
-    this.#isCutOff ? never : this.#provider.wire.handle(incoming, connection)
+    this.#isCutOff ? never : this.#provider.wire.handle(incoming, connection, this.#runner)
 
   /** The same script, through the Model port. */
   async *stream(request: ModelRequest, signal: AbortSignal | undefined): AsyncGenerator<ModelEvent> {
@@ -108,6 +118,15 @@ export class WorldPort {
     this.#state.wrapped.add(name)
   }
 
+  /** `runner` takes the calls of these tools, which the stand-in serves. */
+  serve(names: Iterable<string>, runner: Runner): void {
+    this.#runner = runner
+    for (const name of names) {
+      this.wrap(name)
+      this.#state.served.add(name)
+    }
+  }
+
   begin(work: Work): Promise<Permission> {
     if (this.#isCutOff) return never
     return work.type === 'tool' ? this.#beginTool(work) : this.#beginWrite(work)
@@ -122,13 +141,13 @@ export class WorldPort {
     return Promise.resolve(change ? { value: change(outcome.value) } : outcome)
   }
 
-  #beginTool({ name, params, readOnly, key, signal }: Extract<Work, { type: 'tool' }>): Promise<Permission> {
+  #beginTool({ name, params, readOnly, key, signal, transport }: Extract<Work, { type: 'tool' }>): Promise<Permission> {
     const state = this.#state
     const call = state.calls.find(name, params, 'tool')
     const { madeUp, label = name } = call?.slot ?? {}
     const isHarmless = !!madeUp && !!call?.whole && !madeUp.flaw?.isIn(params)
     const isReadOnly = readOnly || isHarmless || this.#setup.readOnly.includes(name)
-    const use: ToolUse = { label, name, params, call, readOnly: isReadOnly, key, wrapped: true }
+    const use: ToolUse = { label, name, params, call, readOnly: isReadOnly, key, wrapped: true, transport }
     state.record({ type: 'started', use, wasToldToStop: !!signal?.aborted })
     if (call) state.awaited.delete(call)
     const { promise, resolve } = Promise.withResolvers<Permission>()
@@ -143,6 +162,7 @@ export class WorldPort {
       decide,
       proceed: () => decide({ type: 'run' }),
     })
+    if (transport) return promise
     const { onToolStart } = state
     state.onToolStart = undefined
     onToolStart?.()
@@ -153,7 +173,8 @@ export class WorldPort {
     const state = this.#state
     const { call } = use
     const end = (outcome: Settled): Promise<Settled> => {
-      const delivered = fate.type === 'run' && !this.#isCutOff
+      // MCP sends no result for a call that its client has given up.
+      const delivered = fate.type === 'run' && !this.#isCutOff && !(use.transport && signal?.aborted)
       if (outcome.error)
         state.record({ type: 'threw', use, error: outcome.error.thrown, injected: fate.type === 'fail' })
       else state.record({ type: 'finished', use, result: outcome.value, delivered })

@@ -96,6 +96,8 @@ export class RunState {
   readonly calls = new SentCalls()
   /** The names of the tools that the host sees start and end. */
   readonly wrapped = new Set<string>()
+  /** Those of them that are the script's own, and are reached over MCP. */
+  readonly served = new Set<string>()
   /** Calls of wrapped tools that came whole, and have been neither started nor asked about. */
   readonly awaited = new Set<SentCall>()
   /** In their natural order. */

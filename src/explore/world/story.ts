@@ -1,4 +1,5 @@
 import { inspect } from 'node:util'
+import { ServerFault } from '../../bench/mcp/faults.ts'
 import { blocksOf, type Plan } from '../../bench/script/reply.ts'
 import { contentText } from '../../model/items.ts'
 import { excerpt, messageOf, plural } from '../../text/words.ts'
@@ -96,6 +97,7 @@ function lineOf(entry: LedgerEntry, ledger: Ledger, isLast: boolean, isRepeat: b
     case 'finished':
       return finishedLine(entry, isRepeat)
     case 'threw':
+      if (entry.error instanceof ServerFault) return `${entry.use.label} ${entry.error.telling}.`
       return `${entry.use.label} throws${entry.injected ? '' : ` "${errorLine(entry.error, 60)}"`}.`
     case 'answered':
       return `The user ${entry.approved ? 'approves' : 'denies'} ${entry.label}.`

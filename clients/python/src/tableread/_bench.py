@@ -89,6 +89,11 @@ class Bench:
         return self._session.url
 
     @property
+    def mcp_url(self) -> str:
+        """Where the script's `tools` are served, over MCP's Streamable HTTP."""
+        return f"{self._session.url}/mcp"
+
+    @property
     def env(self) -> dict[str, str]:
         """The variables that point the official SDKs at `url`. They are in `os.environ` already."""
         return dict(self._session.env)

@@ -41,6 +41,8 @@ export interface World {
   readonly fetch: typeof fetch
   /** For clients that need one. Nothing listens there. */
   readonly baseURL: string
+  /** Where the script's `tools` are served over MCP. `world.fetch` and the global `fetch` reach it. */
+  readonly mcpURL: string
   readonly model: Model
   /** Wraps a tool, so that the explorer can order it, fail it and count its effects. `name` is the model's name for it. */
   tool<Params extends unknown[], Result>(

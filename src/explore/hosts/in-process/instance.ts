@@ -1,6 +1,7 @@
 // An agent in this process: the `world` that it is built with, and the commands that it takes.
 
 import { fetchOver } from '../../../bench/server/fetch-front.ts'
+import { unservedMcpUrl } from '../../../bench/server/mock-provider.ts'
 import type { Ability, Command, Instance } from '../../world/host.ts'
 import type { CallReference, WorldPort } from '../../world/port.ts'
 import type { Settled } from '../../world/state.ts'
@@ -80,6 +81,7 @@ export class InProcessInstance implements Instance {
         return overWire(input, init)
       },
       baseURL,
+      mcpURL: unservedMcpUrl,
       model: {
         name: 'scripted',
         stream(request, { signal } = {}) {

@@ -8,6 +8,7 @@ import { Socket } from 'node:net'
 import { buffer } from 'node:stream/consumers'
 import { types } from 'node:util'
 import { runInThisContext } from 'node:vm'
+import { unservedMcpUrl } from '../../../bench/server/mock-provider.ts'
 import { routeOf } from '../../../bench/server/routes.ts'
 import { replace } from './replace.ts'
 import { type Context, currentContext, within } from './scope.ts'
@@ -21,6 +22,7 @@ function kindOf(method: string, path: string): 'model' | 'ambiguous' | 'other' {
 
 function isForModel(input: string | URL | Request, init: RequestInit = {}): boolean {
   const { url = String(input), method = 'GET' } = input as Partial<Request>
+  if (url.startsWith(unservedMcpUrl)) return true
   const kind = kindOf(init.method ?? method, URL.parse(url)?.pathname ?? '')
   if (kind !== 'ambiguous') return kind === 'model'
   const { body } = init
