@@ -113,7 +113,7 @@ function isService(value: unknown, depth = 0, isInList = false): value is object
 
 /** A function has one stand-in, so that a listener which was added can be removed. */
 function standInFor(callback: AnyFunction, apply: ProxyHandler<AnyFunction>['apply']): AnyFunction {
-  const handler = {}
+  const handler: ProxyHandler<AnyFunction> = {}
   const known = standIns.get(callback) ?? { handler, proxy: new Proxy(callback, handler) }
   standIns.set(callback, known)
   known.handler.apply = apply
