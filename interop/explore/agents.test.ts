@@ -9,7 +9,20 @@ const script = [{ call: { name: 'bash', args: { command: 'echo pay 100 >> orders
 
 async function explore(flags: string[], [agent, ...args]: [string, ...string[]]) {
   const cwd = repository({ 's.json': JSON.stringify(script) })
-  const line = ['explore', 's.json', '--json', '--agent', agent, ...flags, '--', agent, ...args, 'Note the order.']
+  const line = [
+    'explore',
+    's.json',
+    '--json',
+    '--inject',
+    'fault',
+    '--agent',
+    agent,
+    ...flags,
+    '--',
+    agent,
+    ...args,
+    'Note the order.',
+  ]
   const { stdout, stderr, exitCode } = await isolatedTableread(line, cwd, workspace())
   expect(stdout, stderr).toMatch(/^\{/)
   expect(existsSync(join(cwd, 'orders.txt'))).toBe(false)
@@ -22,7 +35,7 @@ test('opencode repeats an effect when the socket drops after a whole call', asyn
   expect(report).toMatchObject({
     status: 'complete',
     exitCode: 1,
-    failures: [{ law: 'effect-once', replay: ['request 1: late-drop'] }],
+    failures: [{ id: 'effect-once:bash:fault', replay: ['request 1: late-drop'] }],
   })
   expect(readFileSync(join(report.failures[0].workspace, 'orders.txt'), 'utf8')).toBe('pay 100\npay 100\n')
 })

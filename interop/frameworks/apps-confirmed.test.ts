@@ -148,6 +148,14 @@ describe('the handoffs', () => {
     expect(lastResults().at(-1)).toBe('Order 42 is')
   })
 
+  test('forget the handoff when a later call has its id', async () => {
+    const withOneId = [transfer, askClerk].map(({ call: { name, args } }) => call(name, args, { id: 'a' }))
+    const { send, lastResults } = await start(handoffs, scriptOf([...withOneId, answer, 'Here.'], steps))
+    await send()
+    await send()
+    expect(lastResults()).toEqual(['Order 42 is refunded.'])
+  })
+
   test('tell billing to try again when the clerk fails after its refund', async () => {
     const { send, refunds, lastResults } = await start(
       handoffs,
