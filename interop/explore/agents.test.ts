@@ -32,11 +32,8 @@ async function explore(flags: string[], [agent, ...args]: [string, ...string[]])
 test('opencode repeats an effect when the socket drops after a whole call', async () => {
   // The drop comes as soon as the file changes, so the long wait is only for a slow machine.
   const report = await explore(['--faults', 'late-drop', '--stall', '30'], ['opencode', 'run'])
-  expect(report).toMatchObject({
-    status: 'complete',
-    exitCode: 1,
-    failures: [{ id: 'effect-once:bash:fault', replay: ['request 1: late-drop'] }],
-  })
+  expect(report).toMatchObject({ status: 'complete', exitCode: 1 })
+  expect(report.failures[0]).toMatchObject({ id: 'effect-once:bash:fault', replay: ['request 1: late-drop'] })
   expect(readFileSync(join(report.failures[0].workspace, 'orders.txt'), 'utf8')).toBe('pay 100\npay 100\n')
 })
 

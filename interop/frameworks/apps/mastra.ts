@@ -12,7 +12,14 @@ process.env.MASTRA_TELEMETRY_DISABLED = '1'
 
 export const script = [call('refund', { order: 42 }), 'Your refund is on its way.']
 
-const reads = ['getThreadById', 'listMessages', 'getWorkflowRunById', 'loadWorkflowRunStatus', 'loadWorkflowSnapshot']
+const reads = [
+  'getStore',
+  'getThreadById',
+  'listMessages',
+  'getWorkflowRunById',
+  'loadWorkflowRunStatus',
+  'loadWorkflowSnapshot',
+]
 
 export function agent(world: World): Conversation {
   const storage = world.durable('db', () => new LibSQLStore({ id: 'db', url: ':memory:' }), { reads })

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { explore } from 'tableread/explore'
-import { agent, script } from './cases.js'
+import { agent, script, waive } from './cases.js'
 
 // The first test times out in a search of many hours. The second passes only if that search has stopped.
 
@@ -15,7 +15,7 @@ let search
 // Jest would take a plain parameter for a "done" callback.
 timed('a search outlasts its test', 1000, (...[context]) => {
   search = explore({
-    ...{ script, agent: agent(), inject: ['fault'], disruptions: 6, maxRuns: Infinity },
+    ...{ script, agent: agent(), inject: ['fault'], waive, disruptions: 6, maxRuns: Infinity },
     ...(needsSignal && { signal: context.signal }),
   })
   return search

@@ -37,13 +37,15 @@ export function agent({ careless, client, beforeTool } = {}) {
 }
 
 const inject = ['cancel', 'fault', 'throw']
+// The official client retries an overload over HTTP, but not one inside a stream.
+export const waive = ['same-outcome']
 const orders = async (beforeTool) => (await explore({ script, agent: agent({ beforeTool }), disruptions: 0 })).runs
 
 /** The same tests, for any runner. `fakeTimers` installs that runner's own, and gives the way to remove them. */
 export function register(test, fakeTimers) {
   const passes = async (options) =>
     assert.equal(
-      (await explore({ script: [script[0].slice(1), 'Done.'], agent: agent(options), inject })).status,
+      (await explore({ script: [script[0].slice(1), 'Done.'], agent: agent(options), inject, waive })).status,
       'complete',
     )
 
@@ -69,7 +71,7 @@ export function register(test, fakeTimers) {
   test('a client built at import follows the world', () => passes({ client: builtAtImport }))
 
   test('a careless agent is caught, and the replay catches it again', async () => {
-    const options = { script, agent: agent({ careless: true }), inject }
+    const options = { script, agent: agent({ careless: true }), inject, waive }
     const error = await explore(options).catch((thrown) => thrown)
     assert.ok(error instanceof ExploreError)
     const [{ law, replay }] = error.report.failures
