@@ -4,8 +4,8 @@ import * as handoffs from './apps/handoffs.ts'
 import * as mastra from './apps/mastra.ts'
 import * as supervisor from './apps/supervisor.ts'
 
-// Three apps as their users write them: only the refund is wrapped. apps-confirmed.test.ts shows each finding
-// without the explorer.
+// Three apps as their users write them: only the refund is wrapped. apps-confirmed.test.ts shows the findings
+// that are pinned here without the explorer.
 
 const inject = ['cancel', 'fault', 'outage', 'throw', 'crash', 'repeat-id'] as const
 
@@ -19,7 +19,7 @@ async function search(app, kinds) {
   expect([report.status, report.doubt]).toEqual(['complete', undefined])
   for (const failure of report.failures)
     expect((await reportOn(app, { replay: failure.replay })).failures).toContainEqual(failure)
-  return { ...report, ids: report.failures.map(({ id }) => id) }
+  return { ...report, ids: report.failures.map(({ id }) => id), advised: report.advice.map(({ id }) => id) }
 }
 
 test('Mastra is crashed at the real writes of its LibSQL store, and refunds twice', async () => {
@@ -30,7 +30,7 @@ test('Mastra is crashed at the real writes of its LibSQL store, and refunds twic
 })
 
 test("a LangGraph supervisor's worker refunds twice after a crash, and the story names it", async () => {
-  const { ids, failures, coverage } = await search(supervisor, inject)
+  const { ids, advised, failures, coverage } = await search(supervisor, inject)
   expect(failures[0]).toMatchObject({
     id: 'effect-once:refund:crash',
     harm: 'effect',
@@ -38,11 +38,12 @@ test("a LangGraph supervisor's worker refunds twice after a crash, and the story
   })
   expect(failures[0].story).toContain('In billing, the model calls refund {"order":42}.')
   expect(ids).toEqual(expect.arrayContaining(['paired-history:refund:fault', 'honest-success:fault']))
+  expect(advised).toContain('remembers-results:refund:fault')
   expect(coverage).toMatchObject({ agents: ['billing', 'main'], tools: ['refund', 'transfer_to_billing'] })
 })
 
 test('OpenAI Agents is disturbed behind a handoff and inside an agent that is a tool', async () => {
-  const { ids, coverage, unchecked } = await search(
+  const { ids, advised, coverage, unchecked } = await search(
     handoffs,
     inject.filter((kind) => kind !== 'crash'),
   )
@@ -53,7 +54,9 @@ test('OpenAI Agents is disturbed behind a handoff and inside an agent that is a 
       'honest-success:ask_clerk:fault',
     ]),
   )
-  expect(ids.filter((id) => id.startsWith('effect-once'))).toEqual([])
+  expect(advised).toContain('remembers-results:refund:fault')
+  // The handoff has no arguments that a cut could spoil.
+  expect(ids.filter((id) => /^(effect-once|whole-arguments)/.test(id))).toEqual([])
   expect(coverage.agents).toEqual(['Billing', 'clerk', 'main'])
   expect(unchecked.map(({ what }) => what)).toContainEqual(expect.stringContaining('ask_clerk'))
 })

@@ -7,7 +7,7 @@ import langchain from './subjects/langchain.ts'
 import openaiAgents from './subjects/openai-agents.ts'
 import pi from './subjects/pi.ts'
 
-// Each finding of the explorer and the scorecard, shown again with a written script, a real socket and real time.
+// Findings of the explorer and the scorecard, shown again with a written script, a real socket and real time.
 
 const email = call('email', { to: 'ada' }, { id: 'a' })
 const refund = call('refund', { order: 42, amount: 100 }, { id: 'b' })

@@ -16,7 +16,7 @@ function reportOn(subject: Subject, replay?: string[]): Promise<Report> {
   return explore({ script, agent, ...(replay && { replay }) }).catch((error) => error.report ?? Promise.reject(error))
 }
 
-// Each finding, as its law and a word of its replay. confirmed.test.ts shows them without the explorer.
+// Some findings, each as its law and a word of its replay. confirmed.test.ts shows them without the explorer.
 describe.each([
   [
     'the AI SDK',

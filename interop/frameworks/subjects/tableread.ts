@@ -12,12 +12,15 @@ const subject: Subject = (world, { tools, maxTurns }) => {
       tools.map(({ name, inputSchema, ...rest }) => [name, tool({ ...rest, input: inputSchema })]),
     ),
   })
-  const chat = world.durable('chat', () => ({ started: false }))
-  let opened: Promise<Run> | undefined
+  // The same id twice is one run. It takes new input, and goes on from the journal with input that it has had.
+  const open = (input: string): Promise<Run> => runtime.start(input, { id: 'chat' })
 
-  async function respond(opening: Promise<Run>, signal: AbortSignal): Promise<void> {
-    signal.addEventListener('abort', () => opening.then((run) => run.cancel()))
-    const run = await opening
+  async function send(input: string, { signal }: { signal: AbortSignal }): Promise<void> {
+    let run: Run | undefined
+    const opening = open(input)
+    // An open run is cancelled in the same tick, so that no other tool starts.
+    signal.addEventListener('abort', () => (run?.cancel() ?? opening.then((late) => late.cancel())).catch(() => {}))
+    run = await opening
     for (;;) {
       const { status, pending, reason } = await run.settled()
       if (status === 'succeeded') return
@@ -31,25 +34,7 @@ const subject: Subject = (world, { tools, maxTurns }) => {
     }
   }
 
-  // The same id twice is one run, so after a crash `start` goes on from the journal.
-  function start(input: string): Promise<Run> {
-    chat.started = true
-    opened = runtime.start(input, { id: 'chat' })
-    return opened
-  }
-
-  async function send(input: string): Promise<Run> {
-    opened ??= runtime.resume('chat')
-    const run = await opened
-    await run.send(input)
-    return run
-  }
-
-  return {
-    send: (input, { signal }) => respond(chat.started ? send(input) : start(input), signal),
-    resume: (input, { signal }) => respond(start(input), signal),
-    steer: send,
-  }
+  return { send, resume: send, steer: open }
 }
 
 export default subject
