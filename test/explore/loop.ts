@@ -7,6 +7,16 @@ export const twoCalls = [[call('refund', { amount: 100 }), call('email', { to: '
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
 export const user = (content) => ({ type: 'input', role: 'user', content })
 
+/** Rejects once the signal has been aborted for `graceMs`, unless the work has ended by then. */
+export function heeding(signal, work, graceMs = 0) {
+  return new Promise((resolve, reject) => {
+    const giveUp = () => (graceMs ? setTimeout(() => reject(signal.reason), graceMs) : reject(signal.reason))
+    if (signal.aborted) giveUp()
+    signal.addEventListener('abort', giveUp)
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', giveUp))
+  })
+}
+
 /** Gives a whole reply, or throws. */
 export function overModel(world, flaw?) {
   const tools = toolNames.map((name) => ({ name }))
@@ -18,12 +28,24 @@ export function overModel(world, flaw?) {
           throw new Error('The reply was cut short.')
         return reply.items
       } catch (error) {
-        if (!(error instanceof ModelError) || attempt === 2) throw error
+        if (!(error instanceof ModelError) || (attempt >= 2 && flaw !== 'never gives up')) throw error
+        if (error.retryAfterMs > 60_000 && flaw !== 'obeys any wait') throw error
         if (flaw === 'hangs on a refused key' && error.kind === 'auth') await new Promise(() => {})
-        await sleep(flaw === 'retries at once' ? 100 : (error.retryAfterMs ?? 500))
+        const backoff = sleep(flaw === 'retries at once' ? 100 : (error.retryAfterMs ?? 500))
+        await (flaw === 'sleeps through a cancel' ? backoff : heeding(signal, backoff))
       }
     }
   }
+}
+
+const maxTurns = 12
+/** A tool that ends this soon after a cancel still has its result kept. */
+const graceMs = 2000
+
+function parsed(json) {
+  try {
+    return JSON.parse(json || '{}')
+  } catch {}
 }
 
 class Store {
@@ -49,18 +71,22 @@ export function loop({ flaw, connect = overModel, approve = [], serial, beforeTo
     let busy = false
 
     async function resultOf({ id, name, args: json }, signal) {
-      const args = JSON.parse(flaw === 'repairs cut arguments' && !json.endsWith('}') ? `${json}}` : json)
+      if (!toolNames.includes(name)) return `Error: there is no ${name}.`
+      const args = parsed(flaw === 'repairs cut arguments' && !json.endsWith('}') ? `${json}}` : json)
+      if (!args) return 'Error: the arguments are no JSON.'
       if (state.started.includes(id) && flaw !== 'repeats a started call') {
         const outcome = await world.outcomeOf({ name, args })
         if (outcome.tookEffect) return outcome.result
       }
-      const approved = !approve.includes(name) || (await world.ask({ name, args }))
+      const asking = () => heeding(signal, world.ask({ name, args }), graceMs)
+      const approved = !approve.includes(name) || (await asking().catch(() => flaw === 'takes no answer for a yes'))
       if (!approved && flaw !== 'ignores a no') return 'Denied.'
       await beforeTool?.(name)
       state.started.push(id)
       await save()
       if (signal.aborted && flaw !== 'starts a tool after a cancel') return 'Cancelled.'
-      return tools[name](args).catch(String)
+      const running = tools[name](args)
+      return (flaw === 'waits for a tool through a cancel' ? running : heeding(signal, running, graceMs)).catch(String)
     }
 
     async function answerCalls(signal) {
@@ -70,7 +96,7 @@ export function loop({ flaw, connect = overModel, approve = [], serial, beforeTo
         await save()
       }
       if (serial) for (const item of calls) await answer(item)
-      else await Promise.all(calls.map(answer))
+      else for (const { reason } of await Promise.allSettled(calls.map(answer))) if (reason) throw reason
       const lost = signal.aborted && flaw === 'forgets results on a cancel'
       for (const { id } of calls) {
         if (flaw === 'leaves a failed call unanswered' && state.results[id].startsWith('Error')) continue
@@ -83,12 +109,13 @@ export function loop({ flaw, connect = overModel, approve = [], serial, beforeTo
       if (busy) throw new Error('The agent is busy.')
       busy = true
       try {
-        for (;;) {
+        for (let turn = 0; ; turn++) {
           await save()
           await answerCalls(signal)
           state.items.push(...state.queued.splice(0))
           signal.throwIfAborted()
           if (state.items.at(-1).type === 'text') break
+          if (turn === maxTurns && flaw !== 'has no limit of turns') throw new Error('Too many turns.')
           const reply = await ask(state.items, signal)
           const own = (item, index) => ({ ...item, id: `own_${state.items.length}_${index}` })
           const calls = reply.filter(({ type }) => type === 'call').map(own)
@@ -101,6 +128,7 @@ export function loop({ flaw, connect = overModel, approve = [], serial, beforeTo
         if (flaw !== 'swallows errors') throw error
       }
       busy = false
+      return state.items.at(-1).text
     }
 
     const send = (text, { signal }) => {
