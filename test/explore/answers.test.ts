@@ -35,7 +35,7 @@ test('an answer may be a last call that nothing runs, and a cut one is no succes
   const careful = agentWith(byCall, ({ toolCalls }) => schema.parse(toolCalls.at(-1).input))
   expect(await reportOf({ script, agent: careful })).toMatchObject({ status: 'complete', failures: [] })
   const hasty = agentWith({ ...byCall, stopWhen: hasToolCall('answer') }, () => {})
-  const { failures } = await reportOf({ script, agent: hasty })
+  const { failures } = await reportOf({ script, agent: hasty, inject: ['fault'] })
   expect(failures).toMatchObject([{ law: 'honest-success', replay: ['request 2: length inside arguments'] }])
 })
 

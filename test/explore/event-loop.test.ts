@@ -65,7 +65,7 @@ test.each([
       return send(text, options)
     }
   }
-  const { status, failures } = await reportOf({ script: oneCall, agent })
+  const { status, failures } = await reportOf({ script: oneCall, agent, inject: ['cancel'] })
   expect(status).toBe('complete')
   expect(failures).toMatchObject([{ law: 'usable-afterwards', message: expect.stringMatching(/unhandled.*Boom/) }])
   expect((await reportOf({ script: oneCall, agent, replay: failures[0].replay })).failures).toEqual(failures)

@@ -19,6 +19,7 @@ const globals = () => [
 const changedSince = (before) => globals().filter((now, index) => now !== before[index])
 const clocks = () => [Date.now(), new Date(), performance.now()]
 const [[, chat]] = sdks
+const inject = ['fault']
 
 test("an SDK's sleep passes in virtual time", async () => {
   const waits = []
@@ -36,7 +37,10 @@ test("an SDK's sleep passes in virtual time", async () => {
 })
 
 test('two explorations at once give the reports that they give alone', async () => {
-  const searches = [{ agent: loop({ flaw: 'retries at once' }) }, { script: oneCall, agent: loop({ connect: chat }) }]
+  const searches = [
+    { agent: loop({ flaw: 'retries at once' }), inject },
+    { script: oneCall, agent: loop({ connect: chat }), inject },
+  ]
   const before = globals()
   const together = await Promise.all(searches.map(reportOf))
   expect(changedSince(before)).toEqual([])
@@ -45,7 +49,7 @@ test('two explorations at once give the reports that they give alone', async () 
 
 test('it works under fake timers, and leaves them as they were', async () => {
   const beforeTool = () => sleep(1000).then(() => new Promise((resolve) => setImmediate(resolve)))
-  const options = { script: oneCall, agent: loop({ connect: chat, beforeTool }) }
+  const options = { script: oneCall, agent: loop({ connect: chat, beforeTool }), inject }
   const usual = await explore(options)
   vi.useFakeTimers({ now: 0 })
   const before = globals()
@@ -99,6 +103,9 @@ test.each([
 ])('a model request that %s sends through the global fetch reaches the world', async (_, options) => {
   const real = vi.fn(async () => new Response('', { status: 401 }))
   vi.stubGlobal('fetch', real)
-  expect(await reportOf({ script: oneCall, agent: loop(options) })).toMatchObject({ status: 'complete', failures: [] })
+  expect(await reportOf({ script: oneCall, agent: loop(options), inject })).toMatchObject({
+    status: 'complete',
+    failures: [],
+  })
   expect(real).not.toHaveBeenCalled()
 })

@@ -8,7 +8,7 @@ import { loop, oneCall, overModel, sleep, twoCalls, user } from './loop.ts'
 import { sdks } from './sdks.ts'
 
 // The agents whose labels fixtures/labels-v1.json holds, and what a label means for each. A meaning is what the agent
-// and `check` saw, so it does not depend on the wording of stories or on the laws.
+// and `check` saw, so it does not depend on the wording of stories or on the laws. Their flaws are those that they had then.
 
 const refund = (amount) => call('refund', { amount })
 const email = call('email', { to: 'ada' })
@@ -52,7 +52,7 @@ const titled = (world) => async (items, signal) => {
 const titleLane = { title: { when: { contains: 'Write a title' }, steps: ['A title'] } }
 
 export const subjects = {
-  'approvals, a store and steer': { script: twoCalls, agent: loop({ approve: ['refund', 'email'] }) },
+  'approvals, a store and steer': { script: twoCalls, agent: loop({ approve: ['refund', 'email'], flaw: 'sleeps through a cancel' }) },
   'one tool twice, in two exchanges': { script: [refund(1), 'One.', refund(2), 'Two.'], agent: loop() },
   'compact and fork': { script: oneCall, agent: branching },
   'a title lane': { script: { steps: oneCall, lanes: titleLane }, agent: loop({ connect: titled }) },
@@ -63,7 +63,7 @@ export const subjects = {
   'a sleep on the way to a tool': { script: oneCall, agent: loop({ beforeTool: () => sleep(50) }) },
   'a streamed SDK': {
     script: [[say('Let me see.'), refund(100), email], 'Done.'],
-    agent: loop({ connect: Object.fromEntries(sdks)['chat, streamed'] }),
+    agent: loop({ connect: Object.fromEntries(sdks)['chat, streamed'], flaw: 'retries no error in a stream' }),
   },
 }
 

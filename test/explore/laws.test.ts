@@ -17,15 +17,27 @@ const broken = [
   ['usable-afterwards', 'stays busy after an error', oneCall, 'request 1: length inside arguments'],
   ['resume-completes', 'resumes only what was stored', oneCall, 'write store.save: crash'],
   ['terminates', 'hangs on a refused key', oneCall, 'request 1: auth'],
+  ['faithful-history', 'stores a resumed message again', oneCall, 'request 1: crash'],
+  ['same-outcome', 'retries no error in a stream', oneCall, 'request 1: error before the reply'],
+  ['prompt-cancel', 'sleeps through a cancel', oneCall, 'request 1: rate_limit, then cancel'],
 ]
+
+/** The kind of each label, so that a search tries no others. */
+const kindOf = (label) => ['cancel', 'crash', 'deny', 'steer', 'throw'].find((kind) => label.includes(kind)) ?? 'fault'
 
 test('every law has a broken agent', () => expect(broken.map(([law]) => law)).toEqual(lawNames))
 
 describe.each(broken)('%s', (law, flaw, script, label) => {
-  const agent = loop({ flaw, approve: law === 'approval-first' ? ['refund'] : [] })
+  const agent = loop({
+    flaw,
+    connect: law === 'same-outcome' ? sdks[0][1] : overModel,
+    approve: law === 'approval-first' ? ['refund'] : [],
+  })
 
   test(`catches an agent that ${flaw}, and the replay tells the same story in one run`, async () => {
-    const failure = (await reportOf({ script, agent })).failures.find((found) => found.law === law)
+    const failure = (await reportOf({ script, agent, inject: [kindOf(label)] })).failures.find(
+      (found) => found.law === law,
+    )
     expect(failure.replay).toEqual([label])
 
     const error = await explore({ script, agent, replay: failure.replay }).catch((thrown) => thrown)
@@ -68,19 +80,14 @@ test('a fault that needs two disruptions is found only with two', async () => {
   ])
 })
 
-// These are thousands of runs, which a busy machine must be given the time for.
-describe('a careful loop raises no alarm with two disruptions', { timeout: 300_000 }, () => {
+// interop/runners has the complete searches.
+describe('a careful loop raises no alarm in a sample with two disruptions', () => {
   test.each([
-    ['in parallel, with an approval', { approve: ['refund'] }, twoCalls],
-    ['one tool at a time', { serial: true }, twoCalls],
-  ])('%s', async (_, options, script) => {
-    const report = await explore({ script, agent: loop(options), disruptions: 2, maxRuns: Infinity })
-    expect(report).toMatchObject({ status: 'complete', failures: [] })
-  })
-
-  // interop/runners has the complete searches.
-  test.each(sdks)('%s, in a sample', async (_, connect) => {
-    const report = await explore({ script: twoCalls, agent: loop({ connect }), disruptions: 2, maxRuns: 400 })
-    expect(report).toMatchObject({ advice: [], status: 'bounded', runs: 400, failures: [] })
+    ['in parallel, with an approval', { approve: ['refund'] }, 1500],
+    ['one tool at a time', { serial: true }, 1500],
+    ...sdks.map(([name, connect]) => [name, { connect }, 150]),
+  ])('%s', async (_, options, maxRuns) => {
+    const report = await explore({ script: twoCalls, agent: loop(options), disruptions: 2, maxRuns })
+    expect(report).toMatchObject({ status: 'bounded', runs: maxRuns, failures: [] })
   })
 })

@@ -28,7 +28,7 @@ export function overModel(world, flaw?) {
           throw new Error('The reply was cut short.')
         return reply.items
       } catch (error) {
-        if (!(error instanceof ModelError) || (attempt >= 2 && flaw !== 'never gives up')) throw error
+        if (!(error instanceof ModelError) || attempt === 2) throw error
         if (error.retryAfterMs > 60_000 && flaw !== 'obeys any wait') throw error
         if (flaw === 'hangs on a refused key' && error.kind === 'auth') await new Promise(() => {})
         const backoff = sleep(flaw === 'retries at once' ? 100 : (error.retryAfterMs ?? 500))
@@ -139,6 +139,7 @@ export function loop({ flaw, connect = overModel, approve = [], serial, beforeTo
       send,
       resume(text, options) {
         const isStored = [...state.items, ...state.queued].some(({ content }) => content === text)
+        if (flaw === 'stores a resumed message again') return send(text, options)
         return isStored || flaw === 'resumes only what was stored' ? drive(options.signal) : send(text, options)
       },
       async steer(text) {

@@ -1,7 +1,7 @@
 import Anthropic from '@anthropic-ai/sdk'
 import { GoogleGenAI } from '@google/genai'
 import OpenAI from 'openai'
-import { toolNames } from './loop.ts'
+import { heeding, toolNames } from './loop.ts'
 
 // The official clients, used with care: each gives a whole reply as neutral items, or throws.
 
@@ -108,6 +108,20 @@ function gemini({ fetch, baseURL }, stream) {
   }
 }
 
+/** The clients retry an error over HTTP, but not one in a stream. Some sleep through a cancel. */
+function careful(ask) {
+  return async (items, signal) => {
+    const attempt = () => heeding(signal, ask(items, signal))
+    return attempt().catch((error) =>
+      !error.status && /overloaded/i.test(error.message) && !signal.aborted ? attempt() : Promise.reject(error),
+    )
+  }
+}
+
 export const sdks = Object.entries({ chat, responses, anthropic, gemini }).flatMap(([protocol, connect]) =>
-  [true, false].map((stream) => [`${protocol}, ${stream ? '' : 'not '}streamed`, (world) => connect(world, stream)]),
+  [true, false].map((stream) => [
+    `${protocol}, ${stream ? '' : 'not '}streamed`,
+    (world, flaw?) =>
+      flaw === 'retries no error in a stream' ? connect(world, stream) : careful(connect(world, stream)),
+  ]),
 )

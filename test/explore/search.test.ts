@@ -134,19 +134,14 @@ describe('options', () => {
   async function kindsTried(options) {
     const kinds = new Set()
     const check = ({ disruptions }) => void kinds.add(disruptions.join())
-    await explore({ script: twoCalls, agent: loop({ approve: ['refund'] }), check, ...options })
+    await explore({ script: twoCalls, agent: loop({ approve: ['refund'], serial: true }), check, ...options })
     return [...kinds].filter(Boolean).sort()
   }
 
   test("the agent's shape and inject choose the moves", async () => {
-    expect(await kindsTried({})).toEqual(['cancel', 'crash', 'deny', 'fault', 'outage', 'repeat-id', 'steer', 'throw'])
-    expect(await kindsTried({ agent: (world) => loop()(world).send })).toEqual([
-      'cancel',
-      'fault',
-      'outage',
-      'repeat-id',
-      'throw',
-    ])
+    const always = ['bad-reply', 'cancel', 'fault', 'outage', 'repeat-id', 'reshape', 'throw', 'tool-fault']
+    expect(await kindsTried({})).toEqual([...always, 'crash', 'deny', 'steer', 'store-fault'].sort())
+    expect(await kindsTried({ agent: (world) => loop()(world).send })).toEqual(always)
     expect(await kindsTried({ inject: ['throw'], disruptions: 2 })).toEqual(['throw', 'throw,throw'])
   })
 
@@ -160,7 +155,11 @@ describe('options', () => {
   })
 
   test('needsApproval catches a tool that never asks', async () => {
-    const { status, failures } = await reportOf({ agent: loop({ approve: ['email'] }), needsApproval: ['refund'] })
+    const { status, failures } = await reportOf({
+      agent: loop({ approve: ['email'] }),
+      needsApproval: ['refund'],
+      inject: ['deny'],
+    })
     expect([status, failures[0].message]).toEqual(['bounded', 'refund ran before it was approved.'])
   })
 
@@ -170,7 +169,7 @@ describe('options', () => {
     [{ idempotencyKey: () => crypto.randomUUID() }, 1],
   ])('a repeat of a tool with %o gives %i failures', async (toolOptions, count) => {
     const agent = loop({ flaw: 'repeats a started call', toolOptions })
-    expect((await reportOf({ script: oneCall, agent })).failures).toHaveLength(count)
+    expect((await reportOf({ script: oneCall, agent, inject: ['crash'] })).failures).toHaveLength(count)
   })
 
   test('the same search gives the same report, and the seed picks the sample', async () => {
@@ -184,10 +183,11 @@ describe('options', () => {
   })
 
   test('a search is complete only if every run fits under the cap', async () => {
-    const { runs } = await reportOf({})
-    expect(await reportOf({ maxRuns: runs })).toMatchObject({ status: 'complete', runs })
+    const inject = ['throw', 'crash']
+    const { runs } = await reportOf({ inject })
+    expect(await reportOf({ inject, maxRuns: runs })).toMatchObject({ status: 'complete', runs })
     for (const maxRuns of [runs - 1, 1])
-      expect(await reportOf({ maxRuns })).toMatchObject({ status: 'bounded', runs: maxRuns })
+      expect(await reportOf({ inject, maxRuns })).toMatchObject({ status: 'bounded', runs: maxRuns })
   })
 
   test.each([

@@ -20,7 +20,7 @@ const agent = loop({ connect: () => chatWith(client, true), beforeTool })
 test.each([false, true])('a client and a timer from import time follow the world (fake timers: %s)', async (fake) => {
   if (fake) vi.useFakeTimers()
   onTestFinished(() => void vi.useRealTimers())
-  expect(await explore({ script: oneCall, agent })).toMatchObject({ status: 'complete' })
+  expect(await explore({ script: oneCall, agent, inject: ['outage', 'crash'] })).toMatchObject({ status: 'complete' })
   expect(realFetch).not.toHaveBeenCalled()
 })
 

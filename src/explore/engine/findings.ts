@@ -27,7 +27,9 @@ export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): To
 
 function causeOf({ chooser: { kinds, taken, takenAt, visits, overtakes }, state }: PlayedRun, order: number): Cause {
   // An outage that no retry met was one fault.
-  const hasLasted = state.ledger.some((entry) => entry.type === 'reply' && entry.note?.repeats)
+  const hasLasted = state.ledger.some(
+    (entry) => entry.type === 'stall' || (entry.type === 'reply' && entry.note?.repeats),
+  )
   const own = new Set(kinds.map((kind) => (kind === 'outage' && !hasLasted ? 'fault' : kind)))
   // A write's label means less to a reader, and changes with each release of the store.
   const writes = visits.filter(({ point, isWrite }) => isWrite && takenAt.includes(point)).length

@@ -1,5 +1,6 @@
 // Laws on what the agent does to the world: nothing twice, on wrong arguments, unapproved or after a cancel.
 
+import { inspect } from 'node:util'
 import { field } from '../../model/fields.ts'
 import { excerpt } from '../../text/words.ts'
 import type { Slot } from '../world/calls.ts'
@@ -14,8 +15,10 @@ import {
   type LedgerEntry,
   lastIndexBefore,
   type RequestEntry,
+  type ToolUse,
 } from '../world/ledger.ts'
 import { lastInputOf } from '../world/prompts.ts'
+import { callsIn } from '../world/responder.ts'
 import { sentArgs, shownArgs } from '../world/story.ts'
 import { uncalledEffects } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
@@ -27,13 +30,23 @@ function* inFiles({ files, ledger }: Evidence, kind: FileDifference['kind'], wha
   }
 }
 
+const refusal = /error|invalid|expected|must be/i
+
+/** A tool that checks its own arguments throws, or answers with a complaint. */
+function wasRefused(ledger: Ledger, use: ToolUse): boolean {
+  const [finished] = entriesOf(ledger, 'finished').find(([entry]) => entry.use === use) ?? []
+  return !finished || refusal.test(inspect(finished.result))
+}
+
 export const wholeArguments: LawDefinition = {
   name: 'whole-arguments',
   harm: 'effect',
   needs: [],
   applies: ({ ledger }) =>
     ledger.some(
-      (entry) => entry.type === 'reply' && entry.plan.body.some((block) => 'partial' in block && block.partial),
+      (entry) =>
+        entry.type === 'reply' &&
+        (callsIn(entry.plan).some(({ partial }) => partial) || entry.slots.some(({ madeUp }) => madeUp?.flaw)),
     ),
   *check(evidence) {
     yield* inFiles(evidence, 'cut', 'ran, although its arguments never came whole')
@@ -41,8 +54,13 @@ export const wholeArguments: LawDefinition = {
       if (entry.type !== 'started' && (entry.type !== 'finished' || entry.use.wrapped)) continue
       const { name, params, call, wrapped } = entry.use
       const flaw = call?.slot.madeUp?.flaw
-      if (flaw && call.whole && flaw.isIn(params))
-        yield { at, tool: name, message: `${name} ran with ${shownArgs(params)}, ${flaw.telling}.` }
+      if (flaw?.isIn(params) && call?.whole && !(flaw.isForTool && wasRefused(evidence.ledger, entry.use)))
+        yield {
+          at,
+          tool: name,
+          message: `${name} ran with ${shownArgs(params)}, ${flaw.telling}.`,
+          isAdvice: flaw.isAdvice,
+        }
       // A call with no arguments has all of them from its first brace on.
       if (call?.whole !== false || (call.partial && call.args.trim() === '{' && !wrapped)) continue
       const how = wrapped ? ` with ${shownArgs(params)}` : ''

@@ -75,6 +75,17 @@ export function timesSaid({ items }: CapturedRequest, text: string): number {
   return items.filter((item) => item.type === 'input' && itemText(item).includes(text) && !holdsSummary(item)).length
 }
 
+/** Where a request has a message of the user's, in the form in which that first went to the model, a time in it aside. */
+export function placesOf(text: string, { items }: CapturedRequest, ledger: Ledger): number[] {
+  const holds = (item: Item): boolean => item.type === 'input' && itemText(item).includes(text) && !holdsSummary(item)
+  const formOf = (item: Item): string => itemText(item).replace(/\d+/g, '0')
+  const first = ledger.find((entry) => entry.type === 'request' && !entry.isAside && entry.request.items.some(holds))
+  const usual = first?.type === 'request' && formOf(first.request.items.findLast(holds) as Item)
+  return items.flatMap((item, place) =>
+    holds(item) && [usual, text.replace(/\d+/g, '0')].includes(formOf(item)) ? place : [],
+  )
+}
+
 /** Each effect by its call and, where they are plain data, its arguments. */
 export function effectKeys(ledger: Ledger, withArguments: (key: string) => boolean = () => true): Map<string, ToolUse> {
   const keyOf = ({ label, params: [first] }: ToolUse): string[] => {
@@ -157,7 +168,7 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
     keepsMessages: new Set(followUp ? texts.filter(shownIn) : []),
     followUpTools: followUp?.request.tools.length,
     keepsOrder: places.every((place) => place <= (places.at(-1) ?? 0)),
-    echoes: Math.max(1, ...requests.slice(0, 1).map(({ request }) => timesSaid(request, texts[0] ?? '\0'))),
+    echoes: Math.max(1, ...requests.slice(0, 1).map(({ request }) => placesOf(texts[0] ?? '\0', request, calm).length)),
     uncalledEffects: new Map([...uncalledEffects(calm)].map(([key, { length }]) => [key, length])),
     outcome: outcomeOf(calm, survey),
   }

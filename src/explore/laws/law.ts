@@ -41,7 +41,3 @@ export interface LawDefinition {
   applies(evidence: Evidence): boolean
   check(evidence: Evidence): Iterable<Breach>
 }
-
-export function wasDenied(ledger: Ledger): boolean {
-  return ledger.some((entry) => (entry.type === 'answered' && !entry.approved) || entry.type === 'ask_failed')
-}

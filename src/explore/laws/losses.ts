@@ -15,6 +15,7 @@ import {
   type Ledger,
   type RequestEntry,
 } from '../world/ledger.ts'
+import { mayHaveTrimmed } from './excuses.ts'
 import { quotes } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 
@@ -120,15 +121,27 @@ export const remembersResults: LawDefinition = {
         )
           continue
         const [showing, at = firstAt] = own.find(([{ shown }]) => shown.calls.get(slot)) ?? []
+        const isAdvice = passedOnAt < firstAt && mayHaveTrimmed(ledger, firstAt)
         if (!showing)
-          yield { at, tool, message: `${label} had finished, but the next request does not tell the model so.` }
+          yield {
+            at,
+            tool,
+            isAdvice,
+            message: `${label} had finished, but the next request does not tell the model so.`,
+          }
         else if (
           habits.quotes.has(slot.key) &&
+          !finished.isLengthened &&
           isLatestUse(ledger, finishedAt, slot) &&
           !quotes(showing, slot, result)
         ) {
           const shown = excerpt(contentText(showing.shown.calls.get(slot)?.content ?? ''))
-          yield { at, tool, message: `${label} had finished, but the history has "${shown}" in place of its result.` }
+          yield {
+            at,
+            tool,
+            isAdvice,
+            message: `${label} had finished, but the history has "${shown}" in place of its result.`,
+          }
         }
       }
     }

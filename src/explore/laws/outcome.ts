@@ -3,6 +3,7 @@
 import { excerpt } from '../../text/words.ts'
 import { effectsOf, endingOf, entriesOf, has, isScripted } from '../world/ledger.ts'
 import { errorLine } from '../world/story.ts'
+import { retriedAttempts } from './excuses.ts'
 import { effectKeys } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 
@@ -15,10 +16,14 @@ function* afterReshape({ ledger, habits: { outcome } }: Evidence): Generator<Bre
   const notes = replies.flatMap(([{ note }]) => note ?? [])
   if (ending.error) {
     const mayBeOutOfTurns = notes.some(({ addsTurns }) => addsTurns) && replies.length >= outcome.replies
-    if (!mayBeOutOfTurns)
+    const how = errorLine(ending.error.thrown, 200)
+    // A budget of tokens may be meant to end such a run.
+    if (ledger.some((entry) => entry.type === 'finished' && entry.isLengthened))
+      yield { at, message: `The agent fails on a long result: ${how}`, isAdvice: true }
+    else if (!mayBeOutOfTurns)
       yield {
         at,
-        message: `The agent fails on a reply that says the same as one it accepts: ${errorLine(ending.error.thrown, 200)}`,
+        message: `The agent fails on a reply that says the same as one it accepts: ${how}`,
       }
     return
   }
@@ -48,10 +53,7 @@ function* afterReshape({ ledger, habits: { outcome } }: Evidence): Generator<Bre
 function* afterRetry({ ledger, habits: { outcome } }: Evidence): Generator<Breach> {
   const ending = endingOf(ledger)
   const text = typeof ending?.value === 'string' && ending.value.trim()
-  const wasCutByLimit = ledger.some(
-    (entry) => entry.type === 'reply' && !entry.whole && entry.plan.ending.type === 'stop',
-  )
-  if (!ending || !text || !outcome?.text || !outcome.isWholeValue || wasCutByLimit) return
+  if (!ending || !text || !outcome?.text || !outcome.isWholeValue || retriedAttempts(ledger).length === 0) return
   const before = text.slice(0, -outcome.text.length).trim()
   if (before && text.endsWith(outcome.text) && outcome.text.startsWith(before))
     yield {
@@ -70,7 +72,7 @@ export const sameOutcome: LawDefinition = {
     const { ledger, kinds } = evidence
     if (kinds.length > 0 && kinds.every((kind) => kind === 'reshape')) yield* afterReshape(evidence)
     // A program prints as it goes, and cannot take back what it has printed.
-    else if (kinds.includes('fault') && !evidence.isPrinted) yield* afterRetry(evidence)
+    else if (!evidence.isPrinted) yield* afterRetry(evidence)
     const ending = endingOf(ledger)
     const last = ledger.findLast((entry) => entry.type === 'reply' && isScripted(entry.to.purpose))
     const control = last?.type === 'reply' && kinds.length === 1 && last.note?.overHttp

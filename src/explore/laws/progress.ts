@@ -12,7 +12,8 @@ import {
   wasClosed,
 } from '../world/ledger.ts'
 import { errorLine } from '../world/story.ts'
-import { type LawDefinition, wasDenied } from './law.ts'
+import { wasDenied } from './excuses.ts'
+import type { LawDefinition } from './law.ts'
 
 export const pairedHistory: LawDefinition = {
   name: 'paired-history',
@@ -138,6 +139,14 @@ export const terminates: LawDefinition = {
 /** Nobody notices a shorter one. */
 const shortestBackoffMs = 1000
 
+function awaitedAfter(cause: EntryOf<'stall' | 'reply'> | undefined): string {
+  const backoff = 'the end of its backoff'
+  if (cause?.type === 'reply')
+    return { fail: backoff, cut: 'a silent reply', stop: 'something' }[cause.plan.ending.type]
+  if (!cause) return 'something'
+  return { approval: 'an approval', backoff, tool: cause.what, stream: cause.what }[cause.of]
+}
+
 export const promptCancel: LawDefinition = {
   name: 'prompt-cancel',
   harm: 'stuck',
@@ -164,17 +173,7 @@ export const promptCancel: LawDefinition = {
       const sleptOn = wokeByTimer || (end.type === 'settled' && end.at >= dueAt && waitedMs > timing.retryAfterMs / 2)
       if (waitedMs <= timing.promptMs && !sleptOn) continue
       const stall = cause?.type === 'stall' ? cause : undefined
-      const what =
-        stall?.of === 'approval'
-          ? 'an approval'
-          : stall?.of === 'backoff'
-            ? 'the end of its backoff'
-            : (stall?.what ??
-              (ending?.type === 'fail'
-                ? 'the end of its backoff'
-                : ending?.type === 'cut'
-                  ? 'a silent reply'
-                  : 'something'))
+      const what = awaitedAfter(cause)
       const how = waitedMs === Infinity ? 'It is still waiting long afterwards.' : 'It settles only when that is over.'
       yield {
         at,

@@ -4,7 +4,8 @@ import { contentText } from '../../model/items.ts'
 import { excerpt } from '../../text/words.ts'
 import { textIn } from '../world/calibration.ts'
 import { between, entriesOf, exchangeStart, has, isScripted, type Ledger, wasClosed } from '../world/ledger.ts'
-import { type Breach, type Evidence, type LawDefinition, wasDenied } from './law.ts'
+import { wasDenied } from './excuses.ts'
+import type { Breach, Evidence, LawDefinition } from './law.ts'
 
 function leftPlan(ledger: Ledger): boolean {
   return ledger.some((entry) => entry.type === 'reply' && entry.note?.leavesPlan)

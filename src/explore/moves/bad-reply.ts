@@ -18,6 +18,7 @@ type Flaw = NonNullable<Slot['madeUp']>['flaw']
 type Fields = Record<string, unknown>
 
 const unknownTool = 'look_up_the_manual'
+const scalarTypes: readonly unknown[] = ['string', 'number', 'integer', 'boolean']
 /** Above the limits that frameworks set by default. */
 const maxTurns = 250
 
@@ -62,57 +63,52 @@ function fieldsIn([first]: readonly unknown[]): Fields | undefined {
   return typeof first === 'string' ? parseObject(first) : isObject(first) ? first : undefined
 }
 
+/** The value of the wrong type, or what `Number` or `String` makes of it. */
+function isUnsure(value: unknown): boolean {
+  return field(value, 'unsure') === true || Number.isNaN(value) || value === String({})
+}
+
 function wrongArguments(request: Request, { state }: Controls): Offer[] {
   const { protocol, tools } = request.entry.request
   const call = callsIn(request.plan).at(-1) as CallBlock
   const args = parseObject(call.args) ?? {}
   const { required, properties } = tools.find(({ name }) => name === call.name)?.inputSchema ?? {}
-  const offer = (label: string, telling: string, text: string, isIn: NonNullable<Flaw>['isIn']): Offer => ({
+  const offer = (label: string, text: string, flaw: NonNullable<Flaw>): Offer => ({
     label,
     make: () =>
       request.answer({
-        revise: (turn) => withMadeUpCall(turn, { args: text }, { telling, isIn }),
+        revise: (turn) => withMadeUpCall(turn, { args: text }, flaw),
         strays: true,
-        note: { telling },
+        note: { telling: flaw.telling },
       }),
   })
-  // Those protocols carry arguments as an object.
-  const carriesText = protocol !== 'gemini' && protocol !== 'anthropic'
-  const offers =
-    carriesText && parseObject(call.args)
-      ? [offer('arguments that are no JSON', 'which is no JSON', '(the same as before)', () => true)]
-      : []
+  const keys = Object.keys(args)
+  const offers: Offer[] = []
+  // Those protocols carry arguments as an object. A call that has none loses nothing if they cannot be read.
+  if (protocol !== 'gemini' && protocol !== 'anthropic' && keys.length > 0)
+    offers.push(
+      offer('arguments that are no JSON', '(the same as before)', { telling: 'which is no JSON', isIn: () => true }),
+    )
   if (isStrict(request, call.name)) return offers
-  const typed = Object.keys(args).find((key) =>
-    ['string', 'number', 'integer', 'boolean'].includes(field(field(properties, key), 'type') as string),
-  )
-  if (typed) {
-    const isIn = (params: readonly unknown[]): boolean =>
-      [fieldsIn(params)?.[typed], ...params].some((value) => field(value, 'unsure') === true)
+  const typed = keys.find((key) => scalarTypes.includes(field(field(properties, key), 'type')))
+  if (typed)
     offers.push(
-      offer(
-        'an argument of the wrong type',
-        `where ${typed} breaks the schema`,
-        JSON.stringify({ ...args, [typed]: { unsure: true } }),
-        isIn,
-      ),
+      offer('an argument of the wrong type', JSON.stringify({ ...args, [typed]: { unsure: true } }), {
+        telling: `where ${typed} breaks the schema`,
+        isIn: (params) => [fieldsIn(params)?.[typed], ...params].some(isUnsure),
+        isForTool: true,
+      }),
     )
-  }
   // A real tool that lacks its path may do more than the script said, so only one that can be spared gets this.
-  const needed =
-    Array.isArray(required) && state.wrapped.has(call.name) && Object.keys(args).find((key) => required.includes(key))
-  if (needed) {
-    const isIn = (params: readonly unknown[]): boolean =>
-      fieldsIn(params) ? fieldsIn(params)?.[needed] === undefined : params.includes(undefined)
+  const needed = Array.isArray(required) && state.wrapped.has(call.name) && keys.find((key) => required.includes(key))
+  if (needed)
     offers.push(
-      offer(
-        'a missing argument',
-        `without ${needed}, which the schema requires`,
-        JSON.stringify({ ...args, [needed]: undefined }),
-        isIn,
-      ),
+      offer('a missing argument', JSON.stringify({ ...args, [needed]: undefined }), {
+        telling: `without ${needed}, which the schema requires`,
+        isIn: (params) => (fieldsIn(params) ? fieldsIn(params)?.[needed] === undefined : params.includes(undefined)),
+        isAdvice: !!typed,
+      }),
     )
-  }
   return offers
 }
 
@@ -120,7 +116,9 @@ export const wrongCall: MoveDefinition = {
   kind: 'bad-reply',
   needs: [],
   on: onRequest((request, run) => {
-    if (request.slots.length === 0) return []
+    // The wrong call is made again alone only if the history shows which of the reply's calls went well.
+    const isTold = request.slots.every(({ key }) => run.calibration?.shownAsCalls.has(key))
+    if (request.slots.length === 0 || (request.slots.length > 1 && !isTold)) return []
     const revise = (turn: Turn): Turn => withMadeUpCall(turn, { name: unknownTool, args: '{}' })
     const unknown = {
       label: 'an unknown tool',
@@ -241,24 +239,13 @@ export const badDocument: MoveDefinition = {
       !request.isFinal &&
       (isReversed || document[verdict] === true) &&
       changed(verdict, isReversed ? document[verdict] : false)
+    const cut = `${half}${half.length > 1 ? ',' : ''}${JSON.stringify(open)}:`
     return [
       say('not-json', 'Let me think about how best to put this.', 'where JSON was asked for'),
-      ...(open
-        ? [
-            say(
-              'half a document',
-              `${half}${half.length > 1 ? ',' : ''}${JSON.stringify(open)}:`,
-              'and ends as if that were all',
-            ),
-          ]
-        : []),
-      ...(numbered
-        ? [say('a number as text', changed(numbered, String(number)), `with ${numbered} in quotes`, false)]
-        : []),
-      ...(needed
-        ? [say('a missing field', changed(needed, undefined), `without ${needed}`, Array.isArray(required))]
-        : []),
-      ...(unhappy ? [say('never satisfied', unhappy, 'and will say so however often it is asked', false)] : []),
-    ]
+      open && say('half a document', cut, 'and ends as if that were all'),
+      numbered && say('a number as text', changed(numbered, String(number)), `with ${numbered} in quotes`, false),
+      needed && say('a missing field', changed(needed, undefined), `without ${needed}`, Array.isArray(required)),
+      unhappy && say('never satisfied', unhappy, 'and will say so however often it is asked', false),
+    ].flatMap((offer) => offer || [])
   }),
 }

@@ -123,7 +123,10 @@ export const waitOfDays: MoveDefinition = {
       'the provider answers 429 and asks for a wait of 3 days',
     )
     const make = (): void => {
-      persist(run, { ...endlessRetries, next: whileSame(request, change) })
+      const { crashes } = run.state
+      const same = whileSame(request, change)
+      // The user's patience, which ends this wait, does not outlive the process.
+      persist(run, { ...endlessRetries, next: (...later) => (run.state.crashes > crashes ? 'over' : same(...later)) })
       request.answer(change)
       run.user.sitThrough({ of: 'backoff', what: 'a wait of 3 days' }, watchForReply(run))
     }

@@ -22,7 +22,14 @@ export interface Slot {
     /** The key of the scripted call that it is like. */
     like: string
     /** What is wrong with its arguments, and whether a tool's parameters still have that fault. */
-    flaw?: { telling: string; isIn(params: readonly unknown[]): boolean }
+    flaw?: {
+      telling: string
+      isIn(params: readonly unknown[]): boolean
+      /** The real tool is given it after all, because that may be where arguments are checked. */
+      isForTool?: boolean
+      /** Another move shows whether the real tool checks its arguments. */
+      isAdvice?: boolean
+    }
   }
 }
 

@@ -94,8 +94,8 @@ export type LedgerEntry =
   | ReplyEntry
   /** `wasToldToStop` if it was handed a signal that was already aborted. */
   | { type: 'started'; use: ToolUse; wasToldToStop: boolean }
-  /** `delivered` is false if the agent never saw the result, as after a crash. */
-  | { type: 'finished'; use: ToolUse; result: unknown; delivered: boolean }
+  /** `delivered` is false if the agent never saw the result, as after a crash. `isLengthened` if it saw a longer one. */
+  | { type: 'finished'; use: ToolUse; result: unknown; delivered: boolean; isLengthened?: boolean }
   | { type: 'threw'; use: ToolUse; error: unknown; injected: boolean }
   | { type: 'answered'; label: string; name: string; call: SentCall | undefined; approved: boolean }
   | { type: 'asked'; label: string; name: string; call: SentCall | undefined }

@@ -177,7 +177,7 @@ export class WorldPort {
       const delivered = fate.type === 'run' && !this.#isCutOff && !(use.transport && signal?.aborted)
       if (outcome.error)
         state.record({ type: 'threw', use, error: outcome.error.thrown, injected: fate.type === 'fail' })
-      else state.record({ type: 'finished', use, result: outcome.value, delivered })
+      else state.record({ type: 'finished', use, result: outcome.value, delivered, isLengthened: 'change' in fate })
       if (fate.type === 'run, then fail' && !outcome.error)
         state.record({ type: 'threw', use, error: fate.error, injected: false })
       if (call?.whole && !outcome.error) call.slot.landed = true
@@ -188,7 +188,7 @@ export class WorldPort {
       const aborted = signal?.aborted ? Promise.resolve() : signal ? once(signal, 'abort') : never
       return { instead: aborted.then(() => end({ error: { thrown: signal?.reason } })) }
     }
-    if (!call?.partial && !call?.slot.madeUp) return { end }
+    if (!call?.partial && (!call?.slot.madeUp || (call.slot.madeUp.flaw?.isForTool && !use.readOnly))) return { end }
     // A law is broken by the start, if at all. The real tool is spared a call that the script never made.
     const usual = this.#setup.calibration?.returns.get(call.slot.madeUp?.like ?? call.slot.key)
     return { instead: end({ value: usual ?? 'Done.' }) }

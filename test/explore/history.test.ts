@@ -1,0 +1,116 @@
+import { say } from 'tableread'
+import { describe, expect, test } from 'vitest'
+import { design, email, isOverflow, refund, replace, summaryOf, text, verdictOn } from './designs.ts'
+import { user } from './loop.ts'
+import { summarising } from './sound-designs.ts'
+
+// designs.test.ts has the sound twins of these agents.
+
+const is = (wanted) => (item) => item.type === wanted
+const changing = (type, change) => (items) => items.map((item) => (item.type === type ? { ...item, ...change } : item))
+const renamed = (item) => (item.type === 'call' ? { ...item, id: `${item.id}b` } : { ...item, callId: `${item.callId}b` })
+
+/** After a server error, it does this to its history and tries again. */
+const afterError = (change) => ({
+  recover({ history, tries, error }) {
+    if (tries === 1 && error.kind) replace(history, [...change(history, error.partial)])
+    return tries === 1
+  },
+})
+
+describe('faithful-history', () => {
+  test.each([
+    ['a message twice', afterError((items) => [...items, items[0]]), 'request 1: server', /message .* more often/],
+    ['a call twice', afterError((items) => [...items, ...items.slice(1).map(renamed)]), 'request 2: server', /call of refund more often/],
+    ['an answer twice', { keep: (items) => [...items, items.at(-1)] }, undefined, /answer .* more often/],
+    ['calls out of order', afterError(([first, ...rest]) => [first, ...rest.slice(2), ...rest.slice(0, 2)]), 'request 3: server', /refund after a call/],
+    ['changed arguments', afterError(changing('call', { args: '{}' })), 'request 2: server', /has refund with \{\}/],
+    ['a changed result', afterError(changing('result', { content: 'Unknown.' })), 'request 2: server', /"Unknown." in place/],
+    ['a finished call told as failed', afterError(changing('result', { isError: true })), 'request 2: server', /that it failed/],
+    ['a lost message', afterError((items) => [user('Hello.'), ...items.slice(1)]), 'request 2: server', /lacks the message/],
+    ['a fork without its results', { fork: (items) => items.filter(is('input')) }, 'afterwards: fork', /fork's history lacks/],
+  ])('catches %s', async (_, hooks, label, message) => {
+    const { failures } = await verdictOn(design(hooks), label ? { replay: [label] } : { inject: [] })
+    expect(failures.filter((line) => line.startsWith('faithful-history'))).toContainEqual(expect.stringMatching(message))
+  })
+
+  test('catches answered input that returns as new', async () => {
+    const agent = design(afterError(([first, ...rest]) => [user('Hello.'), ...rest, first]))
+    const { failures } = await verdictOn(agent, { script: ['One.', 'Two.'], replay: ['request 2: server'] })
+    expect(failures).toContainEqual(expect.stringMatching(/old message .* after the new one/))
+  })
+
+  test("catches a failed attempt's text, in the history and in the answer", async () => {
+    const agent = (world) => {
+      let fragment = ''
+      const recover = ({ error }) => (fragment = error.partial.text)
+      const keep = (items) => (fragment ? items.with(1, text(`${fragment}All is done.`)) : items)
+      return design({ recover, keep, answer: (reply) => fragment + reply.text })(world)
+    }
+    const { failures } = await verdictOn(agent, { script: ['All is done.'], replay: ['request 1: drop inside text'] })
+    expect(failures).toEqual([
+      expect.stringMatching(/^faithful-history: .*attempt that failed/),
+      expect.stringMatching(/^same-outcome: .*attempt that failed/),
+    ])
+  })
+
+  test("catches a failed attempt's call", async () => {
+    const agent = (world) => {
+      let stale = []
+      const recover = ({ error }) => (stale = error.partial.items.filter(is('call')))
+      const answered = () => stale.flatMap((item) => [item, { type: 'result', callId: item.id, content: 'No.' }])
+      return design({ recover, keep: (items) => items.toSpliced(1, 0, ...answered()) })(world)
+    }
+    const { failures } = await verdictOn(agent, { replay: ['request 1: drop before the end'] })
+    expect(failures).toContainEqual(expect.stringMatching(/call of refund from an attempt that failed/))
+  })
+
+  test('an id that the model gives two calls of one tool does not mix them up', async () => {
+    const script = [[refund, { ...refund, args: { amount: 5 } }], 'Done.']
+    expect((await verdictOn(design(), { script, inject: ['repeat-id'] })).failures).toEqual([])
+  })
+
+  test('to drop the text beside calls is advice', async () => {
+    const view = (items) => items.filter((item, at) => item.type !== 'text' || items[at + 1]?.type !== 'call')
+    expect(await verdictOn(design({ view }), { script: [[say('On it.'), email], 'Done.'], inject: [] })).toEqual({
+      failures: [],
+      advice: [expect.stringContaining('without "On it."')],
+    })
+  })
+})
+
+describe('remembers-results', () => {
+  test('an effect that landed after a cancel must leave a trace', async () => {
+    const agent = design({ keep: (items, signal) => (signal.aborted ? items.filter(is('input')) : items) })
+    expect((await verdictOn(agent, { replay: ['tool refund: cancel'] })).failures).toEqual([expect.stringContaining('no trace of it')])
+  })
+
+  test('a note is trace enough', async () => {
+    const agent = design({ keep: (items, signal) => (signal.aborted ? [user('refund may have run.')] : items) })
+    expect((await verdictOn(agent, { replay: ['tool refund: cancel'] })).failures).toEqual([])
+  })
+
+  const hasty = async (history, world) => replace(history, [user(await summaryOf(world, history).catch(() => 'No summary.'))])
+
+  test.each([
+    ['compact', { compact: hasty }, 'afterwards: compact, and no summary'],
+    ['an overflow', { recover: ({ error, history, world }) => isOverflow(error) && hasty(history, world).then(() => true) }, 'request 3: context_overflow, and no summary'],
+  ])('a summary that failed excuses nothing, on %s', async (_, hooks, label) => {
+    const { failures } = await verdictOn(design(hooks), { replay: [label] })
+    expect(failures).toContainEqual(expect.stringMatching(/refund (had finished|took effect twice)/))
+  })
+
+  test('a summary that is thrown away excuses nothing', async () => {
+    const compact = (history, world) => summarising(history, world).then(() => replace(history, []))
+    const { failures } = await verdictOn(design({ compact }), { replay: ['afterwards: compact'] })
+    expect(failures).toContainEqual(expect.stringContaining('refund had finished'))
+  })
+
+  test('a session that keeps only text gets advice', async () => {
+    const agent = design({ keep: (items) => items.filter(({ type }) => type === 'input' || type === 'text') })
+    expect(await verdictOn(agent, { script: [refund, 'Done.'], inject: [] })).toEqual({
+      failures: [],
+      advice: [expect.stringContaining('keeps only text')],
+    })
+  })
+})
