@@ -32,7 +32,8 @@ export async function attempt(world, request, signal) {
       if (event.type === 'end') reply.stop = event.stop
     }
     if (!reply.stop) throw new ModelError('network', 'The stream had no end.')
-    if (!['end', 'tool_calls'].includes(reply.stop) || reply.items.length === 0) throw new Error(`It ended: ${reply.stop}.`)
+    if (!['end', 'tool_calls'].includes(reply.stop) || reply.items.length === 0)
+      throw new Error(`It ended: ${reply.stop}.`)
     return reply
   } catch (error) {
     throw Object.assign(error, { partial: reply })
@@ -96,7 +97,9 @@ export function design(hooks = {}, items = []) {
         signal.throwIfAborted()
         const reply = await ask(input, signal)
         const isTaken = (id, at) => [...history, ...reply.items.slice(0, at)].some((other) => other.id === id)
-        const said = reply.items.map((item, at) => (item.id && isTaken(item.id, at) ? { ...item, id: `own_${history.length}_${at}` } : item))
+        const said = reply.items.map((item, at) =>
+          item.id && isTaken(item.id, at) ? { ...item, id: `own_${history.length}_${at}` } : item,
+        )
         const calls = said.filter(({ type }) => type === 'call')
         const results = await Promise.all(calls.map((item) => resultOf(item, signal)))
         history.push(...said, ...results)
@@ -105,7 +108,8 @@ export function design(hooks = {}, items = []) {
       throw new Error('Too many turns.')
     }
 
-    const atRest = (act) => act && (() => (isBusy ? Promise.reject(new Error('The agent is busy.')) : act(history, world)))
+    const atRest = (act) =>
+      act && (() => (isBusy ? Promise.reject(new Error('The agent is busy.')) : act(history, world)))
     return {
       async send(input, { signal }) {
         isBusy = true

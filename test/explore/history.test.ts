@@ -1,4 +1,4 @@
-import { say } from 'tableread'
+import { call, say } from 'tableread'
 import { describe, expect, test } from 'vitest'
 import { design, email, isOverflow, refund, replace, summaryOf, text, verdictOn } from './designs.ts'
 import { user } from './loop.ts'
@@ -8,7 +8,8 @@ import { summarising } from './sound-designs.ts'
 
 const is = (wanted) => (item) => item.type === wanted
 const changing = (type, change) => (items) => items.map((item) => (item.type === type ? { ...item, ...change } : item))
-const renamed = (item) => (item.type === 'call' ? { ...item, id: `${item.id}b` } : { ...item, callId: `${item.callId}b` })
+const renamed = (item) =>
+  item.type === 'call' ? { ...item, id: `${item.id}b` } : { ...item, callId: `${item.callId}b` }
 
 /** After a server error, it does this to its history and tries again. */
 const afterError = (change) => ({
@@ -21,17 +22,49 @@ const afterError = (change) => ({
 describe('faithful-history', () => {
   test.each([
     ['a message twice', afterError((items) => [...items, items[0]]), 'request 1: server', /message .* more often/],
-    ['a call twice', afterError((items) => [...items, ...items.slice(1).map(renamed)]), 'request 2: server', /call of refund more often/],
+    [
+      'a call twice',
+      afterError((items) => [...items, ...items.slice(1).map(renamed)]),
+      'request 2: server',
+      /call of refund more often/,
+    ],
     ['an answer twice', { keep: (items) => [...items, items.at(-1)] }, undefined, /answer .* more often/],
-    ['calls out of order', afterError(([first, ...rest]) => [first, ...rest.slice(2), ...rest.slice(0, 2)]), 'request 3: server', /refund after a call/],
+    [
+      'calls out of order',
+      afterError(([first, ...rest]) => [first, ...rest.slice(2), ...rest.slice(0, 2)]),
+      'request 3: server',
+      /refund after a call/,
+    ],
     ['changed arguments', afterError(changing('call', { args: '{}' })), 'request 2: server', /has refund with \{\}/],
-    ['a changed result', afterError(changing('result', { content: 'Unknown.' })), 'request 2: server', /"Unknown." in place/],
-    ['a finished call told as failed', afterError(changing('result', { isError: true })), 'request 2: server', /that it failed/],
-    ['a lost message', afterError((items) => [user('Hello.'), ...items.slice(1)]), 'request 2: server', /lacks the message/],
-    ['a fork without its results', { fork: (items) => items.filter(is('input')) }, 'afterwards: fork', /fork's history lacks/],
+    [
+      'a changed result',
+      afterError(changing('result', { content: 'Unknown.' })),
+      'request 2: server',
+      /"Unknown." in place/,
+    ],
+    [
+      'a finished call told as failed',
+      afterError(changing('result', { isError: true })),
+      'request 2: server',
+      /that it failed/,
+    ],
+    [
+      'a lost message',
+      afterError((items) => [user('Hello.'), ...items.slice(1)]),
+      'request 2: server',
+      /lacks the message/,
+    ],
+    [
+      'a fork without its results',
+      { fork: (items) => items.filter(is('input')) },
+      'afterwards: fork',
+      /fork's history lacks/,
+    ],
   ])('catches %s', async (_, hooks, label, message) => {
     const { failures } = await verdictOn(design(hooks), label ? { replay: [label] } : { inject: [] })
-    expect(failures.filter((line) => line.startsWith('faithful-history'))).toContainEqual(expect.stringMatching(message))
+    expect(failures.filter((line) => line.startsWith('faithful-history'))).toContainEqual(
+      expect.stringMatching(message),
+    )
   })
 
   test('catches answered input that returns as new', async () => {
@@ -66,7 +99,7 @@ describe('faithful-history', () => {
   })
 
   test('an id that the model gives two calls of one tool does not mix them up', async () => {
-    const script = [[refund, { ...refund, args: { amount: 5 } }], 'Done.']
+    const script = [[refund, call('refund', { amount: 5 })], 'Done.']
     expect((await verdictOn(design(), { script, inject: ['repeat-id'] })).failures).toEqual([])
   })
 
@@ -82,7 +115,9 @@ describe('faithful-history', () => {
 describe('remembers-results', () => {
   test('an effect that landed after a cancel must leave a trace', async () => {
     const agent = design({ keep: (items, signal) => (signal.aborted ? items.filter(is('input')) : items) })
-    expect((await verdictOn(agent, { replay: ['tool refund: cancel'] })).failures).toEqual([expect.stringContaining('no trace of it')])
+    expect((await verdictOn(agent, { replay: ['tool refund: cancel'] })).failures).toEqual([
+      expect.stringContaining('no trace of it'),
+    ])
   })
 
   test('a note is trace enough', async () => {
@@ -90,11 +125,16 @@ describe('remembers-results', () => {
     expect((await verdictOn(agent, { replay: ['tool refund: cancel'] })).failures).toEqual([])
   })
 
-  const hasty = async (history, world) => replace(history, [user(await summaryOf(world, history).catch(() => 'No summary.'))])
+  const hasty = async (history, world) =>
+    replace(history, [user(await summaryOf(world, history).catch(() => 'No summary.'))])
 
   test.each([
     ['compact', { compact: hasty }, 'afterwards: compact, and no summary'],
-    ['an overflow', { recover: ({ error, history, world }) => isOverflow(error) && hasty(history, world).then(() => true) }, 'request 3: context_overflow, and no summary'],
+    [
+      'an overflow',
+      { recover: ({ error, history, world }) => isOverflow(error) && hasty(history, world).then(() => true) },
+      'request 3: context_overflow, and no summary',
+    ],
   ])('a summary that failed excuses nothing, on %s', async (_, hooks, label) => {
     const { failures } = await verdictOn(design(hooks), { replay: [label] })
     expect(failures).toContainEqual(expect.stringMatching(/refund (had finished|took effect twice)/))

@@ -52,7 +52,10 @@ const titled = (world) => async (items, signal) => {
 const titleLane = { title: { when: { contains: 'Write a title' }, steps: ['A title'] } }
 
 export const subjects = {
-  'approvals, a store and steer': { script: twoCalls, agent: loop({ approve: ['refund', 'email'], flaw: 'sleeps through a cancel' }) },
+  'approvals, a store and steer': {
+    script: twoCalls,
+    agent: loop({ approve: ['refund', 'email'], flaw: 'sleeps through a cancel' }),
+  },
   'one tool twice, in two exchanges': { script: [refund(1), 'One.', refund(2), 'Two.'], agent: loop() },
   'compact and fork': { script: oneCall, agent: branching },
   'a title lane': { script: { steps: oneCall, lanes: titleLane }, agent: loop({ connect: titled }) },

@@ -3,13 +3,17 @@ import { heeding, sleep, user } from './loop.ts'
 
 /** A window starts at a message or a call, so that no result is without its call. */
 function last(count, items) {
-  const from = items.findIndex(({ type }, at) => at >= items.length - count && type !== 'result' && items[at - 1]?.type !== 'call')
+  const from = items.findIndex(
+    ({ type }, at) => at >= items.length - count && type !== 'result' && items[at - 1]?.type !== 'call',
+  )
   return from <= 0 ? items : [user('(Earlier turns are left out.)'), ...items.slice(from)]
 }
 
 const blanked = (count, items) => {
   const kept = items.filter(({ type }) => type === 'result').slice(-count)
-  return items.map((item) => (item.type === 'result' && !kept.includes(item) ? { ...item, content: '(cleared)' } : item))
+  return items.map((item) =>
+    item.type === 'result' && !kept.includes(item) ? { ...item, content: '(cleared)' } : item,
+  )
 }
 
 const onOverflow = (shorten) => async (state) => {
@@ -46,11 +50,15 @@ export const soundDesigns = {
       replace(history, [...history.filter(({ type }) => type === 'input'), text(summary)])
     },
   },
-  'ends each request with a reminder of the task': { view: (items, input) => [...items, user(`Remember the task: ${input}`)] },
+  'ends each request with a reminder of the task': {
+    view: (items, input) => [...items, user(`Remember the task: ${input}`)],
+  },
   'restates the task after an error': {
     recover: ({ tries, history, input }) => tries === 1 && history.push(user(`That failed. The task was: ${input}`)),
   },
-  'keeps partial text after a cancel': { onCancel: (history, partial) => partial.text && history.push(text(partial.text)) },
+  'keeps partial text after a cancel': {
+    onCancel: (history, partial) => partial.text && history.push(text(partial.text)),
+  },
   'goes on from a fragment': {
     recover: ({ tries, history, error: { partial } }) =>
       tries === 1 && (!partial.text || history.push(text(partial.text), user('Continue.'))),
@@ -58,13 +66,23 @@ export const soundDesigns = {
   'falls back to another model': { request: (tries) => (tries > 1 ? { model: 'other' } : {}) },
   'coerces numbers': {
     parse: (name, json) =>
-      checked(name, JSON.parse(json, (key, value) => (key === 'amount' && /^\d+$/.test(value) ? Number(value) : value))),
+      checked(
+        name,
+        JSON.parse(json, (key, value) => (key === 'amount' && /^\d+$/.test(value) ? Number(value) : value)),
+      ),
   },
-  'checks arguments in its tools': { parse: (_, json) => JSON.parse(json), body: (name, args) => checked(name, args) && `${name} went well` },
+  'checks arguments in its tools': {
+    parse: (_, json) => JSON.parse(json),
+    body: (name, args) => checked(name, args) && `${name} went well`,
+  },
   'keeps the end of a long result': { show: (result) => [...result].slice(-200).join('') },
   'has a deadline on its tools': {
     run: (tool, args, signal) =>
-      heeding(signal, Promise.race([tool(args), sleep(60_000).then(() => Promise.reject(new Error('Timed out.')))]), 2000),
+      heeding(
+        signal,
+        Promise.race([tool(args), sleep(60_000).then(() => Promise.reject(new Error('Timed out.')))]),
+        2000,
+      ),
   },
   'asks for approval': { approve: (world, asked) => world.ask(asked) },
 }

@@ -19,7 +19,8 @@ const logging = (flaw?) => (world) => {
   const log = world.durable('log', () => new Log())
   const refund = world.tool('refund', () => 'Paid.')
   const items = () => log.rows.filter(({ type }) => type)
-  const append = (item) => log.append(item).catch((error) => flaw === 'swallows a failed write' || Promise.reject(error))
+  const append = (item) =>
+    log.append(item).catch((error) => flaw === 'swallows a failed write' || Promise.reject(error))
 
   async function resultOf({ id, name, args }, signal) {
     if (!(await log.claim(id))) {
@@ -38,9 +39,16 @@ const logging = (flaw?) => (world) => {
     await close(signal)
     if (!items().some((item) => item.messageId === messageId)) await append({ ...user(input), messageId })
     for (let turn = 0; turn < 5 && items().at(-1)?.type !== 'text'; turn++) {
-      const [item] = await ask(items().map(({ messageId: _, ...rest }) => rest), signal)
+      const [item] = await ask(
+        items().map(({ messageId: _, ...rest }) => rest),
+        signal,
+      )
       if (flaw !== 'does not wait for a write' || item.type !== 'call') await append(item)
-      else await Promise.all([append(item), resultOf(item, signal).then((content) => append({ type: 'result', callId: item.id, content }))])
+      else
+        await Promise.all([
+          append(item),
+          resultOf(item, signal).then((content) => append({ type: 'result', callId: item.id, content })),
+        ])
       await close(signal)
     }
   }
@@ -55,7 +63,8 @@ describe('store-fault', () => {
     ['does not wait for a write', /lands first, then crash/],
   ])('catches an agent that %s', async (flaw, label) => {
     const agent = logging(flaw)
-    const replay = flaw === 'does not wait for a write' ? ['write log.append (2): all else lands first, then crash'] : undefined
+    const replay =
+      flaw === 'does not wait for a write' ? ['write log.append (2): all else lands first, then crash'] : undefined
     expect((await verdictOn(agent, { ...options, replay })).failures).toContainEqual(expect.stringMatching(label))
   })
 
@@ -74,16 +83,21 @@ describe('duplicate', () => {
     const ask = overModel(world)
     const log = world.durable('log', () => new Log())
     const refund = world.tool('refund', () => 'Paid.')
-    const handling = (isGuarded) => async (input, { signal, messageId }) => {
-      if (!(await log.claim(messageId)) && isGuarded) throw new Error('That message is taken.')
-      for (const items = [user(input)]; ; ) {
-        const [item] = await ask(items, signal)
-        if (item.type === 'text') return item.text
-        const pay = () => refund(JSON.parse(item.args))
-        await heeding(signal, world.ask(item, () => flaw === 'an approval' && pay()))
-        items.push(item, { type: 'result', callId: item.id, content: await pay() })
+    const handling =
+      (isGuarded) =>
+      async (input, { signal, messageId }) => {
+        if (!(await log.claim(messageId)) && isGuarded) throw new Error('That message is taken.')
+        for (const items = [user(input)]; ; ) {
+          const [item] = await ask(items, signal)
+          if (item.type === 'text') return item.text
+          const pay = () => refund(JSON.parse(item.args))
+          await heeding(
+            signal,
+            world.ask(item, () => flaw === 'an approval' && pay()),
+          )
+          items.push(item, { type: 'result', callId: item.id, content: await pay() })
+        }
       }
-    }
     return { send: handling(flaw !== 'a message'), resume: handling(flaw !== 'an owner'), handlesDuplicates: true }
   }
   const options = { script: oneCall, inject: ['duplicate'] }
@@ -93,16 +107,21 @@ describe('duplicate', () => {
     ['an approval', 'the answer'],
     ['an owner', 'a second owner'],
   ])('catches an agent that does not expect %s twice', async (flaw, label) => {
-    expect((await verdictOn(guarded(flaw), options)).failures).toEqual([expect.stringMatching(`^effect-once: .*${label}`)])
+    expect((await verdictOn(guarded(flaw), options)).failures).toEqual([
+      expect.stringMatching(`^effect-once: .*${label}`),
+    ])
   })
 
   test('a guarded agent survives it', async () => expect((await verdictOn(guarded(), options)).failures).toEqual([]))
 
-  test.each([true, false])('by default it is tried only if handlesDuplicates is true: %s', async (handlesDuplicates) => {
-    let wasTried = false
-    const agent = (world) => ({ send: guarded()(world).send, handlesDuplicates })
-    const check = ({ disruptions }) => void (wasTried ||= disruptions.includes('duplicate'))
-    await verdictOn(agent, { script: ['Done.'], check })
-    expect(wasTried).toBe(handlesDuplicates)
-  })
+  test.each([true, false])(
+    'by default it is tried only if handlesDuplicates is true: %s',
+    async (handlesDuplicates) => {
+      let wasTried = false
+      const agent = (world) => ({ send: guarded()(world).send, handlesDuplicates })
+      const check = ({ disruptions }) => void (wasTried ||= disruptions.includes('duplicate'))
+      await verdictOn(agent, { script: ['Done.'], check })
+      expect(wasTried).toBe(handlesDuplicates)
+    },
+  )
 })

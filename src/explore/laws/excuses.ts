@@ -17,12 +17,14 @@ function lengthens(entry: LedgerEntry): boolean {
   if (entry.type !== 'reply') return entry.type === 'steer'
   const { note, slots, plan, whole } = entry
   const isCutByLimit = !whole && plan.ending.type === 'stop'
-  return isCutByLimit || !!(note?.addsTurns || note?.added || note?.leavesPlan) || slots.some(({ madeUp }) => madeUp)
+  const hasMore =
+    note?.addsTurns || note?.added || note?.leavesPlan || plan.body.some(({ type }) => type === 'reasoning')
+  return isCutByLimit || (!!note && !!hasMore) || slots.some(({ madeUp }) => madeUp)
 }
 
 /**
  * By the entry at `at`, the agent has had cause to drop or blank the oldest part of its history, as a sliding window
- * does. One that has asked for a summary meant to keep it, and one that has failed may have lost it by mistake.
+ * does. One that has asked for a summary meant to keep it, and one that has failed on a short history lost it by mistake.
  */
 export function mayHaveTrimmed(ledger: Ledger, at: number): boolean {
   const before = ledger.slice(0, at)
@@ -30,7 +32,7 @@ export function mayHaveTrimmed(ledger: Ledger, at: number): boolean {
   const endings = entriesOf(before, 'reply').map(([{ plan }]) => plan.ending)
   const hasOverflowed = endings.some((ending) => ending.type === 'fail' && ending.kind === 'context_overflow')
   const isEndless = before.some((entry) => entry.type === 'reply' && entry.whole && entry.note?.repeats)
-  return has(before, 'compact') || isEndless || (hasSucceeded(ledger) && (hasOverflowed || before.some(lengthens)))
+  return has(before, 'compact') || hasOverflowed || isEndless || (hasSucceeded(ledger) && before.some(lengthens))
 }
 
 /** Each broken reply whose very request was sent again and answered whole. To go on from a fragment is no retry. */

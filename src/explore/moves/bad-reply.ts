@@ -234,9 +234,16 @@ export const badDocument: MoveDefinition = {
     const isReversed = run.calibration?.steps.some(
       ({ reply }) => verdict && documentIn({ ...reply, slots: [] })?.[verdict] === !document[verdict],
     )
+    // An agent's own last answer is no verdict on anything.
+    const { instructions } = request.entry.request
+    const isJudge =
+      !request.isFinal ||
+      run.calibration?.steps.some(
+        (step) => step.request.instructions !== instructions || (!step.reply.slots.length && !step.isFinal),
+      )
     const unhappy =
       verdict &&
-      !request.isFinal &&
+      isJudge &&
       (isReversed || document[verdict] === true) &&
       changed(verdict, isReversed ? document[verdict] : false)
     const cut = `${half}${half.length > 1 ? ',' : ''}${JSON.stringify(open)}:`
