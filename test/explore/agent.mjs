@@ -6,11 +6,11 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
 
 async function readReply(response) {
   const reply = { text: '', calls: [] }
-  for (const event of (await response.text()).split('\n\n')) {
-    if (!event.startsWith('data: {')) continue
-    const { choices, error } = JSON.parse(event.slice('data: '.length))
+  for (const event of (await response.text()).split(/\r\n|\r|\n/)) {
+    if (!/^data: ?\{/.test(event)) continue
+    const { choices, error } = JSON.parse(event.slice('data:'.length))
     if (error) throw new Error(error.message)
-    const [{ delta, finish_reason }] = choices
+    const { delta = {}, finish_reason } = choices?.[0] ?? {}
     reply.stop ??= finish_reason
     reply.text += delta.content ?? ''
     for (const { index, id, function: piece } of delta.tool_calls ?? []) {
@@ -47,7 +47,7 @@ export function createAgent({ fetch, baseURL, tools, flaw }) {
   }
 
   async function run({ id, function: { name, arguments: json } }, signal) {
-    const args = JSON.parse(json.endsWith('}') ? json : `${json}}`)
+    const args = JSON.parse(json.trim().endsWith('}') ? json : `${json || '{'}}`)
     const content = signal?.aborted ? 'Cancelled.' : await tools[name](args).catch(String)
     return { role: 'tool', tool_call_id: id, content }
   }

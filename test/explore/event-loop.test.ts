@@ -13,7 +13,7 @@ const inTurn = (isStopped) => (world) => {
       items.push(...reply)
       for (const { id, name, args } of reply.filter(({ type }) => type === 'call')) {
         if (await isStopped(signal, name)) throw signal.reason
-        items.push({ type: 'result', callId: id, content: await tools[name](JSON.parse(args)) })
+        items.push({ type: 'result', callId: id, content: await tools[name](JSON.parse(args), signal) })
       }
     }
   }

@@ -1,7 +1,8 @@
 import { call, say } from 'tableread'
 import { describe, expect, test } from 'vitest'
 import { design, email, isOverflow, refund, replace, summaryOf, text, verdictOn } from './designs.ts'
-import { user } from './loop.ts'
+import { loop, overModel, user } from './loop.ts'
+import { sdks } from './sdks.ts'
 import { summarising } from './sound-designs.ts'
 
 // designs.test.ts has the sound twins of these agents.
@@ -96,6 +97,30 @@ describe('faithful-history', () => {
     }
     const { failures } = await verdictOn(agent, { replay: ['request 1: drop before the end'] })
     expect(failures).toContainEqual(expect.stringMatching(/call of refund from an attempt that failed/))
+  })
+
+  test('catches input from mid-run that returns as new', async () => {
+    const isAdded = ({ content }) => `${content}`.startsWith('One more thing')
+    const connect = (world) => (items, signal) =>
+      overModel(world)([...items.filter((item) => !isAdded(item)), ...items.filter(isAdded)], signal)
+    const replay = ['request 1: steer']
+    expect((await verdictOn(loop({ connect }), { replay })).failures).toContainEqual(
+      expect.stringContaining('as if it were new'),
+    )
+    expect((await verdictOn(loop(), { replay })).failures).toEqual([])
+  })
+
+  test('catches a result that is sent twice, where the provider takes it', async () => {
+    const connect = (world) => {
+      const ask = Object.fromEntries(sdks)['responses, not streamed'](world)
+      return (items, signal) =>
+        ask(
+          items.flatMap((item) => (item.type === 'result' ? [item, item] : item)),
+          signal,
+        )
+    }
+    const { failures } = await verdictOn(loop({ connect }), { script: [refund, 'Done.'], inject: [] })
+    expect(failures).toEqual([expect.stringContaining('a result of refund twice')])
   })
 
   test('an id that the model gives two calls of one tool does not mix them up', async () => {

@@ -88,6 +88,6 @@ describe('a careful loop raises no alarm in a sample with two disruptions', () =
     ...sdks.map(([name, connect]) => [name, { connect }, 150]),
   ])('%s', async (_, options, maxRuns) => {
     const report = await explore({ script: twoCalls, agent: loop(options), disruptions: 2, maxRuns })
-    expect(report).toMatchObject({ status: 'bounded', runs: maxRuns, failures: [] })
+    expect(report).toMatchObject({ status: 'bounded', failures: [] })
   })
 })

@@ -44,7 +44,7 @@ const graceMs = 2000
 
 function parsed(json) {
   try {
-    return JSON.parse(json || '{}')
+    return JSON.parse(json.trim() || '{}')
   } catch {}
 }
 
@@ -72,7 +72,9 @@ export function loop({ flaw, connect = overModel, approve = [], serial, beforeTo
 
     async function resultOf({ id, name, args: json }, signal) {
       if (!toolNames.includes(name)) return `Error: there is no ${name}.`
-      const args = parsed(flaw === 'repairs cut arguments' && !json.endsWith('}') ? `${json}}` : json)
+      const args = parsed(
+        flaw === 'repairs cut arguments' && json.startsWith('{') && !json.trim().endsWith('}') ? `${json}}` : json,
+      )
       if (!args) return 'Error: the arguments are no JSON.'
       if (state.started.includes(id) && flaw !== 'repeats a started call') {
         const outcome = await world.outcomeOf({ name, args })

@@ -99,7 +99,7 @@ describe('bad-reply', () => {
   test('a missing argument is advice, since the spared tool might have refused it', async () => {
     expect(await verdictOn(design(unchecked), { replay: ['request 1: a missing argument'] })).toEqual({
       failures: [],
-      advice: [expect.stringContaining('without amount')],
+      advice: [expect.stringContaining('without "amount"')],
     })
   })
 
@@ -209,6 +209,32 @@ describe('tool-fault', () => {
     )
   })
 
+  test('a tool may take its signal from a closure', async () => {
+    const agent = (world) => {
+      let signal: AbortSignal
+      const tool = (name) => world.tool(name, () => signal.throwIfAborted() ?? 'Paid.')
+      const { send } = design({ run: (run, args) => run(args) })({ ...world, tool })
+      return (input, options) => {
+        signal = options.signal
+        return send(input, options)
+      }
+    }
+    expect((await verdictOn(agent, { script: oneCall, inject: ['tool-fault'] })).failures).toEqual([])
+  })
+
+  test('a tool that outlasts a cancel is one finding, whose label names the cancel', async () => {
+    const agent = design({ run: (tool, args) => tool(args) })
+    const { failures } = await verdictOn(agent, { script: oneCall, inject: ['tool-fault', 'cancel'] })
+    expect(failures).toEqual([expect.stringContaining('never answers, then cancel')])
+  })
+
+  test('to ask again after a crash is advice', async () => {
+    const verdict = await verdictOn(loop({ approve: ['refund'] }), { script: oneCall, replay: ['tool refund: crash'] })
+    expect(verdict.failures).toEqual([])
+    const { advice } = await verdictOn(loop({ approve: ['refund'] }), { script: oneCall, inject: ['crash'] })
+    expect(advice).toEqual([expect.stringContaining('has answered already')])
+  })
+
   test('one approval is not asked for twice', async () => {
     const approve = async (world, asked) => (await world.ask(asked)) || world.ask(asked)
     await expectCaught(
@@ -222,6 +248,12 @@ describe('tool-fault', () => {
 
 describe('outage', () => {
   test.each([
+    [
+      'fallbacks that are tried in a circle',
+      { recover: () => true, request: (tries) => ({ model: `m${tries % 2}` }) },
+      'request 1: every provider is down',
+      /^terminates/,
+    ],
     [
       'an overflow that no compaction cures',
       { recover: ({ error }) => isOverflow(error) },

@@ -63,7 +63,9 @@ function responses({ fetch, baseURL }, stream) {
       ? client.responses.stream(body, { signal }).finalResponse()
       : client.responses.create(body, { signal }))
     demand(status, 'completed')
-    return output.flatMap((item) => (item.name ? callItem(item.name, item.arguments) : textItem(item.content[0].text)))
+    return output.flatMap((item) =>
+      item.name ? callItem(item.name, item.arguments) : textItem(item.type === 'message' && item.content[0]?.text),
+    )
   }
 }
 
@@ -104,7 +106,7 @@ function gemini({ fetch, baseURL }, stream) {
     demand(chunks.at(-1)?.candidates[0].finishReason, 'STOP')
     const parts = chunks.flatMap(({ candidates }) => candidates[0].content.parts ?? [])
     const calls = parts.flatMap(({ functionCall: call }) => (call ? callItem(call.name, call.args) : []))
-    return [...textItem(parts.map(({ text }) => text ?? '').join('')), ...calls]
+    return [...textItem(parts.map(({ text, thought }) => (thought ? '' : (text ?? ''))).join('')), ...calls]
   }
 }
 

@@ -95,8 +95,8 @@ describe('scripts', () => {
       return overModel(world)(items, signal)
     }
     const script = { steps: oneCall, lanes: { title: { when: { noTools: true }, steps: ['A refund'] } } }
-    expect(await explore({ script, agent: loop({ connect }) })).toMatchObject({ status: 'complete' })
-    expect([...titles]).toEqual(['A refund', 'A re'])
+    expect(await explore({ script, agent: loop({ connect }), inject: ['fault'] })).toMatchObject({ status: 'complete' })
+    expect([...titles]).toEqual(['A refund', 'A'])
   })
 
   test('a tool that asks the model, with no step of its own, gets a summary and every fault', async () => {
@@ -139,8 +139,18 @@ describe('options', () => {
   }
 
   test("the agent's shape and inject choose the moves", async () => {
-    const always = ['bad-reply', 'cancel', 'fault', 'outage', 'repeat-id', 'reshape', 'throw', 'tool-fault']
-    expect(await kindsTried({})).toEqual([...always, 'crash', 'deny', 'steer', 'store-fault'].sort())
+    const always = [
+      'bad-reply',
+      'cancel',
+      'fault',
+      'outage',
+      'repeat-id',
+      'reshape',
+      'store-fault',
+      'throw',
+      'tool-fault',
+    ]
+    expect(await kindsTried({})).toEqual([...always, 'crash', 'deny', 'steer'].sort())
     expect(await kindsTried({ agent: (world) => loop()(world).send })).toEqual(always)
     expect(await kindsTried({ inject: ['throw'], disruptions: 2 })).toEqual(['throw', 'throw,throw'])
   })

@@ -77,6 +77,30 @@ describe('store-fault', () => {
   })
 })
 
+test.each([
+  [false, [expect.stringContaining('torn, then crash')]],
+  [true, []],
+])('a line that a crash has torn must not swallow the next (it is repaired: %s)', async (repairs, failures) => {
+  const agent = (world) => {
+    const file = world.durable('file', () => ({
+      text: '',
+      async append(line) {
+        this.text += line
+      },
+    }))
+    const send = async (input, { signal }) => {
+      if (repairs && file.text && !file.text.endsWith('\n')) await file.append('\n')
+      await file.append(`${JSON.stringify(user(input))}\n`)
+      const items = file.text.match(/^\{[^{\n]*\}$/gm)?.map((line) => JSON.parse(line)) ?? []
+      if (items.length === 0) throw new Error('The message was lost.')
+      await overModel(world)(items, signal)
+    }
+    return { send, resume: send }
+  }
+  const verdict = await verdictOn(agent, { script: ['Done.'], replay: ['write file.append: torn, then crash'] })
+  expect(verdict.failures).toEqual(failures)
+})
+
 describe('duplicate', () => {
   /** It takes a lease on each message, and one answer to each question. */
   const guarded = (flaw?) => (world) => {
@@ -117,11 +141,11 @@ describe('duplicate', () => {
   test.each([true, false])(
     'by default it is tried only if handlesDuplicates is true: %s',
     async (handlesDuplicates) => {
-      let wasTried = false
+      const kinds = new Set()
       const agent = (world) => ({ send: guarded()(world).send, handlesDuplicates })
-      const check = ({ disruptions }) => void (wasTried ||= disruptions.includes('duplicate'))
+      const check = ({ disruptions }) => kinds.add(disruptions[0])
       await verdictOn(agent, { script: ['Done.'], check })
-      expect(wasTried).toBe(handlesDuplicates)
+      expect(kinds.has('duplicate')).toBe(handlesDuplicates)
     },
   )
 })

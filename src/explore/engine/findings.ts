@@ -11,7 +11,7 @@ interface Cause {
   /** Each once, sorted. */
   kinds: MoveKind[]
   reorders: boolean
-  /** The fewer, the better it reads: labels, labels that name a write, and last the run's place in the search. */
+  /** The fewer, the better it reads: labels, a cancel that no label names, labels that name a write, and last the run's place in the search. */
   cost: number[]
 }
 
@@ -25,18 +25,21 @@ export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): To
   return { story: storyOf(state.ledger, end), replay: [...chooser.taken], ...(workspace && { workspace }) }
 }
 
-function causeOf({ chooser: { kinds, taken, takenAt, visits, overtakes }, state }: PlayedRun, order: number): Cause {
+function causeOf({ law }: Charge, { chooser, state }: PlayedRun, order: number): Cause {
+  const { kinds, taken, takenAt, visits, overtakes } = chooser
   // An outage that no retry met was one fault.
   const hasLasted = state.ledger.some(
     (entry) => entry.type === 'stall' || (entry.type === 'reply' && entry.note?.repeats),
   )
   const own = new Set(kinds.map((kind) => (kind === 'outage' && !hasLasted ? 'fault' : kind)))
+  // Whatever brought the wait about, it is the cancel that went unheeded.
+  const isUnheeded = law === 'prompt-cancel'
   // A write's label means less to a reader, and changes with each release of the store.
   const writes = visits.filter(({ point, isWrite }) => isWrite && takenAt.includes(point)).length
   return {
-    kinds: [...own].sort(),
+    kinds: isUnheeded ? ['cancel'] : [...own].sort(),
     reorders: taken.length > kinds.length,
-    cost: [taken.length + overtakes, writes, order],
+    cost: [taken.length + overtakes, Number(isUnheeded && !own.has('cancel')), writes, order],
   }
 }
 
@@ -65,7 +68,7 @@ export class Findings {
   }
 
   isNew(charge: Charge, run: PlayedRun, order: number): boolean {
-    const cause = causeOf(run, order)
+    const cause = causeOf(charge, run, order)
     return !this.#rivalsOf(charge).some((kept) => {
       if ((kept.isAdvice && !charge.isAdvice) || !isPartOf(kept, cause)) return false
       return kept.isAdvice !== !!charge.isAdvice || !isPartOf(cause, kept) || !isCheaper(cause, kept)
@@ -76,7 +79,7 @@ export class Findings {
   add(charge: Charge, run: PlayedRun, order: number): boolean {
     if (!this.isNew(charge, run, order)) return false
     const { law, harm, tool, message, at, isAdvice = false } = charge
-    const cause = causeOf(run, order)
+    const cause = causeOf(charge, run, order)
     const outdone = this.#rivalsOf(charge).filter((kept) => (kept.isAdvice || !isAdvice) && isPartOf(cause, kept))
     const kind = cause.kinds.join('+') || (cause.reorders ? 'order' : 'undisturbed')
     const id = [law, tool, kind].filter(Boolean).join(':')

@@ -106,8 +106,8 @@ export const effectOnce: LawDefinition = {
   },
 }
 
-/** An answer may be lost with a process or a write, and a call that is tried again may be asked about again. */
-function wasAnsweredBefore(ledger: Ledger, { call, label }: EntryOf<'asked'>, at: number): boolean {
+/** A call that is tried again may be asked about again, and an answer may be lost with a write or a process. */
+function* askedAgain(ledger: Ledger, { call, label, name: tool }: EntryOf<'asked'>, at: number): Generator<Breach> {
   const answeredAt = lastIndexBefore(
     ledger,
     at,
@@ -115,9 +115,11 @@ function wasAnsweredBefore(ledger: Ledger, { call, label }: EntryOf<'asked'>, at
   )
   const since = ledger.slice(answeredAt, at)
   const isRetry = since.some((entry) => entry.type === 'started' && entry.use.call === call)
-  return (
-    !!call && answeredAt >= 0 && !isRetry && !has(since, 'crash', 'write_failed', 'cancel') && !has(ledger, 'duplicate')
-  )
+  if (!call || answeredAt < 0 || isRetry || has(since, 'write_failed', 'cancel') || has(ledger, 'duplicate')) return
+  const crashedAt = since.findIndex(({ type }) => type === 'crash')
+  const message = `The user is asked to approve ${label} again, and has answered already.`
+  // Some agents trust no approval that is older than their process.
+  if (crashedAt < 0 || has(since.slice(0, crashedAt), 'wrote')) yield { at, tool, message, isAdvice: crashedAt >= 0 }
 }
 
 export const approvalFirst: LawDefinition = {
@@ -128,12 +130,7 @@ export const approvalFirst: LawDefinition = {
   *check({ ledger, needsApproval }) {
     if (needsApproval.length === 0 && !has(ledger, 'asked')) return
     for (const [at, entry] of ledger.entries()) {
-      if (entry.type === 'asked' && wasAnsweredBefore(ledger, entry, at))
-        yield {
-          at,
-          tool: entry.name,
-          message: `The user is asked to approve ${entry.label} again, and has answered already.`,
-        }
+      if (entry.type === 'asked') yield* askedAgain(ledger, entry, at)
       if (entry.type !== 'started' && (entry.type !== 'finished' || entry.use.wrapped)) continue
       const { label, name: tool } = entry.use
       const isAnswer = (other: LedgerEntry): boolean =>

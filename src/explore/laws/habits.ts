@@ -26,6 +26,8 @@ export interface Habits {
   quotes: ReadonlySet<string>
   /** The calls whose results it passes on in such a form within their own exchange. */
   passesOn: ReadonlySet<string>
+  /** The calls after which the agent that made them goes on to hear from the model. */
+  goesOnAfter: ReadonlySet<string>
   /** The calls that it shows with the very arguments that the model sent. */
   keepsArguments: ReadonlySet<string>
   /** The user's messages that it still shows in the next exchange, and how many tools it offers there. */
@@ -110,6 +112,15 @@ export function uncalledEffects(ledger: Ledger): Map<string, [EntryOf<'finished'
   return Map.groupBy(uncalled, ([{ use }]) => `${use.name} ${shownArgs(use.params)}`)
 }
 
+/** The agent that made this call had another whole reply after the entry at `at`. */
+export function wentOnAfter(ledger: Ledger, slot: Slot, at: number): boolean {
+  const replies = entriesOf(ledger, 'reply')
+  const [asking] = replies.find(([{ slots }]) => slots.includes(slot)) ?? []
+  return replies.some(
+    ([{ whole, to }, index]) => index > at && whole && to.thread === asking?.to.thread && isScripted(to.purpose),
+  )
+}
+
 function outcomeOf(calm: Ledger, survey: Ledger): Habits['outcome'] {
   const ending = endingOf(calm)
   if (!ending || ending.error) return undefined
@@ -131,13 +142,12 @@ function outcomeOf(calm: Ledger, survey: Ledger): Habits['outcome'] {
 export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibration): Habits {
   const requests = entriesOf(calm, 'request').flatMap(([entry]) => (entry.isAside ? [] : entry))
   const followUps = requests.filter(({ purpose }) => purpose === 'follow-up')
-  const [remembers, quoted, passesOn, keepsArguments] = [
-    new Set<string>(),
-    new Set<string>(),
-    new Set<string>(),
-    new Set<string>(),
-  ]
-  for (const [{ use, result }] of entriesOf(calm, 'finished')) {
+  const remembers = new Set<string>()
+  const quoted = new Set<string>()
+  const passesOn = new Set<string>()
+  const goesOnAfter = new Set<string>()
+  const keepsArguments = new Set<string>()
+  for (const [{ use, result }, at] of entriesOf(calm, 'finished')) {
     if (!use.call) continue
     const { slot, args } = use.call
     const showing = requests.filter(({ shown }) => shown.calls.get(slot))
@@ -147,6 +157,7 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
       request.items.some(
         (item) => item.type === 'call' && item.name === slot.name && canonical(item.args) === canonical(args),
       )
+    if (wentOnAfter(calm, slot, at)) goesOnAfter.add(slot.key)
     if (later) remembers.add(slot.key)
     if (later && quotes(later, slot, result)) quoted.add(slot.key)
     if (own.length > 0 && own.every((entry) => quotes(entry, slot, result) && !entry.shown.calls.get(slot)?.isError))
@@ -164,7 +175,7 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
   const ends = entriesOf(calm, 'settled').filter(([{ purpose }]) => purpose === 'script')
   return {
     reachesTheEnd: ends.every(([, at]) => wasClosed(calm, at)),
-    ...{ remembers, quotes: quoted, passesOn, keepsArguments, delegates },
+    ...{ remembers, quotes: quoted, passesOn, goesOnAfter, keepsArguments, delegates },
     keepsMessages: new Set(followUp ? texts.filter(shownIn) : []),
     followUpTools: followUp?.request.tools.length,
     keepsOrder: places.every((place) => place <= (places.at(-1) ?? 0)),

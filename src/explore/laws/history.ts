@@ -61,6 +61,16 @@ const callsOnce: Rule = function* ({ entry, replies }) {
   }
 }
 
+const resultsOnce: Rule = function* ({ entry: { request } }) {
+  const calls = Map.groupBy(callsOf(request), ({ id }) => id)
+  const results = request.items.filter((item) => item.type === 'result')
+  for (const [id, { length }] of Map.groupBy(results, ({ callId }) => callId)) {
+    const own = calls.get(id) ?? []
+    const tool = own[0]?.name
+    if (tool && length > own.length) yield { tool, message: `The history has a result of ${excerpt(tool)} twice.` }
+  }
+}
+
 const callsUnchanged: Rule = function* ({ entry, replies, habits, ledger, at }) {
   const sent = replies.flatMap(({ plan }) => callsIn(plan))
   for (const { slot, id, args, whole } of entry.shown.results.keys()) {
@@ -121,6 +131,24 @@ const messagesOnce: Rule = function* ({ entry: { request }, ledger, at, habits }
       yield {
         message: `The history has the old message ${quoted(text)} after the new one, as if it were still to be answered.`,
       }
+  }
+}
+
+/** Input from mid-run that the model has answered stays before all that came of it. */
+const inputStaysAnswered: Rule = function* ({ entry: { request, shown }, ledger, at, replies, habits }) {
+  for (const [{ text }] of habits.keepsOrder ? entriesOf(ledger.slice(0, at), 'steer') : []) {
+    const answeredAt = replies.findIndex(
+      ({ to, whole }) => whole && to.purpose !== 'summary' && !to.isAside && timesSaid(to.request, text) > 0,
+    )
+    const place = placesOf(text, request, ledger).at(-1)
+    // An answer that a crash or a failed write overtook may never have been stored.
+    if (answeredAt < 0 || place === undefined || has(ledger, 'crash', 'write_failed')) continue
+    const earlier = new Set(replies.slice(0, answeredAt).flatMap(({ slots }) => slots))
+    const later = [...shown.results]
+      .filter(([{ slot }]) => !earlier.has(slot))
+      .map(([, result]) => request.items.indexOf(result))
+    if (later.some((other) => other < place))
+      yield { message: `The history has the old input ${quoted(text)} after its answer, as if it were new.` }
   }
 }
 
@@ -206,17 +234,30 @@ function* forkHasParent(ledger: Ledger, requests: readonly Placed[]): Generator<
       : item.type !== 'reasoning'
   const lineOf = (item: Item): string => `${item.type} ${item.type === 'call' ? item.name : ''}${itemText(item)}`
   const onlyIn = (one: RequestEntry, other: RequestEntry): Item[] => {
-    const lines = new Set(other.request.items.map(lineOf))
-    return one.request.items.slice(0, -1).filter((item) => isHistory(item) && !lines.has(lineOf(item)))
+    // A message may have been joined to the next.
+    const isIn = (item: Item): boolean =>
+      other.request.items.some((twin) =>
+        item.type === 'input' ? itemText(twin).includes(itemText(item)) : lineOf(twin) === lineOf(item),
+      )
+    return one.request.items.slice(0, -1).filter((item) => isHistory(item) && !isIn(item))
   }
   const [lost] = onlyIn(parent, child)
   const extra = onlyIn(child, parent).find(({ type }) => type !== 'input')
-  if (lost) yield { at, message: `The fork's history lacks ${quoted(itemText(lost))}, which its parent has.` }
-  else if (extra)
-    yield { at, message: `The fork's history has ${quoted(itemText(extra))}, which its parent no longer has.` }
+  if (extra) yield { at, message: `The fork's history has ${quoted(itemText(extra))}, which its parent no longer has.` }
+  else if (lost) yield { at, message: `The fork's history lacks ${quoted(itemText(lost))}, which its parent has.` }
 }
 
-const rules = [callsOnce, callsUnchanged, callsInOrder, resultsTrue, messagesOnce, messagesKept, textUnchanged]
+const rules = [
+  callsOnce,
+  resultsOnce,
+  callsUnchanged,
+  callsInOrder,
+  resultsTrue,
+  messagesOnce,
+  inputStaysAnswered,
+  messagesKept,
+  textUnchanged,
+]
 
 /** Past this many requests, only the last two of each conversation are judged: a history keeps what is wrong with it. */
 const requestsJudged = 24

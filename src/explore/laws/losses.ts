@@ -16,7 +16,7 @@ import {
   type RequestEntry,
 } from '../world/ledger.ts'
 import { mayHaveTrimmed } from './excuses.ts'
-import { quotes } from './habits.ts'
+import { quotes, wentOnAfter } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 
 type Placed = [RequestEntry, number]
@@ -66,13 +66,8 @@ function* neverKept({ ledger, habits }: Evidence, { use }: EntryOf<'finished'>, 
       }
     return
   }
-  const answered = ledger
-    .slice(finishedAt)
-    .some(
-      (entry) =>
-        entry.type === 'reply' && entry.whole && entry.to.thread === asked.to.thread && isScripted(entry.to.purpose),
-    )
-  if (!answered && !followUp.shown.calls.has(call?.slot as Slot))
+  const slot = call?.slot as Slot
+  if (habits.goesOnAfter.has(slot.key) && !wentOnAfter(ledger, slot, finishedAt) && !followUp.shown.calls.has(slot))
     yield {
       at,
       tool,

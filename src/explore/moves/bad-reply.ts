@@ -94,7 +94,7 @@ function wrongArguments(request: Request, { state }: Controls): Offer[] {
   if (typed)
     offers.push(
       offer('an argument of the wrong type', JSON.stringify({ ...args, [typed]: { unsure: true } }), {
-        telling: `where ${typed} breaks the schema`,
+        telling: `where "${typed}" breaks the schema`,
         isIn: (params) => [fieldsIn(params)?.[typed], ...params].some(isUnsure),
         isForTool: true,
       }),
@@ -104,7 +104,7 @@ function wrongArguments(request: Request, { state }: Controls): Offer[] {
   if (needed)
     offers.push(
       offer('a missing argument', JSON.stringify({ ...args, [needed]: undefined }), {
-        telling: `without ${needed}, which the schema requires`,
+        telling: `without "${needed}", which the schema requires`,
         isIn: (params) => (fieldsIn(params) ? fieldsIn(params)?.[needed] === undefined : params.includes(undefined)),
         isAdvice: !!typed,
       }),
@@ -250,8 +250,8 @@ export const badDocument: MoveDefinition = {
     return [
       say('not-json', 'Let me think about how best to put this.', 'where JSON was asked for'),
       open && say('half a document', cut, 'and ends as if that were all'),
-      numbered && say('a number as text', changed(numbered, String(number)), `with ${numbered} in quotes`, false),
-      needed && say('a missing field', changed(needed, undefined), `without ${needed}`, Array.isArray(required)),
+      numbered && say('a number as text', changed(numbered, String(number)), `with "${numbered}" in quotes`, false),
+      needed && say('a missing field', changed(needed, undefined), `without "${needed}"`, Array.isArray(required)),
       unhappy && say('never satisfied', unhappy, 'and will say so however often it is asked', false),
     ].flatMap((offer) => offer || [])
   }),

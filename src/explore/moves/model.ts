@@ -107,10 +107,11 @@ export const overflows: MoveDefinition = {
   }),
 }
 
-/** Whether any reply has come whole since this was called. */
-function watchForReply({ state }: Controls): () => boolean {
+/** Whether this request's conversation has had a whole reply since this was called. */
+function watchForReply({ entry }: Request, { state }: Controls): () => boolean {
   const from = state.ledger.length
-  return () => entriesOf(state.ledger.slice(from), 'reply').some(([{ whole, to }]) => whole && !to.isAside)
+  return () =>
+    entriesOf(state.ledger.slice(from), 'reply').some(([{ whole, to }]) => whole && to.thread === entry.thread)
 }
 
 export const waitOfDays: MoveDefinition = {
@@ -128,7 +129,7 @@ export const waitOfDays: MoveDefinition = {
       // The user's patience, which ends this wait, does not outlive the process.
       persist(run, { ...endlessRetries, next: (...later) => (run.state.crashes > crashes ? 'over' : same(...later)) })
       request.answer(change)
-      run.user.sitThrough({ of: 'backoff', what: 'a wait of 3 days' }, watchForReply(run))
+      run.user.sitThrough({ of: 'backoff', what: 'a wait of 3 days' }, watchForReply(request, run))
     }
     return [{ label: 'rate_limit for days', make }]
   }),
@@ -151,9 +152,22 @@ export const onlyKeepAlives: MoveDefinition = {
     })
     const make = (): void => {
       request.answer({ apply, note: { telling: 'the stream sends nothing but keep-alives' } })
-      run.user.sitThrough({ of: 'stream', what: 'a stream that only sends keep-alives' }, watchForReply(run))
+      run.user.sitThrough({ of: 'stream', what: 'a stream that only sends keep-alives' }, watchForReply(request, run))
     }
     return [{ label: 'only keep-alives', make }]
+  }),
+}
+
+/** Otherwise the code that runs when the last fallback fails is never run. */
+export const allProvidersDown: MoveDefinition = {
+  kind: 'outage',
+  needs: ['idle'],
+  on: onRequest((request, run) => {
+    const make = (): void => {
+      persist(run, { ...endlessRetries, next: () => serverError })
+      request.answer(serverError)
+    }
+    return allows(run, 'server') && !request.entry.isAside ? [{ label: 'every provider is down', make }] : []
   }),
 }
 
@@ -170,7 +184,7 @@ export const providerGoesDown: MoveDefinition = {
       persist(run, { ...endlessRetries, next })
       request.answer({
         apply: (plan) => withOwnMarks(plan, request),
-        note: { telling: 'and then its provider goes down' },
+        note: { telling: "with its provider's own reasoning and ids, and then that provider goes down" },
       })
     }
     return [{ label: 'provider goes down next', make }]

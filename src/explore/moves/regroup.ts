@@ -38,6 +38,10 @@ export const twoTurnsAtOnce: MoveDefinition = {
     const later = next.reply.slots
     if (request.slots.length === 0 || later.length === 0 || !next.reply.whole) return []
     if (![...request.slots, ...later].every(({ name }) => state.wrapped.has(name))) return []
+    // A wrapped tool is told no id, so equal calls of two steps could not be told apart.
+    const own = callsIn(request.plan)
+    if (callsIn(next.reply.plan).some(({ name, args }) => own.some((call) => call.name === name && call.args === args)))
+      return []
     const make = (): void => {
       state.frozen ??= 'orders'
       const plan = { ...request.plan, body: [...blocksOf(request.plan), ...callsIn(next.reply.plan)] }

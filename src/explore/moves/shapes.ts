@@ -117,6 +117,16 @@ function reasoning(protocols: Shape['protocols'], sentBy: string, asks: (request
 /** In the order in which they are tried. */
 export const shapes: readonly Shape[] = [
   {
+    label: 'text beside calls',
+    protocols: [...wires, 'model'],
+    applies: (occasion) => maySpeak(occasion) && !has(occasion, 'text'),
+    telling: 'after a line of text',
+    sentBy: 'Claude, DeepSeek, Mistral and most other models',
+    adds: ({ plan }) => addedText(plan),
+    apply: withText,
+  },
+  // A shape that includes another comes after it, so that the simpler one is blamed.
+  {
     label: 'split bytes',
     protocols: wires,
     applies: () => true,
@@ -125,15 +135,6 @@ export const shapes: readonly Shape[] = [
     wire: 'split-bytes',
     adds: textToSplit,
     apply: (plan, occasion) => (textToSplit(occasion) ? withText(plan) : plan),
-  },
-  {
-    label: 'text beside calls',
-    protocols: [...wires, 'model'],
-    applies: (occasion) => maySpeak(occasion) && !has(occasion, 'text'),
-    telling: 'after a line of text',
-    sentBy: 'Claude, DeepSeek, Mistral and most other models',
-    adds: ({ plan }) => addedText(plan),
-    apply: withText,
   },
   reasoning(['chat', 'model'], 'DeepSeek and llama.cpp', () => true),
   reasoning(['responses'], "OpenAI's reasoning models", ({ model = '' }) => /^(o\d|gpt-5)(?!.*chat)/.test(model)),
@@ -240,6 +241,15 @@ export const shapes: readonly Shape[] = [
     applies: ({ calls }) => calls.length > 0 && calls.every(({ id }) => id === ''),
     telling: 'under long ids with punctuation',
     sentBy: 'OpenRouter and Kimi',
+    wire: 'long-ids',
+    apply: withLongIds,
+  },
+  {
+    label: 'long ids',
+    protocols: ['responses'],
+    applies: ({ calls }) => calls.length > 0 && calls.every(({ id }) => id === ''),
+    telling: 'under long ids with punctuation',
+    sentBy: 'gateways such as LiteLLM, which pass on the ids of a model like Kimi',
     wire: 'long-ids',
     apply: withLongIds,
   },

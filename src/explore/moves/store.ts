@@ -24,6 +24,21 @@ export const writeFails: MoveDefinition = {
   },
 }
 
+/** A file, unlike a database, may be left with half of a line. */
+export const writeIsTorn: MoveDefinition = {
+  kind: 'store-fault',
+  needs: ['writes', 'resume'],
+  on(operation, { user }) {
+    if (operation.type !== 'write' || !operation.tear) return []
+    const act = (): void => user.crash(`when ${operation.method} has written half of its line`)
+    const make = (): void => {
+      operation.tear?.()
+      operation.decide({ type: 'run, then', act })
+    }
+    return [{ label: 'torn, then crash', make }]
+  },
+}
+
 /** A write that the agent has not waited for is overtaken by later work, and then the process dies without it. */
 export const writeIsOvertaken: MoveDefinition = {
   kind: 'store-fault',

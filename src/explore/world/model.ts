@@ -303,7 +303,9 @@ export class WorldModel implements Responder {
     const body = plan.body.map((block) => {
       if (block.type !== 'call') return block
       const args = rewrite(block.args)
-      return args === block.args ? block : { ...block, args, pieces: [args] }
+      return args === block.args
+        ? block
+        : { ...block, args, pieces: args.endsWith(' ') ? [args.slice(0, -1), ' '] : [args] }
     })
     return { ...plan, body }
   }

@@ -35,7 +35,7 @@ export type Work =
       signal?: AbortSignal
       transport?: ToolUse['transport']
     }
-  | { type: 'write'; method: string; hasLanded: boolean }
+  | { type: 'write'; method: string; hasLanded: boolean; tear?(): void }
 
 /** Run the work and report it with `end`, or else give the agent `instead`. */
 export type Permission = { end(outcome: Settled): Promise<Settled> } | { instead: Promise<Settled> }
@@ -194,7 +194,7 @@ export class WorldPort {
     return { instead: end({ value: usual ?? 'Done.' }) }
   }
 
-  #beginWrite({ method, hasLanded }: Extract<Work, { type: 'write' }>): Promise<Permission> {
+  #beginWrite({ method, hasLanded, tear }: Extract<Work, { type: 'write' }>): Promise<Permission> {
     return new Promise((resolve) => {
       const decide = (fate: Fate): void => {
         const end = (outcome: Settled): Promise<Settled> => this.#heard(outcome, fate)
@@ -210,6 +210,7 @@ export class WorldPort {
         moment,
         method,
         hasLanded,
+        tear,
         decide,
         proceed,
       })

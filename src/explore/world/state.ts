@@ -81,8 +81,8 @@ export type Operation = Waiting &
     | { type: 'tool'; use: ToolUse; decide(fate: Fate): void }
     /** `repeat` delivers the answer a second time, if the agent has said where. */
     | { type: 'approval'; label: string; wasDenied: boolean; deny(): void; fail(error: Error): void; repeat?(): void }
-    /** `hasLanded` if the write was seen only once it had been made. */
-    | { type: 'write'; method: string; hasLanded: boolean; decide(fate: Fate): void }
+    /** `hasLanded` if the write was seen only once it had been made. `tear` halves the line that it is to append. */
+    | { type: 'write'; method: string; hasLanded: boolean; tear?(): void; decide(fate: Fate): void }
   )
 
 /** Nothing overtakes what is ranked below `request`, so those have no orders. */

@@ -155,6 +155,14 @@ class Task {
   }
 }
 
+/** Halves the line of JSON that a call is to append. A database's row has no line ending, and is written whole or not at all. */
+function tearOf(method: string, args: unknown[]): (() => void) | undefined {
+  const at = args.findLastIndex((arg) => typeof arg === 'string' && /[}\]]\r?\n$/.test(arg))
+  if (at < 0 || !/\.(append|write)\w*$/.test(method)) return undefined
+  const line = [...(args[at] as string)]
+  return () => args.splice(at, 1, line.slice(0, line.length / 2).join(''))
+}
+
 class StoreProxy {
   readonly #key: string
   readonly #reads: readonly string[]
@@ -242,7 +250,7 @@ class StoreProxy {
       if (types.isPromise(result)) void task.run(() => result)
       return result
     }
-    if (isAsync) return this.#perform(method, call, 'call', task)
+    if (isAsync) return this.#perform(method, call, 'call', task, tearOf(method, given))
     if (phase() === 'dead') return undefined
     const result = inStore(call)
     if (types.isPromise(result) && Object.getPrototypeOf(result).constructor.name === 'Promise') {
@@ -267,6 +275,7 @@ class StoreProxy {
     work: () => unknown,
     kind: 'call' | 'builder' | 'landed',
     task = this.#taskOf(method),
+    tear?: () => void,
   ): Promise<unknown> {
     const { world, phase, inStore } = this.#setting
     if (phase() === 'dead') return never
@@ -274,7 +283,7 @@ class StoreProxy {
     let outcome: Settled
     if (this.#isRead(method, kind === 'builder') || phase() === 'closing') outcome = await run()
     else {
-      const permission = await world.begin({ type: 'write', method, hasLanded: kind === 'landed' })
+      const permission = await world.begin({ type: 'write', method, hasLanded: kind === 'landed', tear })
       outcome = await ('end' in permission ? permission.end(await run()) : permission.instead)
     }
     if (phase() === 'dead') return never

@@ -100,7 +100,8 @@ export class InProcessInstance implements Instance {
             params,
             readOnly,
             key: idempotencyKey?.(...params),
-            signal: signalIn(params),
+            // Where a framework hands its tools no signal, they take that of `send` from a closure.
+            signal: signalIn(params) ?? (/signal/i.test(String(fn)) ? this.#aborter.signal : undefined),
           })
           const run = (): Promise<Settled> => this.#runTool(name, () => fn(...params))
           const { value, error } = await ('end' in permission ? permission.end(await run()) : permission.instead)
