@@ -1,14 +1,14 @@
-import os
-import shlex
 from pathlib import Path
 
 import pytest
+
+from tableread._engine import engine_command
 
 
 @pytest.fixture
 def command():
     """The words that run the server under test."""
-    return shlex.split(os.environ["TABLEREAD_COMMAND"])
+    return engine_command()
 
 
 @pytest.fixture

@@ -44,30 +44,27 @@ def install(folder: Path, words):
     (folder / "tableread").chmod(0o755)
 
 
-@pytest.mark.parametrize("place", ["node_modules", "PATH", "setting"])
-def test_where_the_command_is_found(run, pytester, monkeypatch, command, place):
-    monkeypatch.delenv("TABLEREAD_COMMAND")
-    folder = pytester.path / ("node_modules/.bin" if place == "node_modules" else "my tools")
-    install(folder, command)
-    if place == "PATH":
-        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
-    if place == "setting":
-        pytester.makepyprojecttoml("""tool.pytest.ini_options.tableread_command = '"my tools/tableread"'""")
-    if place == "node_modules":
-        monkeypatch.chdir(pytester.mkdir("backend"))
+@pytest.mark.parametrize(
+    ("folder", "setting"), [("node_modules/.bin", "tableread"), ("my tools", '"my tools/tableread"')]
+)
+def test_the_setting_names_another_engine(run, pytester, monkeypatch, command, folder, setting):
+    monkeypatch.delenv("TABLEREAD_COMMAND", raising=False)
+    install(pytester.path / folder, ["sh", "-c", 'touch used; exec "$@"', "sh", *command])
+    pytester.makepyprojecttoml(f"tool.pytest.ini_options.tableread_command = '{setting}'")
+    monkeypatch.chdir(pytester.mkdir("backend"))
     run(ONE_TEST, str(pytester.path / "test_agent.py")).assert_outcomes(passed=1)
+    assert (pytester.path / "used").exists()
 
 
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ("", "The tableread command is not on PATH*"),
         ("absent", "There is no program 'absent'*tableread_command*"),
         ("'open", "Cannot read the command*"),
         (f"{sys.executable} -c 'exit(\"Too old.\")'", "*did not start. It said: Too old."),
         (f"{sys.executable} other.py", "*is tableread 9.0.0, with version 2 of the control API*same release."),
     ],
-    ids=["missing", "misnamed", "unreadable", "crashing", "mismatched"],
+    ids=["misnamed", "unreadable", "crashing", "mismatched"],
 )
 def test_a_server_that_cannot_be_used_is_explained_once(run, pytester, monkeypatch, setting, message):
     pytester.makepyfile(other=OTHER_RELEASE)

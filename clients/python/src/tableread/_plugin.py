@@ -9,9 +9,10 @@ import pytest
 
 from ._bench import Bench, Session, release_gates, verify_at_end
 from ._control import send
+from ._engine import engine_command, search_path
 from ._errors import ServerError, VerifyError
 from ._secrets import DUMMY, replace_secrets, stop_real_keys
-from ._server import find_command, search_path, serving
+from ._server import serving
 
 NO_STEPS = b"[]"
 ALREADY_EXPLAINED = "The tableread server did not start. The first error says why."
@@ -27,7 +28,7 @@ stopped_names = pytest.StashKey[set[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("tableread_command", "the command that runs tableread, if it is not in node_modules or on PATH")
+    parser.addini("tableread_command", "a command that runs tableread, in place of this package's own engine")
     parser.addini("tableread_env", "secret variables that tests get as they are, and not as dummies", type="args")
     parser.addini(
         "tableread_shared_url",
@@ -39,10 +40,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def _start_server(config: pytest.Config) -> str:
     path = search_path([config.rootpath, config.invocation_params.dir])
-    setting = os.environ.get("TABLEREAD_COMMAND") or config.getini("tableread_command")
+    command = engine_command(config.getini("tableread_command"), config.rootpath, path)
     stack = ExitStack()
     config.add_cleanup(stack.close)
-    return stack.enter_context(serving(find_command(setting, config.rootpath, path), config.rootpath, path))
+    return stack.enter_context(serving(command, config.rootpath, path))
 
 
 def _passed_names(config: pytest.Config) -> list[str]:
