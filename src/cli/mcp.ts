@@ -13,12 +13,14 @@ async function standInFor(file: string): Promise<typeof fetch> {
   const { Desk } = await import('../bench/server/desk.ts')
   const { fetchOver } = await import('../bench/server/fetch-front.ts')
   const { loadProtocol } = await import('../bench/mcp/stand-in.ts')
+  const { callRetention } = await import('../bench/server/retention.ts')
   const script = compile(await loadScript(file))
   if (script.tools.size === 0)
     throw new UsageError(`${excerpt(file)} has no tools. Add tools: { NAME: { description, input, result } }.`)
-  await loadProtocol()
   const desk = new Desk(new Stage(script))
-  desk.forgetOldCalls()
+  // Now, so that what is piped in does not wait for it.
+  await loadProtocol()
+  desk.standIn.onSettled = callRetention()
   return fetchOver(desk.handle)
 }
 

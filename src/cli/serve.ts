@@ -2,7 +2,8 @@ import { once } from 'node:events'
 import { finished } from 'node:stream/promises'
 import { setFlagsFromString } from 'node:v8'
 import type { Command } from 'commander'
-import type { CapturedRequest } from '../bench/script/request.ts'
+import type { ToolCall } from '../bench/script/tools.ts'
+import { masker } from '../secrets/masker.ts'
 import { excerpt, messageOf, plural } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
 import { examples, parsePort } from './options.ts'
@@ -24,6 +25,10 @@ function cannotListen(error: NodeJS.ErrnoException, { port, host }: ServeOptions
   throw new UsageError(`Cannot listen on ${excerpt(host)}:${port}: ${reason}.`)
 }
 
+function callLineOf({ number, name, outcome, result = '' }: ToolCall): string {
+  return `Tool call ${number} (${excerpt(name)}) ${outcome}${outcome === 'answered' ? '' : `: ${excerpt(masker().text(result), 200)}`}`
+}
+
 async function serve(file: string | undefined, options: ServeOptions): Promise<void> {
   const { loadScript } = await import('../bench/script/load.ts')
   const { problemsOf } = await import('../bench/script/verify.ts')
@@ -35,8 +40,9 @@ async function serve(file: string | undefined, options: ServeOptions): Promise<v
   if (options.host.trim() === '') throw new UsageError('--host is empty. Leave it out to listen on loopback.')
   // Left alone, V8 lets the requests that were forgotten pile up to three times those that are kept.
   setFlagsFromString('--heap-growing-percent=30')
-  const sessions = new Sessions((id: string, request: CapturedRequest): void => {
-    console.error(`${id === fileSessionId ? '' : `[${id.slice(0, 8)}] `}${logLineOf(request)}`)
+  const sessions = new Sessions((id, settled): void => {
+    const line = 'args' in settled ? callLineOf(settled) : logLineOf(settled)
+    console.error(`${id === fileSessionId ? '' : `[${id.slice(0, 8)}] `}${line}`)
   })
   const firstStage = file === undefined ? undefined : sessions.open(await loadScript(file), fileSessionId).stage
   const stops: Promise<unknown>[] = [once(interruption(), 'abort')]

@@ -1,8 +1,10 @@
 """The fixture's own methods."""
 
 import asyncio
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from urllib.request import Request, urlopen
 
 import openai
 import pytest
@@ -164,3 +166,12 @@ def test_a_proxy_is_bypassed(request, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "corp.test")
     tableread = request.getfixturevalue("tableread")
     assert os.environ["no_proxy"] == tableread.env["NO_PROXY"] == "corp.test,127.0.0.1"
+
+
+def test_the_tools_are_served_over_mcp(tableread):
+    tableread.script({"steps": [], "tools": {"refund": {"result": "Refunded."}}, "expect": {"toolCalls": {"refund": 1}}})
+    assert os.environ["TABLEREAD_MCP_URL"] == tableread.mcp_url
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "refund"}}
+    headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+    with urlopen(Request(tableread.mcp_url, json.dumps(message).encode(), headers)) as response:
+        assert json.load(response)["result"]["content"] == [{"type": "text", "text": "Refunded."}]

@@ -4,8 +4,10 @@ import { compile } from '../script/compile.ts'
 import type { Script } from '../script/format.ts'
 import type { CapturedRequest } from '../script/request.ts'
 import { Stage } from '../script/stage.ts'
+import type { ToolCall } from '../script/tools.ts'
 import { ControlError } from './control-error.ts'
 import { Desk } from './desk.ts'
+import { callRetention } from './retention.ts'
 
 export const maxSessions = 1000
 /** The session of the script that `serve` was started with. */
@@ -20,11 +22,14 @@ export interface Session {
   isPosted: boolean
 }
 
+/** Told of each request, and each call of a script's tool, as it gets its outcome. */
+type OnSettled = (id: string, settled: CapturedRequest | ToolCall) => void
+
 export class Sessions {
   readonly #open = new Map<string, Session>()
-  readonly #onSettled: (id: string, request: CapturedRequest) => void
+  readonly #onSettled: OnSettled
 
-  constructor(onSettled: (id: string, request: CapturedRequest) => void = () => {}) {
+  constructor(onSettled: OnSettled = () => {}) {
     this.#onSettled = onSettled
   }
 
@@ -39,7 +44,11 @@ export class Sessions {
       this.#onSettled(id, request)
       session.desk.retain(request)
     }
-    session.desk.forgetOldCalls()
+    const retainCall = callRetention()
+    session.desk.standIn.onSettled = (call) => {
+      this.#onSettled(id, call)
+      retainCall(call)
+    }
     this.#open.set(id, session)
     return session
   }

@@ -19,7 +19,7 @@ import { BadBody, bodyText, parseBody, tooLarge } from './body.ts'
 import type { Connection, Incoming } from './connection.ts'
 import { embeddingsAnswer } from './embeddings.ts'
 import { isForMcp, serveMcp } from './mcp-front.ts'
-import { callRetention, Retention } from './retention.ts'
+import { Retention } from './retention.ts'
 import { type Route, routeOf } from './routes.ts'
 import { countBody, modelsBody } from './side-routes.ts'
 
@@ -89,8 +89,8 @@ function openRequest(route: Pick<Envelope, 'model' | 'framing'>, incoming: Incom
 export class Desk {
   /** Called as each request for a reply gets its outcome. */
   onSettled: ((request: Entry) => void) | undefined
+  readonly standIn: StandIn
   readonly #stage: Stage
-  readonly #standIn: StandIn
   readonly #codecs: Partial<Record<Protocol, Codec>> = {}
   readonly #open = new Set<Connection>()
   #retention: Retention | undefined
@@ -98,7 +98,7 @@ export class Desk {
 
   constructor(stage: Stage) {
     this.#stage = stage
-    this.#standIn = new StandIn(stage)
+    this.standIn = new StandIn(stage)
   }
 
   /** `runner` takes the calls of the script's tools. */
@@ -106,7 +106,7 @@ export class Desk {
     if (this.#closed) return connection.hangUp()
     if (isForMcp(incoming.target)) {
       this.#open.add(connection)
-      return serveMcp(this.#standIn, incoming, connection, runner).finally(() => this.#open.delete(connection))
+      return serveMcp(this.standIn, incoming, connection, runner).finally(() => this.#open.delete(connection))
     }
     const route = routeOf(incoming.method, incoming.target, incoming.headers)
     if (route.kind !== 'reply') {
@@ -145,11 +145,6 @@ export class Desk {
       for (const codec of Object.values(this.#codecs)) codec.forget?.(number)
     })
     this.#retention.keep(entry)
-  }
-
-  /** The same for the calls of the script's tools, from now on. */
-  forgetOldCalls(): void {
-    this.#standIn.onSettled = callRetention()
   }
 
   /** Breaks the connections that are held or stalled, and any that come later. */
