@@ -22,7 +22,12 @@ function agentThat(connects: 'once' | 'for each message') {
         shop = new MCPServerStreamableHttp({ name: 'shop', url: world.mcpURL })
         await shop.connect()
       }
-      const agent = new Agent({ name: 'Support', model, mcpServers: [shop], mcpConfig: { includeServerInToolNames: true } })
+      const agent = new Agent({
+        name: 'Support',
+        model,
+        mcpServers: [shop],
+        mcpConfig: { includeServerInToolNames: true },
+      })
       await runner.run(agent, message, { session, signal })
     }
   }

@@ -39,29 +39,45 @@ for (;;) {
 }`
 const files = { 's.yaml': script, 'agent.mjs': agent }
 
-test.each(['http', 'stdio'])('run serves the tools on %s, and its transcript has the calls and still opens', async (how) => {
-  const cwd = workspace(files)
-  const ran = await tableread(['run', 's.yaml', '--transcript', 't.json', '--', process.execPath, 'agent.mjs', how], cwd)
-  expect(ran).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('Tool refund ran 1 time') })
-  const time = expect.any(Number)
-  expect(JSON.parse(readFileSync(join(cwd, 't.json'), 'utf8'))).toMatchObject({
-    version: 1,
-    toolCalls: [{ name: 'refund', args: { order: 'A1' }, result: 'Refunded.', afterRequest: 1, startedAt: time, endedAt: time }],
-  })
-  expect(await tableread(['timeline', 't.json'], cwd)).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('shop_refund') })
-}, 60_000)
+test.each(['http', 'stdio'])(
+  'run serves the tools on %s, and its transcript has the calls and still opens',
+  async (how) => {
+    const cwd = workspace(files)
+    const ran = await tableread(
+      ['run', 's.yaml', '--transcript', 't.json', '--', process.execPath, 'agent.mjs', how],
+      cwd,
+    )
+    expect(ran).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('Tool refund ran 1 time') })
+    const time = expect.any(Number)
+    expect(JSON.parse(readFileSync(join(cwd, 't.json'), 'utf8'))).toMatchObject({
+      version: 1,
+      toolCalls: [
+        { name: 'refund', args: { order: 'A1' }, result: 'Refunded.', afterRequest: 1, startedAt: time, endedAt: time },
+      ],
+    })
+    expect(await tableread(['timeline', 't.json'], cwd)).toMatchObject({
+      exitCode: 0,
+      stdout: expect.stringContaining('shop_refund'),
+    })
+  },
+  60_000,
+)
 
 test.each([
   ['http', 'server dies after', 1],
   ['stdio', 'server dies after', 1],
   // The relay outlives this, so the agent sees an error and no closed connection.
   ['stdio', 'reply lost', 0],
-])('explore of a command on %s: after "%s" it exits with %d', async (how, label, exitCode) => {
-  const args = ['explore', 's.yaml', '--replay', JSON.stringify([`tool refund: ${label}`]), '--', process.execPath, 'agent.mjs', how]
-  const { stdout, stderr, ...ended } = await tableread(args, workspace(files))
-  expect(ended.exitCode, stdout + stderr).toBe(exitCode)
-  expect(stdout.includes('refund took effect twice')).toBe(exitCode === 1)
-}, 120_000)
+])(
+  'explore of a command on %s: after "%s" it exits with %d',
+  async (how, label, exitCode) => {
+    const args = ['explore', 's.yaml', '--replay', `tool refund: ${label}`, '--', process.execPath, 'agent.mjs', how]
+    const { stdout, stderr, ...ended } = await tableread(args, workspace(files))
+    expect(ended.exitCode, stdout + stderr).toBe(exitCode)
+    expect(stdout.includes('refund took effect twice')).toBe(exitCode === 1)
+  },
+  120_000,
+)
 
 test('each session of serve has its own tools and calls', async () => {
   const server = tableread(['serve'])
@@ -79,7 +95,9 @@ test('each session of serve has its own tools and calls', async () => {
 }, 60_000)
 
 test('mcp serves a file by itself, keeps stdout for the protocol, and ends with stdin', async () => {
-  const cwd = workspace({ 's.mjs': "console.log('Loading.'); export default { steps: [], tools: { look: { result: 'Here.' } } }" })
+  const cwd = workspace({
+    's.mjs': "console.log('Loading.'); export default { steps: [], tools: { look: { result: 'Here.' } } }",
+  })
   const input = `${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'look' } })}\r\n`
   const { stdout } = await execa(process.execPath, [bin, 'mcp', 's.mjs'], { cwd, input, extendEnv: false })
   expect(JSON.parse(stdout)).toMatchObject({ id: 1, result: { content: [{ text: 'Here.' }] } })

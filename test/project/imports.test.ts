@@ -55,8 +55,9 @@ async function loadedBy(code: string): Promise<string[]> {
   return stdout
 }
 
-test('importing tableread loads no database, telemetry, YAML parser or test runner', async () => {
-  const heavy = /^(?:node:sqlite|node:test|better-sqlite3|pg|pg-boss|postgres|@opentelemetry|yaml|@?vitest)(?:\/|$)/
+test('importing tableread loads no database, telemetry, MCP SDK, YAML parser or test runner', async () => {
+  const heavy =
+    /^(?:node:sqlite|node:test|better-sqlite3|pg|pg-boss|postgres|@opentelemetry|@modelcontextprotocol|yaml|@?vitest)(?:\/|$)/
   const heavyIn = async (code) => (await loadedBy(code)).filter((name) => heavy.test(name))
   expect(await heavyIn("(await import('tableread')).mockProvider(['Hi'])")).toEqual([])
   expect(
