@@ -63,18 +63,20 @@ test.each(['http', 'stdio'])(
   60_000,
 )
 
+// Each fault is tried once. Only those after the effect make a retry repeat it, and the relay outlives a lost reply.
 test.each([
-  ['http', 'server dies after', 1],
-  ['stdio', 'server dies after', 1],
-  // The relay outlives this, so the agent sees an error and no closed connection.
-  ['stdio', 'reply lost', 0],
+  ['http', 7, 'tool refund: reply lost'],
+  ['stdio', 5, 'tool refund: server dies after'],
 ])(
-  'explore of a command on %s: after "%s" it exits with %d',
-  async (how, label, exitCode) => {
-    const args = ['explore', 's.yaml', '--replay', `tool refund: ${label}`, '--', process.execPath, 'agent.mjs', how]
-    const { stdout, stderr, ...ended } = await tableread(args, workspace(files))
-    expect(ended.exitCode, stdout + stderr).toBe(exitCode)
-    expect(stdout.includes('refund took effect twice')).toBe(exitCode === 1)
+  'explore of a command on %s plays at least %d runs, and finds the retry after "%s"',
+  async (how, runs, label) => {
+    const args = ['explore', 's.yaml', '--inject', 'tool-fault', '--json', '--', process.execPath, 'agent.mjs', how]
+    const { stdout, exitCode } = await tableread(args, workspace(files), { TMPDIR: workspace() })
+    expect(exitCode).toBe(1)
+    const { failures, coverage, ...report } = JSON.parse(stdout)
+    expect(failures).toMatchObject([{ message: 'refund took effect twice.', replay: [label] }])
+    expect(coverage.tools).toEqual(['refund'])
+    expect(report.runs).toBeGreaterThanOrEqual(runs)
   },
   120_000,
 )

@@ -169,7 +169,9 @@ def test_a_proxy_is_bypassed(request, monkeypatch):
 
 
 def test_the_tools_are_served_over_mcp(tableread):
-    tableread.script({"steps": [], "tools": {"refund": {"result": "Refunded."}}, "expect": {"toolCalls": {"refund": 1}}})
+    tableread.script(
+        {"steps": [], "tools": {"refund": {"result": "Refunded."}}, "expect": {"toolCalls": {"refund": 1}}}
+    )
     assert os.environ["TABLEREAD_MCP_URL"] == tableread.mcp_url
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "refund"}}
     headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
