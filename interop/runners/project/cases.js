@@ -18,6 +18,7 @@ export function agent({ careless, client, beforeTool } = {}) {
     const messages = []
     return async (content, { signal }) => {
       messages.push({ role: 'user', content })
+      const cancelled = new Promise((resolve) => signal.addEventListener('abort', () => resolve('Cancelled.')))
       for (;;) {
         const stream = completions.stream({ model: 'gpt-5', messages, tools }, { signal })
         const [{ message, finish_reason }] = (await stream.finalChatCompletion()).choices
@@ -27,7 +28,8 @@ export function agent({ careless, client, beforeTool } = {}) {
         if (calls.length === 0) return
         const answer = async ({ id, function: { name } }) => {
           await beforeTool?.(name)
-          const result = signal.aborted ? 'Cancelled.' : await (careless ? run[name]({}) : run[name]({}).catch(String))
+          const start = () => (careless ? run[name]({}) : run[name]({}).catch(String))
+          const result = signal.aborted ? 'Cancelled.' : await Promise.race([start(), cancelled])
           return { role: 'tool', tool_call_id: id, content: result }
         }
         messages.push(...(await Promise.all(calls.map(answer))))
