@@ -1,5 +1,7 @@
 // What a search gives back, on every host, and the names that it is given in.
 
+import type { ScriptObject } from '../bench/script/format.ts'
+
 export const lawNames = [
   'whole-arguments',
   'paired-history',
@@ -108,6 +110,8 @@ export interface Report {
   advice: Finding[]
   coverage: Coverage
   unchecked: Gap[]
+  /** The script, if it was made up. */
+  script?: ScriptObject
   /** Why the search is inconclusive. */
   doubt?: Doubt & Told
 }

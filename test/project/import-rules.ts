@@ -23,7 +23,10 @@ const rules: Record<string, { ours: string[]; outside?: string[] }> = {
   'probe/': { ours: ['secrets/', 'model/', 'text/', 'schema/', 'judge/', 'providers/'] },
   'explore/': { ours: ['model/', 'text/', 'secrets/', 'process/', 'bench/'] },
   // Laws are pure functions of the ledger, and moves know no host.
-  'explore/laws/': { ours: ['model/', 'text/', 'bench/script/', 'explore/report.ts', 'explore/world/'], outside: [] },
+  'explore/laws/': {
+    ours: ['model/', 'text/', 'bench/script/', 'explore/report.ts', 'explore/world/'],
+    outside: ['node:util'],
+  },
   'explore/moves/': { ours: ['model/', 'text/', 'bench/', 'explore/report.ts', 'explore/world/'], outside: [] },
   'cli/': { ours: [''] },
   'eval/': { ours: [''] },

@@ -25,18 +25,21 @@ export class ScriptFile {
   #path: string
 
   /** Checks the path at once, so that nothing is recorded in vain. `source` says where the steps came from. */
-  constructor(path: string, source: string, { force = false }) {
+  constructor(path: string, source: string, { force = false, option = '--out', mayForce = true }) {
     this.#name = printable(path)
     this.#source = source
     this.#path = resolve(path)
     if (/\.[cm]?[jt]s$/i.test(path)) {
-      throw new ScriptError(`${this.#name} would be loaded as a module. Give --out a .yaml or .json file.`)
+      throw new ScriptError(`${this.#name} would be loaded as a module. Give ${option} a .yaml or .json file.`)
     }
     const existing = this.#attempt(() => statSync(this.#path, { throwIfNoEntry: false }))
     if (/[/\\]$/.test(path) || (existing && !existing.isFile())) {
-      throw new ScriptError(`"${this.#name}" is not a file. Give --out a name such as script.yaml.`)
+      throw new ScriptError(`"${this.#name}" is not a file. Give ${option} a name such as script.yaml.`)
     }
-    if (existing && !force) throw new ScriptError(`${this.#name} exists. Add --force to replace it.`)
+    const cure = mayForce
+      ? 'Add --force to replace it.'
+      : `Search with it as the script, or give ${option} another name.`
+    if (existing && !force) throw new ScriptError(`${this.#name} exists. ${cure}`)
     this.#attempt(() => {
       if (existing) this.#path = realpathSync(path)
       mkdirSync(dirname(this.#path), { recursive: true })

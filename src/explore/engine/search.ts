@@ -52,6 +52,8 @@ export interface SearchOptions extends Rules, Demands {
 export interface SearchResult {
   report: Report
   isUncarried: boolean
+  /** The undisturbed run. */
+  calm: PlayedRun
 }
 
 /** An undisturbed run may be long. A disturbed one is a loop if it is much longer. */
@@ -348,7 +350,7 @@ class Search {
       unchecked: [...(shortfall ? [shortfall] : []), ...gaps].map(({ what, why, cure }) => ({ what, why, cure })),
       ...(doubt && { doubt }),
     }
-    return { report: masker().data(report), isUncarried: this.#isUncarried }
+    return { report: masker().data(report), isUncarried: this.#isUncarried, calm }
   }
 }
 

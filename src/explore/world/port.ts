@@ -115,6 +115,7 @@ export class WorldPort {
 
   /** The host will tell when this tool starts and ends. */
   wrap(name: string): void {
+    this.#state.wrappedByAgent.add(name)
     this.#state.wrapped.add(name)
   }
 
@@ -122,7 +123,7 @@ export class WorldPort {
   serve(names: Iterable<string>, runner: Runner): void {
     this.#runner = runner
     for (const name of names) {
-      this.wrap(name)
+      this.#state.wrapped.add(name)
       this.#state.served.add(name)
     }
   }

@@ -98,6 +98,8 @@ export class RunState {
   readonly wrapped = new Set<string>()
   /** Those of them that are the script's own, and are reached over MCP. */
   readonly served = new Set<string>()
+  /** And those that the agent has wrapped itself. */
+  readonly wrappedByAgent = new Set<string>()
   /** Calls of wrapped tools that came whole, and have been neither started nor asked about. */
   readonly awaited = new Set<SentCall>()
   /** In their natural order. */

@@ -64,8 +64,15 @@ export interface World {
 }
 
 export interface ExploreOptions {
-  /** The happy path. If it has steps left when the agent has answered, the explorer sends another message. */
-  script: Script
+  /**
+   * The happy path. If it has steps left when the agent has answered, the explorer sends another message.
+   * If it is left out, one is made up from the agent's first request.
+   */
+  script?: Script
+  /** With no `script`: tools that made-up calls may run, besides those that are wrapped. */
+  tools?: readonly string[]
+  /** With no `script`: a new YAML or JSON file for the one that is made up. */
+  saveScript?: string
   /** Builds the agent anew, for each run and after each crash. */
   agent(world: World): Agent | PromiseLike<Agent>
   /** The first message. */

@@ -151,7 +151,7 @@ export class InProcessHost implements Host {
 
   gaps(): (Gap & { hidesOrders?: boolean })[] {
     const { background, synchronous } = this.#knowledge
-    const { script } = this.#options
+    const { script = [] } = this.#options
     const gaps: (Gap & { hidesOrders?: boolean })[] = []
     if (this.#triesCrashes && synchronous.size > 0) {
       gaps.push({

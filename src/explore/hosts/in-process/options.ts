@@ -4,7 +4,19 @@ import type { Ability } from '../../world/host.ts'
 import type { Agent, AgentMembers, ExploreOptions } from './api.ts'
 
 const optionNames = [
-  ...['script', 'agent', 'input', 'inject', 'disruptions', 'maxRuns', 'maxSeconds', 'signal', 'seed'],
+  ...[
+    'script',
+    'tools',
+    'saveScript',
+    'agent',
+    'input',
+    'inject',
+    'disruptions',
+    'maxRuns',
+    'maxSeconds',
+    'signal',
+    'seed',
+  ],
   ...['needsApproval', 'readOnly', 'waive', 'check', 'replay'],
 ]
 
@@ -30,15 +42,23 @@ function demandStrings(list: unknown, name: string): void {
 
 export function checkOptions(options: ExploreOptions): void {
   if (typeof options?.agent !== 'function')
-    throw new TypeError('explore needs { script, agent }, where agent is (world) => agent.')
+    throw new TypeError('explore needs { agent }, where agent is (world) => agent.')
   if (options.agent.length > 1)
     throw new TypeError(
       '"agent" builds the agent, as (world) => (input, { signal }) => Promise. It is not the agent itself.',
     )
   demandKnown(Object.keys(options), optionNames, 'option')
+  demandType(options.saveScript, 'string', '"saveScript"')
+  // A script that failed to load must not turn into a search of something else.
+  if ('script' in options && options.script === undefined)
+    throw new TypeError('"script" is undefined. Leave it out to have one made up.')
+  if (options.script !== undefined && (options.tools ?? options.saveScript) !== undefined)
+    throw new TypeError(
+      '"tools" and "saveScript" are for a search with no "script". A written script may call any tool.',
+    )
   demandType(options.input, 'string', '"input"')
   demandType(options.check, 'function', '"check"')
-  for (const name of ['inject', 'waive', 'needsApproval', 'readOnly', 'replay'] as const)
+  for (const name of ['inject', 'waive', 'needsApproval', 'readOnly', 'replay', 'tools'] as const)
     demandStrings(options[name], name)
   if (options.signal !== undefined && typeof options.signal?.aborted !== 'boolean')
     throw new TypeError('"signal" must be an AbortSignal.')

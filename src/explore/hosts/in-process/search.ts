@@ -1,4 +1,5 @@
 import { compile } from '../../../bench/script/compile.ts'
+import type { Script } from '../../../bench/script/format.ts'
 import { type Progress, type SearchResult, search } from '../../engine/search.ts'
 import type { Demands } from '../../engine/survey.ts'
 import type { ExploreOptions } from './api.ts'
@@ -15,21 +16,44 @@ export interface Extras extends Demands {
   progress?: Progress
 }
 
+function searchScript(script: Script, options: ExploreOptions, extras: Extras): Promise<SearchResult> {
+  const { input = 'Please help me.', disruptions = 1, maxRuns = 5000, seed = 1 } = options
+  const { needsApproval = [], readOnly = [], waive = [] } = options
+  const { owner, signals = [], ...rest } = extras
+  const signal = AbortSignal.any([...signals, ...(options.signal ? [options.signal] : [])])
+  const settings = {
+    input,
+    disruptions,
+    maxRuns,
+    seed,
+    needsApproval,
+    readOnly,
+    waive,
+    signal,
+    script: compile(script, owner),
+  }
+  const release = holdGlobals()
+  return search(new InProcessHost(options), { ...options, ...rest, ...settings, jobs: 1, sparedLanes: [] }).finally(
+    release,
+  )
+}
+
+function spell(option: string, values: readonly string[]): string {
+  if (values.length === 0) return `"${option}"`
+  const quoted = values.map((value) => `'${value}'`).join(', ')
+  return `${option}: ${option === 'tools' ? `[${quoted}]` : quoted}`
+}
+
 /** Fills in the defaults, and searches with the globals held. It gives the report whatever that holds. */
 export function searchInProcess(options: ExploreOptions, extras: Extras = {}): Promise<SearchResult> {
   return outside(async () => {
     checkOptions(options)
-    const { input = 'Please help me.', disruptions = 1, maxRuns = 5000, seed = 1 } = options
-    const { needsApproval = [], readOnly = [], waive = [] } = options
-    const { owner, signals = [], ...rest } = extras
-    const script = compile(options.script, owner)
-    const signal = AbortSignal.any([...signals, ...(options.signal ? [options.signal] : [])])
-    const release = holdGlobals()
-    try {
-      const settings = { input, disruptions, maxRuns, seed, needsApproval, readOnly, waive, script, signal }
-      return await search(new InProcessHost(options), { ...options, ...rest, ...settings, jobs: 1, sparedLanes: [] })
-    } finally {
-      release()
-    }
+    if (options.script !== undefined) return searchScript(options.script, options, extras)
+    const { lookOnly, searchWithNoScript } = await import('../../happy-path/search.ts')
+    const play = (script: Script, isFirstLook: boolean): Promise<SearchResult> =>
+      isFirstLook
+        ? searchScript(script, { ...options, ...lookOnly }, { ...extras, needsWholeScript: false })
+        : searchScript(script, options, extras)
+    return searchWithNoScript(play, { ...options, spell })
   })
 }
