@@ -1,8 +1,7 @@
 // One careful streaming agent, for every host. A flaw, chosen by its name, breaks it in one place.
 // As a command, it takes the flaw as its argument, and each tool appends a line to a file of its own.
 import { appendFileSync } from 'node:fs'
-
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
+import { setTimeout as sleep } from 'node:timers/promises'
 
 async function readReply(response) {
   const reply = { text: '', calls: [] }
@@ -61,7 +60,7 @@ export function createAgent({ fetch, baseURL, tools, flaw }) {
     if (flaw === 'starts over after an error') messages.length = start + 1
     if (flaw === 'asks for ever after a refused key' && error.status === 401) for (;;) await ask(signal).catch(() => {})
     if (error.status === 400 || error.status === 401) throw error
-    if (flaw !== 'retries at once' && error.waitMs) await sleep(error.waitMs)
+    if (flaw !== 'retries at once' && error.waitMs) await sleep(error.waitMs, undefined, { signal })
     if (flaw !== 'starts over when its retry fails too') return ask(signal)
     return ask(signal).catch(() => {
       // The words differ, so that this is a new request and an outage is over.
