@@ -1,18 +1,28 @@
 // Usage, after "npm run build": node scripts/explore-runtime.ts [complete] [wire] [seeded]
 import { cpus } from 'node:os'
 import { ExploreError, type ExploreOptions, explore } from 'tableread/explore'
-import { runtimeSearch, scripts, wires } from '../test/explore/runtime-searches.ts'
+import { duplicatesSearch, runtimeSearch, scripts, wires } from '../test/explore/runtime-searches.ts'
 
-const { 'three calls, three times': long, ...short } = scripts
-const whole = { disruptions: 2, maxRuns: Infinity }
+const sample = (disruptions: number, maxRuns: number): Partial<ExploreOptions> => ({ disruptions, maxRuns, seed: 1 })
 
 const groups: Record<string, [name: string, options: ExploreOptions][]> = {
-  complete: Object.entries(short).map(([name, script]) => [name, { ...runtimeSearch(script), ...whole }]),
+  complete: [
+    ...Object.entries(scripts).map(([name, script]): [string, ExploreOptions] => [
+      name,
+      { ...runtimeSearch(script), maxRuns: name.startsWith('three') ? 20_000 : Infinity },
+    ]),
+    ['parallel calls, duplicates on SQLite', duplicatesSearch(scripts['parallel calls'])],
+  ],
   wire: Object.entries(wires).map(([name, modelOf]) => [
     `parallel calls, over ${name}`,
-    { ...runtimeSearch(scripts['parallel calls'], modelOf), ...whole },
+    runtimeSearch(scripts['parallel calls'], modelOf),
   ]),
-  seeded: [['three calls, three times', { ...runtimeSearch(long), disruptions: 3, maxRuns: 100_000, seed: 1 }]],
+  seeded: [
+    ['one approval, two disruptions', { ...runtimeSearch(scripts['one approval']), ...sample(2, 50_000) }],
+    ['parallel calls, two disruptions', { ...runtimeSearch(scripts['parallel calls']), ...sample(2, 50_000) }],
+    ['two turns, two disruptions', { ...runtimeSearch(scripts['two turns']), ...sample(2, 50_000) }],
+    ['two exchanges, two disruptions', { ...runtimeSearch(scripts['two exchanges']), ...sample(2, 50_000) }],
+  ],
 }
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups)

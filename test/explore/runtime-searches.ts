@@ -1,10 +1,14 @@
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { createAnthropic } from '@ai-sdk/anthropic'
 import { createGoogleGenerativeAI } from '@ai-sdk/google'
 import { createOpenAI } from '@ai-sdk/openai'
 import { call, type Model, type Script } from 'tableread'
 import { fromAiSdk } from 'tableread/ai-sdk'
-import type { ExploreOptions, World } from 'tableread/explore'
+import type { Agent, ExploreOptions, World } from 'tableread/explore'
 import { tool } from 'tableread/runtime'
+import { sqliteStore } from 'tableread/sqlite'
 import { runtimeAgent } from './runtime-subject.ts'
 
 const input = { type: 'object' } as const
@@ -41,4 +45,16 @@ export function runtimeSearch(script: Script, modelOf = (world: World): Model =>
       },
     })
   return { script, agent, needsApproval: ['refund'] }
+}
+
+/** Two owners need a store that tells them apart, and a `memoryStore` does so only within one process. */
+export function duplicatesSearch(script: Script): ExploreOptions {
+  const { agent, ...rest } = runtimeSearch(script)
+  const onSqlite: ExploreOptions['agent'] = async (world) => {
+    const disk = world.durable('disk', () => ({ folder: mkdtempSync(join(tmpdir(), 'owners-')) }))
+    const store = world.durable('store', () => sqliteStore(join(disk.folder, 'runs.db')))
+    const close = () => store.close().finally(() => rmSync(disk.folder, { recursive: true, force: true }))
+    return { ...(await agent(world)), close } as Agent
+  }
+  return { ...rest, agent: onSqlite, inject: ['duplicate'] }
 }

@@ -22,7 +22,11 @@ export function runtimeAgent(world: World, options: RuntimeOptions): Agent {
   const open = (text?: string) => (opened ??= text ? runtime.start(text, { id: 'chat' }) : runtime.resume('chat'))
 
   async function send(text: string, { signal }: { signal: AbortSignal }): Promise<void> {
-    signal.addEventListener('abort', () => open().then((run) => run.cancel()))
+    signal.addEventListener('abort', () =>
+      open()
+        .then((run) => run.cancel())
+        .catch(() => {}),
+    )
     const run = await open(text)
     const history = await run.history()
     if (!history.some((item) => item.type === 'input' && item.content === text)) {

@@ -3,7 +3,6 @@
 // what it shows goes into the findings and the coverage. A run that cannot be trusted ends the search.
 
 import type { CompiledScript } from '../../bench/script/compile.ts'
-import { inPool } from '../../process/pool.ts'
 import { masker } from '../../secrets/masker.ts'
 import { didYouMean, excerpt, plural } from '../../text/words.ts'
 import { type Habits, habitsOf } from '../laws/habits.ts'
@@ -73,6 +72,10 @@ interface Ground {
 /** The request that the mock could not answer, because its protocol cannot carry the reply. */
 function uncarriedIn({ model }: PlayedRun): string | undefined {
   return model.stage.requests.find(({ outcome }) => outcome === 'unscripted')?.problem?.message
+}
+
+async function inTurn<Item>(items: Item[], _: number, work: (item: Item, at: number) => Promise<void>): Promise<void> {
+  for (const [at, item] of items.entries()) await work(item, at)
 }
 
 class Search {
@@ -192,6 +195,8 @@ class Search {
     for (const branch of branches) frontier.add(branch)
     // With the natural order, this one has each pair of calls in both orders.
     if (visits.some(({ waiting }) => waiting.length > 1)) frontier.add({ ...calmSchedule, isReversed: true })
+    // The pool's library is an ES module, which Jest would have to transform for a search in process.
+    const inPool = jobs > 1 ? (await import('../../process/pool.ts')).inPool : inTurn
     const played = new Map<string, Schedule[]>()
     for (let level = frontier.take(); level.length > 0 && !this.#mustStop(); level = frontier.take()) {
       const offered: Schedule[][] = []
