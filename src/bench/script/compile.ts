@@ -34,6 +34,7 @@ export interface CompiledLane {
 export interface CompiledScript {
   main: CompiledLane
   sideLanes: CompiledLane[]
+  embeddings: CompiledLane
   tools: Tools
   rulesOn: ReadonlySet<RuleName>
   contextWindow: number
@@ -89,7 +90,9 @@ function compileStep(step: Step, lane: string | undefined, path: ScriptPath, loc
     planFor: (request) => (compute ? planByFunction(compute, request) : plan),
     label() {
       const place = locate(path)
-      return `step ${number}${lane === undefined ? '' : ` of lane "${excerpt(lane)}"`}${place ? ` (${place})` : ''}`
+      const owner =
+        lane !== undefined ? ` of lane "${excerpt(lane)}"` : path[0] === 'embeddings' ? ' of "embeddings"' : ''
+      return `step ${number}${owner}${place ? ` (${place})` : ''}`
     },
   }
 }
@@ -146,6 +149,7 @@ export function compile(script: Script, owner: object = {}): CompiledScript {
   return {
     main: { follow, steps: compileSteps(whole.steps, undefined, isList ? [] : ['steps'], locate) },
     sideLanes,
+    embeddings: { follow: 'order', steps: compileSteps(whole.embeddings ?? [], undefined, ['embeddings'], locate) },
     tools: compileTools(whole, locate),
     rulesOn: new Set(ruleNames.filter((rule) => rule === 'request-shape' || (rules && rules[rule] !== false))),
     contextWindow: whole.contextWindow ?? Infinity,

@@ -62,6 +62,11 @@ export type StepFunction = (request: CapturedRequest) => Part | readonly Part[] 
 /** The answer to one request. A function may stand in a list beside `repeat` and `optional`. */
 export type Step = Part | StepFunction | readonly (Part | StepFunction)[]
 
+type EmbeddingPart = 'vectors' | Pick<PartObject, 'fail' | 'repeat' | 'optional'>
+
+/** The answer to one request for embeddings. */
+export type EmbeddingStep = EmbeddingPart | readonly EmbeddingPart[]
+
 export type Follow = 'order' | 'history'
 
 /** Every condition given must hold. */
@@ -115,6 +120,8 @@ export interface ScriptObject {
   steps: readonly Step[]
   follow?: Follow
   lanes?: Readonly<Record<string, Lane>>
+  /** The answers to the first requests for embeddings. Later ones get their vectors. */
+  embeddings?: readonly EmbeddingStep[]
   /** Served over MCP, by name. */
   tools?: Readonly<Record<string, ScriptTool>>
   /** Rules to switch off, as `{ name: false }`, or `false` for all. */

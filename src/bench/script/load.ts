@@ -23,11 +23,12 @@ export function scriptText(bytes: Uint8Array, name: string): string {
 /** `serialized` is JSON that a program made of its own values, as the pytest plugin does of a list of steps. */
 export type ScriptFormat = 'yaml' | 'json' | 'serialized'
 
-/** Parses a script, and keeps each step's line for later messages. */
+/** Parses a script, and keeps each step's line for later messages. `revive` may change it before it is checked. */
 export async function parseScript(
   text: string,
   name: string,
   format: ScriptFormat = /\.json$/i.test(name) ? 'json' : 'yaml',
+  revive?: (script: object) => void,
 ): Promise<Script> {
   // On demand, so that a test with no script file never loads a parser.
   const { data: script, locate } =
@@ -38,6 +39,7 @@ export async function parseScript(
     const start = format === 'yaml' ? '"steps:"' : '{ "steps":'
     throw new ScriptError(`${name}:1: there is no script here. Start the file with ${start} and a list of steps.`)
   }
+  revive?.(script)
   rememberFile(script, locate)
   compile(script as Script)
   return script as Script

@@ -63,3 +63,18 @@ export interface CapturedResult {
   /** The number of the request that carried it. */
   request: number
 }
+
+/** A request for embeddings that the real API would accept. */
+export interface EmbeddingRequest {
+  /** From 1, among such requests. */
+  readonly number: number
+  readonly model: string
+  /** Each text, or its tokens if the client sent those. */
+  readonly inputs: readonly (string | readonly number[])[]
+  /** The size that it asked for, if any. */
+  readonly dimensions?: number
+  /** The kind of failure that the script gave it. */
+  readonly fault?: string
+  /** Only under `tableread serve`: its inputs have made way for newer ones. */
+  readonly forgotten?: true
+}

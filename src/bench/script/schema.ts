@@ -62,23 +62,24 @@ const failure = fields({
   inStream: described('Send the error inside a 200 stream.', v.boolean()),
 })
 
+const kindOrFailure = either({ string: v.picklist(errorKinds), object: failure })
+const repeat = described(
+  'How many requests the step answers.',
+  either({ number: positive, string: v.picklist(['forever']) }),
+)
+const optional = described('The step may go unused.', v.boolean())
+
 const partObject = fields({
   say: described('Text. A list of strings fixes the deltas.', deltas),
   think: described('Reasoning, signed where the protocol signs.', deltas),
   refuse: described('A refusal.', deltas),
   call: described('A tool call.', call),
-  fail: described(
-    'An HTTP error or, after content, an error inside the stream.',
-    either({ string: v.picklist(errorKinds), object: failure }),
-  ),
+  fail: described('An HTTP error or, after content, an error inside the stream.', kindOrFailure),
   cut: described('End the reply early: reset the socket, close it cleanly, or fall silent.', v.picklist(cutKinds)),
   stop: described('The stop reason.', v.picklist(stopReasons)),
   gate: described('Hold the reply here until the test releases this gate.', name),
-  repeat: described(
-    'How many requests the step answers.',
-    either({ number: positive, string: v.picklist(['forever']) }),
-  ),
-  optional: described('The step may go unused.', v.boolean()),
+  repeat,
+  optional,
   usage: described(
     'Token counts to report.',
     fields({
@@ -107,6 +108,12 @@ const part = orFunction(either({ string: v.string(), object: partObject }))
 export const stepSchema = orFunction(either({ string: v.string(), object: partObject, array: v.array(part) }))
 
 const steps = v.array(stepSchema)
+
+const embeddingPart = {
+  string: v.picklist(['vectors']),
+  object: fields({ fail: described('The request fails.', kindOrFailure), repeat, optional }),
+}
+const embeddingStep = either({ ...embeddingPart, array: v.array(either(embeddingPart)) })
 
 const lane = fields({
   when: fields({
@@ -150,6 +157,7 @@ const scriptObject = fields({
   steps: v.pipe(steps, v.description('One step answers one request.')),
   follow,
   lanes: described('Side scripts, for titles, summaries, judges and subagents.', named(lane)),
+  embeddings: described('The answers to the first requests for embeddings.', v.array(embeddingStep)),
   tools: described('Tools that are served over MCP, by name.', named(tool)),
   rules: described(
     'Request rules to switch off, or false for all.',

@@ -4,8 +4,8 @@ import { type CompiledLane, type CompiledScript, type CompiledStep, stepsOf } fr
 import { ScriptError, VerifyError } from './errors.ts'
 import { type Gate, GateState } from './gates.ts'
 import type { Playing } from './playing.ts'
-import { blocksOf, gatesOf, itemOf, type Plan, type Reply } from './reply.ts'
-import type { CapturedRequest } from './request.ts'
+import { blocksOf, type Ending, gatesOf, itemOf, type Plan, type Reply } from './reply.ts'
+import type { CapturedRequest, EmbeddingRequest } from './request.ts'
 import type { Violation } from './rule-names.ts'
 import { itemSize, tokensOf } from './tokens.ts'
 import { type CallEntry, offeredNames, withOfferedNames } from './tools.ts'
@@ -53,7 +53,9 @@ export class Stage implements Playing {
   readonly script: CompiledScript
   readonly requests: Entry[] = []
   readonly toolCalls: CallEntry[] = []
+  readonly embeddings: EmbeddingRequest[] = []
   readonly #tracks: Track[]
+  readonly #embeddingTrack: Track
   /** The script's name for each tool that has been offered under another. */
   readonly #scriptNames = new Map<string, string>()
   readonly #gates = new Map<string, GateState>()
@@ -66,6 +68,7 @@ export class Stage implements Playing {
     this.script = script
     this.#responder = responder
     this.#tracks = [...script.sideLanes.map((lane, index) => new Track(lane, index + 1)), new Track(script.main, 0)]
+    this.#embeddingTrack = new Track(script.embeddings, 0)
   }
 
   /** The first violation of a rule that is switched on. */
@@ -131,6 +134,15 @@ export class Stage implements Playing {
     return plan.then(serve, (error) => this.cannotAnswer(entry, `The step's function failed: ${messageOf(error)}`))
   }
 
+  /** Notes a request for embeddings, and gives the failure that the script has for it, if any. */
+  embed(asked: Pick<EmbeddingRequest, 'model' | 'inputs' | 'dimensions'>): Ending | undefined {
+    const taken = this.#embeddingTrack.take({ log: [], length: 0 })
+    const ending = 'step' in taken ? taken.step.plan?.ending : undefined
+    const fault = ending?.type === 'fail' ? ending.kind : undefined
+    this.embeddings.push({ number: this.embeddings.length + 1, ...asked, ...(fault && { fault }) })
+    return fault && ending
+  }
+
   /** A responder knows each tool by one name, the script's. Only `raw` keeps the agent's. */
   #useScriptNames(entry: Entry, offered: Map<string, string[]>): void {
     for (const [own, names] of offered) if (names.length === 1) this.#scriptNames.set(names[0] as string, own)
@@ -180,7 +192,7 @@ export class Stage implements Playing {
   }
 
   unusedSteps(): { step: CompiledStep; uses: number }[] {
-    return this.#tracks.toReversed().flatMap((track) => track.unused())
+    return [...this.#tracks.toReversed(), this.#embeddingTrack].flatMap((track) => track.unused())
   }
 
   stepOf({ lane, step }: CapturedRequest): CompiledStep | undefined {

@@ -15,7 +15,7 @@ function describePath(path: ScriptPath): string {
     .flatMap((key, index) => {
       const before = path[index - 1]
       if (typeof key === 'string') return key === 'steps' && typeof path[index + 1] === 'number' ? [] : excerpt(key, 60)
-      if (before === undefined || before === 'steps') return `step ${key + 1}`
+      if (before === undefined || before === 'steps' || before === 'embeddings') return `step ${key + 1}`
       return typeof before === 'number' ? `part ${key + 1}` : `item ${key + 1}`
     })
     .join(', ')

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { masker } from '../../secrets/masker.ts'
 import { hasMoreValuesThan } from '../../text/json-size.ts'
-import { excerpt, plural } from '../../text/words.ts'
+import { excerpt, messageOf, plural } from '../../text/words.ts'
 import { ScriptError, VerifyError } from '../script/errors.ts'
 import type { Script } from '../script/format.ts'
 import type { Gate } from '../script/gates.ts'
@@ -10,6 +10,7 @@ import { resultOf } from '../script/results.ts'
 import { problemsOf } from '../script/verify.ts'
 import { type ControlCode, ControlError } from './control-error.ts'
 import { sentFiles } from './control-files.ts'
+import { RemoteFunctions } from './control-functions.ts'
 import type { Session, Sessions } from './control-sessions.ts'
 import { sdkVariables } from './sdk-variables.ts'
 
@@ -74,14 +75,14 @@ function formatOf(name: string, text: string): ScriptFormat {
   }
 }
 
-function scriptOf({ query, body }: ControlCall): Promise<Script> {
+function scriptOf({ query, body }: ControlCall, functions?: RemoteFunctions): Promise<Script> {
   const name = excerpt(query.get('name') || 'script', 200)
   if (!body || body.length > maxScriptBytes) {
     throw new ControlError('too_large', `${name}: a script may be at most 16 MiB.`)
   }
   return explained('bad_script', () => {
     const text = scriptText(body, name)
-    return parseScript(text, name, formatOf(query.get('name') ?? '', text))
+    return parseScript(text, name, formatOf(query.get('name') ?? '', text), functions?.revive)
   })
 }
 
@@ -93,10 +94,12 @@ const create: Action = async (call) => {
 }
 
 const replace: Action = async (call) => {
-  const script = await scriptOf(call)
+  const key = call.query.get('functions')
+  const functions = key ? new RemoteFunctions(key) : undefined
+  const script = await scriptOf(call, functions)
   const session = sessionOf(call)
   call.sessions.close(session)
-  call.sessions.open(script, session.id, { isPosted: true })
+  call.sessions.open(script, session.id, { isPosted: true }).functions = functions
   return { status: 204 }
 }
 
@@ -137,19 +140,52 @@ const release: Action = async (call) => {
   return { status: 204 }
 }
 
+function waitMsOf({ query }: ControlCall): number {
+  const typed = query.get('timeoutMs') ?? `${defaultWaitMs}`
+  if (/^\d+$/.test(typed) && Number(typed) <= longestWaitMs) return Number(typed)
+  throw new ControlError('bad_request', `timeoutMs must be a whole number from 0 to ${longestWaitMs}.`)
+}
+
+function functionsOf(call: ControlCall): RemoteFunctions {
+  const { functions } = sessionOf(call)
+  if (functions && functions.key === call.params[1]) return functions
+  throw new ControlError('gave_up', 'The session is not playing the script that has these functions.')
+}
+
+const nextFunctionCall: Action = async (call) => {
+  const over = new AbortController()
+  const timer = setTimeout(() => over.abort(), waitMsOf(call))
+  try {
+    const next = await functionsOf(call).next(AbortSignal.any([over.signal, call.gone]))
+    return next ? ok(next) : { status: 204 }
+  } finally {
+    clearTimeout(timer)
+  }
+}
+
+const answerFunctionCall: Action = async (call) => {
+  const { readJson } = await import('../script/json-script.ts')
+  let answer: unknown = { error: 'a reply may be at most 16 MiB.' }
+  try {
+    const { body } = call
+    if (body && body.length <= maxScriptBytes) answer = readJson(scriptText(body, 'reply'), 'reply', true).data
+  } catch (error) {
+    answer = { error: messageOf(error) }
+  }
+  functionsOf(call).answer(Number(call.params[2]), answer)
+  return { status: 204 }
+}
+
 function waitFor(event: 'reached' | 'aborted'): Action {
   return async (call) => {
-    const typed = call.query.get('timeoutMs') ?? `${defaultWaitMs}`
-    if (!/^\d+$/.test(typed) || Number(typed) > longestWaitMs) {
-      throw new ControlError('bad_request', `timeoutMs must be a whole number from 0 to ${longestWaitMs}.`)
-    }
+    const waitMs = waitMsOf(call)
     const gate = await gateOf(call)
     const done = new AbortController()
-    const timer = delay(Number(typed), false, { signal: AbortSignal.any([done.signal, call.gone]) })
+    const timer = delay(waitMs, false, { signal: AbortSignal.any([done.signal, call.gone]) })
     const waiting = Promise.race([gate[event].then(() => true), timer]).finally(() => done.abort())
     if (await explained('gave_up', () => waiting)) return ok({ [event]: true })
     const what = event === 'reached' ? 'No reply reached' : 'No client gave up at'
-    throw new ControlError('timeout', `${what} the gate "${excerpt(call.params[1] as string)}" within ${typed} ms.`)
+    throw new ControlError('timeout', `${what} the gate "${excerpt(call.params[1] as string)}" within ${waitMs} ms.`)
   }
 }
 
@@ -162,6 +198,9 @@ export const controlRoutes: Readonly<Record<string, Readonly<Record<string, Acti
   '/sessions/*/requests': { GET: (call) => ok({ requests: sessionOf(call).stage.requests }) },
   '/sessions/*/requests/*': { GET: oneRequest },
   '/sessions/*/tool-calls': { GET: (call) => ok({ toolCalls: masker().data(sessionOf(call).stage.toolCalls) }) },
+  '/sessions/*/embeddings': { GET: (call) => ok({ embeddings: sessionOf(call).stage.embeddings }) },
+  '/sessions/*/functions/*': { GET: nextFunctionCall },
+  '/sessions/*/functions/*/*': { POST: answerFunctionCall },
   '/sessions/*/results/*': { GET: result },
   '/sessions/*/gates/*/reached': { GET: waitFor('reached') },
   '/sessions/*/gates/*/aborted': { GET: waitFor('aborted') },

@@ -6,6 +6,7 @@ import type { CapturedRequest } from '../script/request.ts'
 import { Stage } from '../script/stage.ts'
 import type { ToolCall } from '../script/tools.ts'
 import { ControlError } from './control-error.ts'
+import type { RemoteFunctions } from './control-functions.ts'
 import { Desk } from './desk.ts'
 import { callRetention } from './retention.ts'
 
@@ -20,6 +21,7 @@ export interface Session {
   desk: Desk
   /** The script came from a client, and so may not make the server read a file. */
   isPosted: boolean
+  functions?: RemoteFunctions
 }
 
 /** Told of each request, and each call of a script's tool, as it gets its outcome. */
@@ -45,6 +47,7 @@ export class Sessions {
       session.desk.retain(request)
     }
     const retainCall = callRetention()
+    session.desk.onEmbedded = retainCall
     session.desk.standIn.onSettled = (call) => {
       this.#onSettled(id, call)
       retainCall(call)
@@ -67,10 +70,11 @@ export class Sessions {
     throw new ControlError('no_session', message)
   }
 
-  close({ id, stage, desk }: Session): void {
+  close({ id, stage, desk, functions }: Session): void {
     this.#open.delete(id)
     stage.close()
     desk.close()
+    functions?.close()
   }
 
   closeAll(): void {

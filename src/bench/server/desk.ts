@@ -4,14 +4,14 @@ import { maskBody, maskHead, rememberResults, withoutKeys } from '../../secrets/
 import { excerpt, messageOf } from '../../text/words.ts'
 import { type Runner, StandIn } from '../mcp/stand-in.ts'
 import type { Reply } from '../script/reply.ts'
-import type { Protocol, RawRequest } from '../script/request.ts'
+import type { EmbeddingRequest, Protocol, RawRequest } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
 import type { Entry, Stage } from '../script/stage.ts'
 import { inputTokensOf } from '../script/tokens.ts'
 import { anthropicCodec } from '../wire/anthropic/codec.ts'
 import { chatCodec } from '../wire/chat/codec.ts'
 import type { Codec, Envelope, Reading } from '../wire/codec.ts'
-import { type Delivery, deliveryOf, plainDelivery } from '../wire/delivery.ts'
+import { type Delivery, deliveryOf, failedDelivery, plainDelivery } from '../wire/delivery.ts'
 import { geminiCodec } from '../wire/gemini/codec.ts'
 import type { KeepAlive } from '../wire/reshape.ts'
 import { responsesCodec } from '../wire/responses/codec.ts'
@@ -90,6 +90,7 @@ export class Desk {
   /** Called as each request for a reply gets its outcome. */
   onSettled: ((request: Entry) => void) | undefined
   readonly standIn: StandIn
+  onEmbedded: ((request: EmbeddingRequest) => void) | undefined
   readonly #stage: Stage
   readonly #codecs: Partial<Record<Protocol, Codec>> = {}
   readonly #open = new Set<Connection>()
@@ -110,7 +111,8 @@ export class Desk {
     }
     const route = routeOf(incoming.method, incoming.target, incoming.headers)
     if (route.kind !== 'reply') {
-      await this.#deliver(this.#sideAnswer(route, incoming), connection)
+      this.#open.add(connection)
+      await this.#deliver(this.#sideAnswer(route, incoming), connection).finally(() => this.#open.delete(connection))
       return
     }
     const { requests } = this.#stage
@@ -182,7 +184,12 @@ export class Desk {
     if (route.kind === 'embed') {
       const { body } = openRequest(route, incoming, 0)
       const answer = 'rule' in body ? body : embeddingsAnswer(route, body.json)
-      return 'rule' in answer ? refuse(answer) : ok(answer.body)
+      if ('rule' in answer) return refuse(answer)
+      const failure = this.#stage.embed(answer.asked)
+      this.onEmbedded?.(this.#stage.embeddings.at(-1) as EmbeddingRequest)
+      return failure
+        ? failedDelivery(failure, this.#codec(route.protocol), answer.asked.model, answer.body)
+        : ok(answer.body)
     }
     const asked = `${incoming.method} ${excerpt(incoming.target.split('?')[0] ?? '')}`
     this.#stage.noteUnknownRoute(asked)

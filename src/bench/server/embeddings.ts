@@ -1,11 +1,17 @@
 import { createHash } from 'node:crypto'
 import * as v from 'valibot'
+import type { EmbeddingRequest } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
 import { tokensOf } from '../script/tokens.ts'
 import { bracketed } from '../wire/shapes.ts'
 import type { Route } from './routes.ts'
 
-type Answer = { body: Record<string, unknown> } | Violation
+interface Accepted {
+  asked: Pick<EmbeddingRequest, 'model' | 'inputs' | 'dimensions'>
+  body: Record<string, unknown>
+}
+
+type Answer = Accepted | Violation
 
 /** Han and kana have no spaces, so each character counts as a word. */
 const words =
@@ -53,21 +59,16 @@ const geminiBatch = v.object({ requests: v.pipe(v.array(geminiRequest), v.nonEmp
 function answer<Shape extends v.GenericSchema>(
   shape: Shape,
   json: unknown,
-  bodyOf: (request: v.InferOutput<Shape>) => Record<string, unknown>,
+  accept: (request: v.InferOutput<Shape>) => Accepted,
 ): Answer {
   const read = v.safeParse(shape, json, { abortEarly: true })
-  if (read.success) return { body: bodyOf(read.output) }
+  if (read.success) return accept(read.output)
   const [issue] = read.issues
   const param = bracketed(issue.path?.map(({ key }) => key as string | number) ?? [])
   return { rule: 'request-shape', param, message: `Invalid '${param}'. ${issue.message.slice(0, 200)}.` }
 }
 
-function openAiBody({
-  model,
-  input,
-  dimensions,
-  encoding_format,
-}: v.InferOutput<typeof openAiRequest>): Record<string, unknown> {
+function openAiAnswer({ model, input, dimensions, encoding_format }: v.InferOutput<typeof openAiRequest>): Accepted {
   const each = (typeof input === 'string' || typeof input[0] === 'number' ? [input] : input) as (string | number[])[]
   const data = each.map((one, index) => {
     const vector = vectorOf(typeof one === 'string' ? one : one.join(' '), dimensions ?? usualSize(model, 1536))
@@ -75,22 +76,23 @@ function openAiBody({
     return { object: 'embedding', index, embedding }
   })
   const used = each.reduce((sum, one) => sum + (typeof one === 'string' ? tokensOf(one.length) : one.length), 0)
-  return { object: 'list', data, model, usage: { prompt_tokens: used, total_tokens: used } }
+  const body = { object: 'list', data, model, usage: { prompt_tokens: used, total_tokens: used } }
+  return { asked: { model, inputs: each, dimensions: dimensions ?? undefined }, body }
 }
 
-function geminiEmbedding(request: v.InferOutput<typeof geminiRequest>, model: string): { values: number[] } {
-  const content = request.content.parts.map((part) => part.text ?? JSON.stringify(part)).join(' ')
-  const asked = request.outputDimensionality ?? request.embedContentConfig?.outputDimensionality
-  return { values: [...vectorOf(content, asked ?? usualSize(model, 768))] }
+function geminiAnswer(requests: v.InferOutput<typeof geminiRequest>[], model: string, batch: boolean): Accepted {
+  const inputs = requests.map(({ content }) => content.parts.map((part) => part.text ?? JSON.stringify(part)).join(' '))
+  const sizes = requests.map((each) => each.outputDimensionality ?? each.embedContentConfig?.outputDimensionality)
+  const embeddings = inputs.map((input, at) => ({ values: [...vectorOf(input, sizes[at] ?? usualSize(model, 768))] }))
+  const body = batch ? { embeddings } : { embedding: embeddings[0] }
+  return { asked: { model, inputs, dimensions: sizes[0] ?? undefined }, body }
 }
 
 export function embeddingsAnswer(
   { protocol, model = '', batch }: Extract<Route, { kind: 'embed' }>,
   json: unknown,
 ): Answer {
-  if (protocol !== 'gemini') return answer(openAiRequest, json, openAiBody)
-  if (!batch) return answer(geminiRequest, json, (request) => ({ embedding: geminiEmbedding(request, model) }))
-  return answer(geminiBatch, json, ({ requests }) => ({
-    embeddings: requests.map((request) => geminiEmbedding(request, model)),
-  }))
+  if (protocol !== 'gemini') return answer(openAiRequest, json, openAiAnswer)
+  if (!batch) return answer(geminiRequest, json, (request) => geminiAnswer([request], model, false))
+  return answer(geminiBatch, json, ({ requests }) => geminiAnswer(requests, model, true))
 }

@@ -2,6 +2,7 @@ import { checkOptions, optionsGoInTheScript } from '../script/arguments.ts'
 import { type Bench, benchOver, Verifier } from '../script/bench.ts'
 import { compile } from '../script/compile.ts'
 import type { Script } from '../script/format.ts'
+import type { EmbeddingRequest } from '../script/request.ts'
 import { rememberCallSite } from '../script/source.ts'
 import { Stage } from '../script/stage.ts'
 import type { ToolCall } from '../script/tools.ts'
@@ -17,6 +18,8 @@ export interface MockProvider extends Bench {
   readonly mcpUrl: string
   /** Every call of the script's `tools`, in order of arrival. */
   readonly toolCalls: readonly ToolCall[]
+  /** Every request for embeddings, in order of arrival. */
+  readonly embeddings: readonly EmbeddingRequest[]
   /** Serves the same script over HTTP, and gives the base URL. Calling it again gives the same URL. */
   listen(options?: ListenOptions): Promise<string>
 }
@@ -48,7 +51,13 @@ export function mockProvider(script: Script, stray?: unknown): MockProvider {
     provider.mcpUrl = `${url}/mcp`
     return url
   }
-  const own = { fetch: fetchOver(handle), listen, mcpUrl: unservedMcpUrl, toolCalls: stage.toolCalls }
+  const own = {
+    fetch: fetchOver(handle),
+    listen,
+    mcpUrl: unservedMcpUrl,
+    toolCalls: stage.toolCalls,
+    embeddings: stage.embeddings,
+  }
   const provider = benchOver(verifier, own, async () => {
     desk.close()
     closed = true

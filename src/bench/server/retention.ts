@@ -1,3 +1,4 @@
+import type { EmbeddingRequest } from '../script/request.ts'
 import type { Entry, Stage } from '../script/stage.ts'
 import type { CallEntry } from '../script/tools.ts'
 import { isProblem, problemsShown } from '../script/verify.ts'
@@ -29,9 +30,9 @@ function forget(entry: Entry): void {
   entry.forgotten = true
 }
 
-/** Takes each call of a tool that has its outcome, and forgets what the oldest held. Their count stays right. */
-export function callRetention(): (call: CallEntry) => void {
-  const kept = new Map<CallEntry, number>()
+/** Takes each call of a tool, or for embeddings, and forgets what the oldest held. Their count stays right. */
+export function callRetention(): (call: CallEntry | EmbeddingRequest) => void {
+  const kept = new Map<CallEntry | EmbeddingRequest, number>()
   let bytes = 0
   return (call) => {
     const weight = weightOf(call)
@@ -41,7 +42,9 @@ export function callRetention(): (call: CallEntry) => void {
       if (bytes <= mostBytesKept / 4 || oldest === call) break
       kept.delete(oldest)
       bytes -= freed
-      Object.assign(oldest, { args: {}, result: undefined, forgotten: true })
+      Object.assign(oldest, 'inputs' in oldest ? { inputs: nothing } : { args: {}, result: undefined }, {
+        forgotten: true,
+      })
     }
   }
 }

@@ -79,12 +79,25 @@ function streamBody(reply: Reply, encoder: StreamEncoder): (string | Hold)[] {
   return [...body, text]
 }
 
+/** With no stream to cut, the JSON is cut: all of the content arrives, and the last brace does not. */
+function unfinished(body: object, ending: Ending): string {
+  const text = JSON.stringify(body).slice(0, -1)
+  return ending.type === 'fail' && ending.kind === 'malformed' ? text + garbage : text
+}
+
 function wholeBody(reply: Reply, reading: Reading): string {
   const { ending } = reply
   if (ending.type === 'stop') return JSON.stringify(reading.whole(reply, ending.reason))
-  // With no stream to cut, the JSON is cut: all of the content arrives, and the last brace does not.
-  const unfinished = JSON.stringify(reading.whole(reply, 'end')).slice(0, -1)
-  return ending.type === 'fail' && ending.kind === 'malformed' ? unfinished + garbage : unfinished
+  return unfinished(reading.whole(reply, 'end'), ending)
+}
+
+/** The failure of a request that is no request for a reply. `body` is what it would have got. */
+export function failedDelivery(ending: Ending, codec: Codec, model: string, body: object): Delivery {
+  const failure = reported(ending)
+  if (failure) return plainDelivery(codec.failure(failure, 0, model))
+  const failed = { opening: [], end: endOf(ending), outcome: outcomeOf(ending) }
+  if (failed.end !== 'close') return { ...failed, body: [] }
+  return { ...failed, head: { status: 200, headers: { 'content-type': json } }, body: [unfinished(body, ending)] }
 }
 
 export function deliveryOf(reply: Reply, codec: Codec, reading: Reading, { serial, framing }: Envelope): Delivery {

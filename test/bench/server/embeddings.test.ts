@@ -2,13 +2,14 @@ import { GoogleGenAI } from '@google/genai'
 import { cosineSimilarity } from 'ai'
 import OpenAI from 'openai'
 import { expect, test } from 'vitest'
+import { mockProvider } from '../../../src/index.ts'
 import { serve } from '../wire/requests.ts'
 
 const model = 'text-embedding-3-small'
 
-async function clients() {
-  const { provider, url } = await serve([], 'http')
-  const { embeddings } = new OpenAI({ apiKey: 'test', baseURL: `${url}/v1` })
+async function clients(script = []) {
+  const { provider, url } = await serve(script, 'http')
+  const { embeddings } = new OpenAI({ apiKey: 'test', baseURL: `${url}/v1`, maxRetries: 0 })
   const gemini = new GoogleGenAI({ apiKey: 'test', vertexai: false, httpOptions: { baseUrl: url } }).models
   const vectors = async (input, fields = {}) =>
     (await embeddings.create({ model, input, ...fields })).data.map(({ embedding }) => embedding)
@@ -70,4 +71,42 @@ test.each([
 ])('bad request %# gets a 400 that names the field', async (fields, param) => {
   const { embeddings } = await clients()
   await expect(embeddings.create({ model, ...fields })).rejects.toMatchObject({ status: 400, param })
+})
+
+test('requests can be read, and fail where the script says', async () => {
+  const embeddings = ['vectors', { fail: 'rate_limit', repeat: 2 }]
+  const { provider, gemini, vectors } = await clients({ steps: [], embeddings })
+  await vectors(['red fox', 'blue jay'], { dimensions: 4 })
+  await expect(vectors([1, 2])).rejects.toMatchObject({ status: 429 })
+  expect(() => provider.verify()).toThrow(/Step 2 of "embeddings" .* was used 1 of 2 times/)
+  await expect(gemini.embedContent({ model: 'g', contents: 'owl' })).rejects.toMatchObject({ status: 429 })
+  expect(await vectors('hen')).toHaveLength(1)
+  expect(provider.embeddings).toEqual([
+    { number: 1, model, inputs: ['red fox', 'blue jay'], dimensions: 4 },
+    { number: 2, model, inputs: [[1, 2]], fault: 'rate_limit' },
+    { number: 3, model: 'g', inputs: ['owl'], fault: 'rate_limit' },
+    { number: 4, model, inputs: ['hen'] },
+  ])
+  provider.verify()
+})
+
+test.each([
+  ['network', /Connection error/],
+  ['malformed', /JSON/],
+  ['incomplete', /JSON/],
+])('the failure %s happens to the connection', async (fail, error) => {
+  const { vectors } = await clients({ steps: [], embeddings: [{ fail }] })
+  await expect(vectors('a')).rejects.toThrow(error)
+})
+
+test('closing the mock breaks a request that is stalled', async () => {
+  const provider = mockProvider({ steps: [], embeddings: [{ fail: 'timeout' }] })
+  const stalled = provider.fetch('http://mock.invalid/v1/embeddings', { method: 'POST', body: '{"input":"a"}' })
+  await expect.poll(() => provider.embeddings.length).toBe(1)
+  await provider.close()
+  await expect(stalled).rejects.toThrow()
+})
+
+test('a part that makes no sense for embeddings is refused', () => {
+  expect(() => mockProvider({ steps: [], embeddings: ['Done.'] })).toThrow(/embeddings, step 1: .*Valid here: vectors/)
 })
