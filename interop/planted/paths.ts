@@ -1,6 +1,6 @@
 // The happy paths, which are the same for every flaw, and what joins the agent to the explorer.
 
-import type { AgentMembers, ExploreOptions, World } from '../../src/explore/hosts/in-process/api.ts'
+import type { AgentMembers, ExploreOptions, Send, World } from '../../src/explore/hosts/in-process/api.ts'
 import { call, type Script, think } from '../../src/index.ts'
 import type { Conversation } from './agent/conversation.ts'
 import { Disk } from './agent/journal.ts'
@@ -71,8 +71,8 @@ function agentOf(world: World, { providers, isGraded }: Path, flaw?: Flaw): Agen
   const { conversation, client } = shopAgent(outside)
 
   function membersOf(conversation: Conversation): AgentMembers {
-    async function send(text: string, { signal }: { signal: AbortSignal }): Promise<unknown> {
-      const answering = conversation.send(text, text, signal)
+    const send: Send = async (text, { signal, messageId = text }) => {
+      const answering = conversation.send(text, messageId, signal)
       if (!isGraded) return answering
       const graded = await grade(client, answering, signal, flaw)
       // To resolve is to claim success.
@@ -82,6 +82,7 @@ function agentOf(world: World, { providers, isGraded }: Path, flaw?: Flaw): Agen
     return {
       send,
       resume: send,
+      handlesDuplicates: true,
       steer: (text) => conversation.steer(text),
       compact: () => conversation.compact(),
       fork: async () => membersOf(await conversation.fork()),

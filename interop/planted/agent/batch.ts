@@ -70,7 +70,11 @@ export class Batch {
     this.#signal = signal
   }
 
-  async run(reply: Reply): Promise<void> {
+  run(reply: Reply): Promise<void> {
+    return this.#run(reply).finally(() => Promise.allSettled(this.#unawaited))
+  }
+
+  async #run(reply: Reply): Promise<void> {
     const [journal, { flaw }] = [this.#journal, this.#setting]
     const checked = openCalls(journal.entries).flatMap((call) => this.#check(call, reply) ?? [])
     const refusals = checked.filter((each) => 'type' in each)
