@@ -1,19 +1,13 @@
 // Plants each kind of bug in turn, and prints what the explorer finds with default options.
-// Usage, after "npm run build": node interop/planted/measure.ts [--explorer FILE] [sound] [KIND...]
-// FILE is the dist/explore/index.js of another build.
+// Usage: npx node interop/planted/measure.ts [sound] [KIND...]
 
-import { pathToFileURL } from 'node:url'
-import { parseArgs } from 'node:util'
-import type { Finding, Report } from '../../src/explore/index.ts'
+import { searchInProcess } from '../../src/explore/hosts/in-process/search.ts'
+import type { Finding, Report } from '../../src/explore/report.ts'
 import { type Flaw, flaws, outOfSight } from './kinds.ts'
 import { type PathName, paths, searchOf } from './paths.ts'
 
-const { values, positionals } = parseArgs({ options: { explorer: { type: 'string' } }, allowPositionals: true })
-const built = values.explorer ? pathToFileURL(values.explorer) : new URL('../../dist/explore/index.js', import.meta.url)
-const { explore, ExploreError }: typeof import('../../src/explore/index.ts') = await import(built.href)
-
 const known = ['sound', ...Object.keys(flaws), ...Object.keys(outOfSight)]
-const chosen = positionals.length > 0 ? positionals : known
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : known
 const unknown = chosen.find((name) => !known.includes(name))
 if (unknown) {
   console.error(`There is no kind "${unknown}". Choose from: ${known.join(', ')}.`)
@@ -21,11 +15,15 @@ if (unknown) {
 }
 const pathNames = Object.keys(paths) as PathName[]
 
-function search(path: PathName, flaw?: Flaw): Promise<Report> {
-  return explore(searchOf(path, flaw)).catch((error: unknown) => {
-    if (error instanceof ExploreError) return error.report
-    throw error
-  })
+/** With a flaw, it ends at the first failure. */
+async function search(path: PathName, flaw?: Flaw): Promise<Report> {
+  const found = new AbortController()
+  const finished = ({ broke }: { broke: boolean }): void => {
+    if (broke && flaw) found.abort()
+  }
+  const progress = { note() {}, started() {}, finished }
+  return (await searchInProcess(searchOf(path, flaw), { progress, signals: [found.signal], needsWholeScript: true }))
+    .report
 }
 
 function show(label: string, path: PathName, findings: Finding[]): void {
@@ -55,7 +53,7 @@ async function plant(flaw: Flaw): Promise<'found' | 'advice' | 'missed'> {
     const isNew = ({ id }: Finding): boolean => !ofSound.has(id)
     const [failures, advice] = [report.failures.filter(isNew), report.advice.filter(isNew)]
     if (report.doubt) console.log(`  inconclusive on ${path}: ${report.doubt.cause}`)
-    show('failure', path, failures.slice(0, 3))
+    show('failure', path, failures)
     if (failures.length > 0) return 'found'
     show('advice', path, advice)
     isAdvised ||= advice.length > 0
