@@ -79,6 +79,16 @@ const harms: [Flaw, { sound: unknown; flawed: unknown }, (flaw?: Flaw) => Promis
     },
   ],
   [
+    'second-approval-resends-result',
+    { sound: 1, flawed: 2 },
+    async (flaw) => {
+      const script = [refund, call('refund', { order: 43 }), 'Refunded.']
+      const { start, provider } = shop(flaw, script, { providers: [responses] })
+      await ending(start().send())
+      return lastRequest(provider).split('Order 42 is paid back.').length - 1
+    },
+  ],
+  [
     'torn-record-swallows-next',
     { sound: true, flawed: false },
     async (flaw) => {
