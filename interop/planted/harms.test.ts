@@ -7,7 +7,8 @@ import { Disk } from './agent/journal.ts'
 import { grade } from './agent/judge.ts'
 import { anthropic, responses } from './agent/protocols.ts'
 import { type Outside, shopAgent } from './agent/shop.ts'
-import type { Flaw } from './kinds.ts'
+import { found } from './found.ts'
+import { type Flaw, flaws } from './kinds.ts'
 
 beforeEach(() => void vi.useFakeTimers())
 afterEach(() => void vi.useRealTimers())
@@ -211,4 +212,9 @@ const harms: [Flaw, { sound: unknown; flawed: unknown }, (flaw?: Flaw) => Promis
 
 test.each(harms)('%s does its harm', async (flaw, expected, play) => {
   expect({ sound: await play(), flawed: await play(flaw) }).toEqual(expected)
+})
+
+test('each flaw that the explorer misses has a script', () => {
+  const missed = Object.keys(flaws).filter((flaw) => !(flaw in found))
+  expect(harms.map(([flaw]) => flaw)).toEqual(expect.arrayContaining(missed))
 })
