@@ -1,26 +1,18 @@
+import { resolve } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import type { AgentName } from '../bench/command/agents.ts'
+import { protocols } from '../bench/script/request.ts'
+import type { ProgramOptions } from '../explore/hosts/process/api.ts'
 import { faultKinds } from '../explore/moves/faults.ts'
-import { type Law, lawNames, type MoveKind, moveKinds, passes } from '../explore/report.ts'
+import { lawNames, moveKinds, passes } from '../explore/report.ts'
 import { replacedNote } from '../secrets/environment.ts'
-import { didYouMean, excerpt } from '../text/words.ts'
+import { didYouMean, excerpt, messageOf } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
-import { agentOption, envOption, examples, timeoutOption, wholeNumber } from './options.ts'
+import { agentOption, envOption, examples, inAnyCase, timeoutOption, wholeNumber } from './options.ts'
 
-interface ExploreFlags {
-  agent?: AgentName
-  workspace?: string
-  ignore?: string[]
-  faults?: string[]
-  inject?: MoveKind[]
-  readOnly?: string[]
-  env?: string[]
-  waive?: Law[]
-  replay?: string[]
-  disruptions: number
-  maxRuns: number
-  maxSeconds?: number
-  jobs: number
+/** Every other flag has the name of its option. */
+interface ExploreFlags extends Omit<ProgramOptions, 'script' | 'command' | 'check'> {
+  check?: string
   timeout: number
   stall: number
   json?: boolean
@@ -39,9 +31,11 @@ function namesFrom(known: readonly string[]): (typed: string, earlier?: string[]
 }
 
 function collectLabel(typed: string, earlier: string[] = []): string[] {
-  // A lane's name keeps its case.
-  const [, point, lane = '', move] = /^(request [1-9]\d*)( of .+?)?: (\S.*)$/i.exec(typed.trim()) ?? []
+  // The names of lanes and tools keep their case.
+  const label = typed.trim()
+  const [, point, lane = '', move] = /^(request [1-9]\d*)( of .+?)?: (\S.*)$/i.exec(label) ?? []
   if (point && move) return [...earlier, `${point.toLowerCase()}${lane}: ${move.toLowerCase()}`]
+  if (/^(tool|approval of|the rest of|afterwards)\b.*: \S/.test(label)) return [...earlier, label]
   throw new InvalidArgumentError("Give a label from a report, in quotes, as in 'request 1: drop before the end'.")
 }
 
@@ -53,35 +47,50 @@ function collectGlob(typed: string, earlier: string[] = []): string[] {
   return [...earlier, typed.replace(/^\.\/|\/$/g, '')]
 }
 
+function flagOf(option: string): string {
+  return `--${option.replace(/^(timeout|stall)Seconds$/, '$1').replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
+}
+
+function parseSignal(typed: string): string {
+  const name = typed.toUpperCase().replace(/^(SIG)?/, 'SIG')
+  if (['SIGINT', 'SIGTERM', 'SIGHUP'].includes(name)) return name
+  throw new InvalidArgumentError('Choose from SIGINT, SIGTERM and SIGHUP.')
+}
+
+async function loadCheck(file: string): Promise<ProgramOptions['check']> {
+  const module = await import(pathToFileURL(resolve(file)).href).catch((error) => {
+    throw new UsageError(`--check cannot load ${excerpt(file, 200)}: ${excerpt(messageOf(error), 300)}`)
+  })
+  const check = module.check ?? module.default
+  if (typeof check === 'function') return check
+  throw new UsageError(`${excerpt(file, 200)} must export a function, as "check" or as its default.`)
+}
+
 async function explore(file: string, command: string[], flags: ExploreFlags): Promise<void> {
   const { loadScript } = await import('../bench/script/load.ts')
-  const { searchCommand } = await import('../explore/hosts/command/search.ts')
-  const { WorkspaceError } = await import('../explore/hosts/command/survey.ts')
+  const { OptionError } = await import('../explore/hosts/process/driver.ts')
+  const { searchProgram } = await import('../explore/hosts/process/search.ts')
+  const { WorkspaceError } = await import('../explore/hosts/process/survey.ts')
   const { progressOn } = await import('../explore/views/progress.ts')
   const { describeRemains, describeReport } = await import('../explore/views/terminal.ts')
   const { StartError } = await import('../process/run-command.ts')
   if (command[0] === '') throw new UsageError('The command after "--" is empty.')
-  if (flags.workspace === '') throw new UsageError('--workspace is empty.')
   const script = await loadScript(file)
+  const { json, timeout: timeoutSeconds, stall: stallSeconds, ...named } = flags
+  const check = flags.check === undefined ? undefined : await loadCheck(flags.check)
   const signal = interruption()
   const progress = progressOn(process.stderr, 'every run')
   signal.addEventListener('abort', () => progress.note('Interrupted. Cleaning up.'))
-  const { workspace = '.', ignore = [], waive = [], readOnly = [], env: passEnv = [], faults } = flags
-  const { report, replaced } = await searchCommand(script, {
-    ...{ ...flags, command, workspace, ignore, waive, readOnly, passEnv, signal, progress },
-    inject: flags.inject ?? (faults && ['fault', 'outage']),
-    timeoutMs: flags.timeout * 1000,
-    stallMs: flags.stall * 1000,
-  })
+  const options = { ...named, script, command, check, signal, timeoutSeconds, stallSeconds }
+  const { report, replaced } = await searchProgram(options, { spell: flagOf, progress })
     .catch((error) => {
-      throw error instanceof StartError || error instanceof WorkspaceError ? new UsageError(error.message) : error
+      const isBadInput = [StartError, WorkspaceError, OptionError].some((kind) => error instanceof kind)
+      throw isBadInput ? new UsageError(error.message) : error
     })
     .finally(progress.end)
   console.error()
   console.log(
-    flags.json
-      ? JSON.stringify(report, undefined, 2)
-      : [describeReport(report), ...describeRemains(report)].join('\n\n'),
+    json ? JSON.stringify(report, undefined, 2) : [describeReport(report), ...describeRemains(report)].join('\n\n'),
   )
   const note = report.doubt && replacedNote(replaced)
   if (note) console.error(note)
@@ -90,28 +99,37 @@ async function explore(file: string, command: string[], flags: ExploreFlags): Pr
 
 export function register(program: Command): void {
   const timeout = timeoutOption(60)
-  timeout.description = 'end a run that lasts longer, and report it'
+  timeout.description = 'the longest that getting ready, or one message, may take'
   const stall = new Option('--stall <seconds>', 'how long a silent connection is held open').default(3)
   const maxSeconds = new Option('--max-seconds <seconds>', 'begin no run after this long')
   stall.parseArg = maxSeconds.parseArg = timeout.parseArg
   program
     .command('explore')
-    .description('run a program once for each fault at each request, and report what breaks')
+    .description('run a program through each fault, cancel and crash, and report what breaks')
     .usage('<script> [options] -- <command...>')
     .argument('<script>', 'the happy path: a YAML or JSON script, or a module that exports one')
     .argument('<command...>', 'the program and its arguments, after "--"')
+    .option('--resume <command>', 'continues the conversation, with {message} and {conversation} filled in')
+    .option('--cancel-signal <signal>', 'what a cancel sends to the command (default: SIGINT)', parseSignal)
+    .option('--url <url>', 'the command is a server: post messages here, where {port} is a free port')
+    .option('--body <json>', 'what to post, with {message} and {conversation} (default: what useChat posts)')
+    .option('--input <text>', 'the first message, unless the command has its own')
     .addOption(agentOption())
+    .option('--protocol <name>', `what that agent speaks: ${protocols.join(', ')}`, inAnyCase(protocols))
     .option('--workspace <directory>', 'what each run gets a copy of (default: the working directory)')
     .option('--ignore <glob>', 'do not compare these paths, such as a log (repeatable)', collectGlob)
     .option('--inject <moves>', `try only these moves, with commas: ${moveKinds.join(', ')}`, namesFrom(moveKinds))
     .option('--faults <kinds>', `try only these faults, with commas: ${faultKinds.join(', ')}`, namesFrom(faultKinds))
     .option('--read-only <tools>', 'tools that may run twice, with commas', collectNames)
+    .option('--needs-approval <tools>', 'tools that must not start unapproved, with commas', collectNames)
+    .option('--check <module>', 'a law of your own: the function that this module exports')
     .option('--waive <laws>', `set these aside, with commas: ${lawNames.join(', ')}`, namesFrom(lawNames))
-    .option('--replay <label>', 'play only this run (once for each of its faults)', collectLabel)
+    .option('--replay <label>', 'play only this run (once for each of its moves)', collectLabel)
     .option('--disruptions <n>', 'the most disruptions in one run', wholeNumber(0, 1_000_000), 1)
     .option('--max-runs <n>', 'past this many runs, take a sample', wholeNumber(1, 1_000_000), 500)
+    .option('--seed <n>', 'picks that sample', wholeNumber(0, Number.MAX_SAFE_INTEGER), 1)
     .addOption(maxSeconds)
-    .option('--jobs <n>', 'how many runs at once', wholeNumber(1, mostJobs), 1)
+    .option('--jobs <n>', 'how many runs at once (default: 1, and up to 4 with --agent)', wholeNumber(1, mostJobs))
     .addOption(timeout)
     .addOption(stall)
     .addOption(envOption())
@@ -122,6 +140,8 @@ export function register(program: Command): void {
       examples(
         'tableread explore script.yaml --jobs 4 -- python agent.py',
         "tableread explore script.yaml --replay 'request 1: late-drop' -- python agent.py",
+        "tableread explore script.yaml --resume 'node cli.mjs --continue {message}' -- node cli.mjs {message}",
+        "tableread explore script.yaml --url 'http://127.0.0.1:{port}/api/chat' -- node server.mjs",
         'tableread explore edit.yaml --agent opencode --workspace demo -- opencode run "fix it"',
       ),
     )

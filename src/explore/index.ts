@@ -2,6 +2,7 @@ import { locatorOf, rememberCallSite } from '../bench/script/source.ts'
 import { testSignals } from './hosts/in-process/abandonment.ts'
 import type { ExploreOptions } from './hosts/in-process/api.ts'
 import { searchInProcess } from './hosts/in-process/search.ts'
+import type { ProgramOptions } from './hosts/process/api.ts'
 import { passes, type Report } from './report.ts'
 import { progressOn } from './views/progress.ts'
 import { describeReport, noteOn } from './views/terminal.ts'
@@ -9,6 +10,7 @@ import { describeReport, noteOn } from './views/terminal.ts'
 export type { Subject, SubjectTool } from './contracts/subject.ts'
 export type { ExploredRun } from './engine/judge.ts'
 export type { Agent, ExploreOptions, World } from './hosts/in-process/api.ts'
+export type { ProgramOptions } from './hosts/process/api.ts'
 export type { Finding, Law, MoveKind, Report } from './report.ts'
 
 /** A law was broken, or the search was inconclusive. */
@@ -21,6 +23,10 @@ export class ExploreError extends Error {
     // Not enumerable, or test runners would print every story a second time.
     Object.defineProperty(this, 'report', { value: report })
   }
+}
+
+function isProgram(options: ExploreOptions | ProgramOptions): options is ProgramOptions {
+  return (options as Partial<ProgramOptions> | undefined)?.command !== undefined
 }
 
 /** A search that is made again and again, as in a table of tests, says the same thing once. */
@@ -36,19 +42,22 @@ const notesShown = new Set<string>()
  *   script: [call('refund', { order: 42 }), 'Refunded.'],
  *   agent: (world) => myAgent({ fetch: world.fetch, refund: world.tool('refund', refund) }),
  * })
+ * await explore({ script, command: 'node cli.mjs {message}', resume: 'node cli.mjs --continue {message}' })
  * ```
  */
-export async function explore(options: ExploreOptions): Promise<Report> {
+export async function explore(options: ExploreOptions | ProgramOptions): Promise<Report> {
   const owner = rememberCallSite({}, explore)
   const done = new AbortController()
   const signals = testSignals(done.signal)
   const progress = progressOn(process.stderr, 'only live')
-  const { report } = await searchInProcess(options, { owner, signals, progress, needsWholeScript: true }).finally(
-    () => {
-      done.abort()
-      progress.end()
-    },
-  )
+  const extras = { owner, signals, progress }
+  const searching = isProgram(options)
+    ? import('./hosts/process/search.ts').then(({ searchProgram }) => searchProgram(options, extras))
+    : searchInProcess(options, { ...extras, needsWholeScript: true })
+  const { report } = await searching.finally(() => {
+    done.abort()
+    progress.end()
+  })
   if (!passes(report)) throw new ExploreError(report)
   for (const signal of [options.signal, ...signals]) signal?.throwIfAborted()
   // Runners hide or decorate what a passing test gives to `console`. Whoever asks for a replay knows that it is one run.

@@ -69,3 +69,9 @@ export function hasVariable(pid: number, name: string): boolean | undefined {
   const environment = process.platform === 'linux' ? procFile(pid, 'environ') : ps('-Eww', '-o', 'command=', `-p${pid}`)
   return environment === '' ? undefined : environment.includes(`${name}=`)
 }
+
+/** The program and its arguments. Empty if the process has just ended. */
+export function commandLineOf(pid: number): string {
+  if (process.platform !== 'linux') return ps('-ww', '-o', 'command=', `-p${pid}`).trim()
+  return Buffer.from(procFile(pid, 'cmdline'), 'latin1').toString().replaceAll('\0', ' ').trim()
+}

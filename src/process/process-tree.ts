@@ -39,7 +39,7 @@ export class ProcessTree {
   /** `leader` is the command's process, which leads a process group of its own. */
   watch(leader: number): void {
     this.#leader = leader
-    this.#watching = setInterval(() => this.#members(), watchEveryMs).unref()
+    this.#watching = setInterval(() => this.members(), watchEveryMs).unref()
   }
 
   /** Asks every member to end, and kills those that are still there after `graceMs`. */
@@ -49,7 +49,7 @@ export class ProcessTree {
     const asked = new Set<number>()
     let looksInDoubt = 0
     for (;;) {
-      const pids = this.#members()
+      const pids = this.members()
       if (pids.length === 0 && (!this.#isInDoubt || looksInDoubt++ === mostLooksInDoubt)) return
       const overdueMs = performance.now() - killAt
       if (overdueMs > killWaitMs) return
@@ -64,10 +64,15 @@ export class ProcessTree {
 
   /** For when there is no time to wait. */
   kill(): void {
-    for (const pid of this.#members()) send(pid, 'SIGKILL')
+    for (const pid of this.members()) send(pid, 'SIGKILL')
   }
 
-  #members(): number[] {
+  signalGroup(signal: NodeJS.Signals): void {
+    // Once the group is empty, its id may become a stranger's.
+    if (this.#leader && this.members().length > 0) send(-this.#leader, signal)
+  }
+
+  members(): number[] {
     const table = processTable()
     const children = Map.groupBy(table, (entry) => entry.parent)
     const belongs = (entry: ProcessEntry): boolean | undefined =>

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
+import type { Writable } from 'node:stream'
 import { finished } from 'node:stream/promises'
 import { setTimeout as delay } from 'node:timers/promises'
 import { execa } from 'execa'
@@ -11,20 +12,33 @@ const defaultGraceMs = 2000
 /** Once the tree has ended, only a process that escaped it can still hold a pipe open. */
 const drainMs = 500
 
+/** A command that has started. */
+export interface Running {
+  /** Only with `stdin: 'pipe'`. */
+  readonly stdin: Writable
+  /** Signals its process group, as a terminal does. */
+  signal(name: NodeJS.Signals): void
+  /** The ids of the live processes that it has started. */
+  others(): number[]
+}
+
 export interface CommandOptions {
   command: string
   args?: readonly string[]
   cwd?: string
   /** The whole environment. One variable is added, by which the command's processes are recognised. */
   env: Readonly<Record<string, string | undefined>>
-  /** Text to read, or this process's own input. Empty if left out. */
-  stdin?: { text: string } | 'inherit'
+  /** Text to read, this process's own input, or a pipe for `onStart` to write to. Empty if left out. */
+  stdin?: { text: string } | 'inherit' | 'pipe'
   /** Ends the command and all that it started. */
   signal?: AbortSignal
   /** The time from SIGTERM to SIGKILL. */
   graceMs?: number
   onStdout?: (chunk: Buffer) => void
   onStderr?: (chunk: Buffer) => void
+  onStart?: (running: Running) => void
+  /** The command has exited by itself, and what it has left running is about to be ended. */
+  afterExit?: (running: Running) => Promise<void>
 }
 
 export interface CommandExit {
@@ -82,7 +96,7 @@ async function runWith(streams: Streams | undefined, options: CommandOptions): P
     env: { ...env, [tree.marker]: '1' },
     extendEnv: false,
     // Any descriptor works, though the types stop at 9.
-    ...({ stdin: input, ...streams?.descriptors } as { stdin: 'ignore' | 'inherit' | Uint8Array }),
+    ...({ stdin: input, ...streams?.descriptors } as { stdin: 'pipe' }),
     buffer: false,
     reject: false,
     killDescendants: true,
@@ -100,8 +114,15 @@ async function runWith(streams: Streams | undefined, options: CommandOptions): P
   const stopped = Promise.withResolvers<boolean>()
   const abort = (): void => stopped.resolve(true)
   signal?.addEventListener('abort', abort)
+  const handle: Running = {
+    stdin: subprocess.stdin,
+    signal: (name) => (process.platform === 'win32' ? subprocess.kill(name) : tree.signalGroup(name)),
+    others: () => tree.members().filter((pid) => pid !== subprocess.pid),
+  }
+  options.onStart?.(handle)
   const aborted = await Promise.race([stopped.promise, exited.then(() => false)])
   signal?.removeEventListener('abort', abort)
+  if (!aborted) await options.afterExit?.(handle)
 
   await tree.end(graceMs)
   // Where there is no process table, this is what ends the tree.

@@ -12,7 +12,7 @@ import {
 import { tmpdir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest'
-import { searchCommand } from '../../src/explore/hosts/command/search.ts'
+import { searchProgram } from '../../src/explore/hosts/process/search.ts'
 import { anchored, redirect } from '../../src/process/paths.ts'
 import { tableread, workspace } from './cli.ts'
 
@@ -87,13 +87,11 @@ test.each([
 function searchHere(script, habit: string, options = {}) {
   vi.stubEnv('TMPDIR', workspace())
   onTestFinished(() => void vi.unstubAllEnvs())
-  return searchCommand(script, {
-    ...{ command: [process.execPath, agent, habit], workspace: workspace(), ignore: [], waive: [], faults: ['server'] },
-    ...{ readOnly: [], passEnv: [] },
-    ...{ disruptions: 1, maxRuns: 9, jobs: 1, timeoutMs: 60_000, stallMs: 100, signal: new AbortController().signal },
-    progress: { note() {}, started() {}, finished() {} },
-    ...options,
-  }).then(({ report }) => report)
+  const command = [process.execPath, agent, habit]
+  return searchProgram(
+    { script, command, workspace: workspace(), faults: ['server'], stallSeconds: 0.1, ...options },
+    { progress: { note() {}, started() {}, finished() {} } },
+  ).then(({ report }) => report)
 }
 
 test('a program that hangs after a fault is ended when its time is up', async () => {
@@ -106,7 +104,9 @@ test('a program that hangs after a fault is ended when its time is up', async ()
     return 'Noted.'
   }
   const report = await searchHere([step], 'hangs', { replay: ['request 1: server'] })
-  expect(report.failures).toMatchObject([{ law: 'terminates', message: expect.stringContaining('raise --timeout') }])
+  expect(report.failures).toMatchObject([
+    { law: 'terminates', message: expect.stringContaining('raise "timeoutSeconds"') },
+  ])
 })
 
 test('--timeout ends an undisturbed run too', async () => {

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { dummyKey, type Environment } from '../../secrets/environment.ts'
 import type { Lane, LaneCondition } from '../script/format.ts'
+import type { Protocol } from '../script/request.ts'
 
 /** Where a coding agent is about to run. */
 export interface Setting {
@@ -10,6 +11,10 @@ export interface Setting {
   temp: string
   /** Where OTLP is received, if it is. */
   otlpUrl?: string
+  /** Where the script's tools are served, if the agent is to be told of them. */
+  mcpUrl?: string
+  /** The preset's first, if left out. */
+  protocol?: Protocol
 }
 
 /** How to point one coding agent at the mock. It may edit and run commands unless its own flags say otherwise. */
@@ -19,6 +24,12 @@ interface Preset {
   /** Its configuration, by path from the scratch home. */
   files(setting: Setting): Readonly<Record<string, string>>
   env(setting: Setting): Environment
+  /** The first is its default. */
+  protocols: readonly [Protocol, ...Protocol[]]
+  /** The signal on which it winds down, and ends its tools if it ever does. */
+  cancelSignal: NodeJS.Signals
+  /** The command that continues the latest conversation, given the first one with `{message}` for its prompt. */
+  resume(command: readonly string[]): string[]
 }
 
 function sideLane(when: LaneCondition, say: string): Lane {
@@ -35,9 +46,12 @@ function codexExporters(otlpUrl: string | undefined): string {
 }
 
 const codex: Preset = {
+  protocols: ['responses'],
+  cancelSignal: 'SIGINT',
+  resume: (command) => [...command.filter((word) => word !== '{message}'), 'resume', '--last', '{message}'],
   lanes: { compaction: sideLane({ header: { 'x-codex-turn-metadata': '"request_kind":"compaction"' } }, summary) },
   // Under this model Codex offers its tools directly. Under the others it wraps them in a code tool.
-  files: ({ url, otlpUrl }) => ({
+  files: ({ url, otlpUrl, mcpUrl }) => ({
     '.codex/config.toml': `
 model = "gpt-5.5"
 model_provider = "tableread"
@@ -55,21 +69,31 @@ name = "tableread"
 base_url = "${url}/v1"
 env_key = "OPENAI_API_KEY"
 wire_api = "responses"
-`,
+${mcpUrl ? `\n[mcp_servers.tableread]\nurl = "${mcpUrl}"\nrequired = true\ndefault_tools_approval_mode = "approve"\n` : ''}`,
   }),
   env: ({ home }) => ({ CODEX_HOME: join(home, '.codex') }),
 }
 
 const claude: Preset = {
+  protocols: ['anthropic'],
+  cancelSignal: 'SIGINT',
+  resume: (command) => [...command, '--continue'],
   lanes: {},
-  files: () => ({
-    '.claude/settings.json': JSON.stringify({ permissions: { defaultMode: 'acceptEdits', allow: ['Bash'] } }),
+  files: ({ mcpUrl }) => ({
+    '.claude/settings.json': JSON.stringify({
+      permissions: { defaultMode: 'acceptEdits', allow: mcpUrl ? ['Bash', 'mcp__tableread'] : ['Bash'] },
+    }),
+    ...(mcpUrl && {
+      '.claude/.claude.json': JSON.stringify({ mcpServers: { tableread: { type: 'http', url: mcpUrl } } }),
+    }),
   }),
   env: ({ home, temp }) => ({
     CLAUDE_CONFIG_DIR: join(home, '.claude'),
     CLAUDE_CODE_TMPDIR: temp,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
+    // Tools that come over MCP would otherwise be deferred, and not offered.
+    ENABLE_TOOL_SEARCH: 'false',
     DISABLE_TELEMETRY: '1',
     DISABLE_ERROR_REPORTING: '1',
     DISABLE_AUTOUPDATER: '1',
@@ -77,14 +101,18 @@ const claude: Preset = {
 }
 
 const gemini: Preset = {
+  protocols: ['gemini'],
+  cancelSignal: 'SIGINT',
+  resume: (command) => [...command, '--resume', 'latest'],
   lanes: {
     router: sideLane(
       { noTools: true, contains: 'complexity_score' },
       JSON.stringify({ complexity_reasoning: 'Scripted.', complexity_score: 1 }),
     ),
   },
-  files: () => ({
+  files: ({ mcpUrl }) => ({
     '.gemini/settings.json': JSON.stringify({
+      mcpServers: mcpUrl && { tableread: { httpUrl: mcpUrl, trust: true } },
       security: { auth: { selectedType: 'gemini-api-key' } },
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
@@ -102,18 +130,28 @@ modes = ["autoEdit"]
   env: () => ({ GOOGLE_API_KEY: undefined, GEMINI_CLI_TRUST_WORKSPACE: 'true', GEMINI_CLI_NO_RELAUNCH: 'true' }),
 }
 
+const opencodePackages: Partial<Record<Protocol, string>> = {
+  chat: '@ai-sdk/openai-compatible',
+  responses: '@ai-sdk/openai',
+  anthropic: '@ai-sdk/anthropic',
+}
+
 const opencode: Preset = {
+  protocols: ['chat', 'responses', 'anthropic'],
+  cancelSignal: 'SIGINT',
+  resume: (command) => [...command, '--continue'],
   lanes: { title: sideLane({ noTools: true, contains: 'Generate a title for this conversation' }, 'A table read') },
   files: () => ({}),
-  env: ({ url }) => ({
+  env: ({ url, mcpUrl, protocol = 'chat' }) => ({
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
       autoupdate: false,
       share: 'disabled',
+      mcp: mcpUrl && { tableread: { type: 'remote', url: mcpUrl, oauth: false } },
       enabled_providers: ['tableread'],
       model: 'tableread/scripted',
       provider: {
         tableread: {
-          npm: '@ai-sdk/openai-compatible',
+          npm: opencodePackages[protocol],
           options: { baseURL: `${url}/v1`, apiKey: dummyKey },
           models: { scripted: {} },
         },
@@ -130,12 +168,27 @@ const opencode: Preset = {
   }),
 }
 
+const piApis: Partial<Record<Protocol, string>> = {
+  chat: 'openai-completions',
+  responses: 'openai-responses',
+  anthropic: 'anthropic-messages',
+}
+
 const pi: Preset = {
+  protocols: ['chat', 'responses', 'anthropic'],
+  // On SIGINT it dies at once, and its tool goes on.
+  cancelSignal: 'SIGTERM',
+  resume: (command) => [...command, '--continue'],
   lanes: {},
-  files: ({ url }) => ({
+  files: ({ url, protocol = 'chat' }) => ({
     '.pi/agent/models.json': JSON.stringify({
       providers: {
-        tableread: { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: dummyKey, models: [{ id: 'scripted' }] },
+        tableread: {
+          baseUrl: protocol === 'anthropic' ? url : `${url}/v1`,
+          api: piApis[protocol],
+          apiKey: dummyKey,
+          models: [{ id: 'scripted' }],
+        },
       },
     }),
     '.pi/agent/settings.json': JSON.stringify({ defaultProvider: 'tableread', defaultModel: 'scripted' }),

@@ -1,5 +1,6 @@
 import { type CommandExit, type CommandOptions, runCommand } from '../../process/run-command.ts'
-import { dummyKey, type Environment, withDummies } from '../../secrets/environment.ts'
+import { withScratchFolder } from '../../process/scratch.ts'
+import type { Environment } from '../../secrets/environment.ts'
 import type { Masker } from '../../secrets/masker.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import { now, type Transcript, transcriptOf } from '../record/transcript.ts'
@@ -11,13 +12,12 @@ import type { Playing } from '../script/playing.ts'
 import { gatesOf } from '../script/reply.ts'
 import { Desk } from '../server/desk.ts'
 import { listenOn } from '../server/http-front.ts'
-import { sdkVariables } from '../server/sdk-variables.ts'
 import { type AgentName, presets } from './agents.ts'
 import { checkScript } from './checks.ts'
-import { exportingTo, proxyExceptions } from './environment.ts'
+import { exportingTo } from './environment.ts'
 import { receiveOtlp } from './otlp-receiver.ts'
 import { Recorder } from './recorder.ts'
-import { withScratchHome } from './scratch-home.ts'
+import { commandEnvironment } from './scratch-home.ts'
 
 export interface PlayOptions extends Omit<CommandOptions, 'env'> {
   /** What the command's environment is made from. This process's own if left out. */
@@ -27,6 +27,8 @@ export interface PlayOptions extends Omit<CommandOptions, 'env'> {
   /** Learns the keys that the command sends. Only `playCommand` uses it. */
   masker?: Masker
   agent?: AgentName
+  /** That agent is told of the script's tools. `playCommand` knows by itself. */
+  hasTools?: boolean
   timeoutMs: number
   /** Receives the command's telemetry for the transcript. Only `playCommand` does. */
   otlp?: boolean
@@ -72,19 +74,13 @@ export async function runAgainst(url: string, options: PlayOptions, otlpUrl?: st
   const { agent, timeoutMs, cwd = process.cwd(), env = process.env, passEnv = [] } = options
   const timeout = AbortSignal.timeout(Math.ceil(timeoutMs))
   const signal = AbortSignal.any([timeout, options.signal ?? []].flat())
-  const forMock = sdkVariables(url)
-  // Nothing that is passed on may point the command away from the mock.
-  const passed = passEnv.filter((name) => (forMock[name] ?? dummyKey) === dummyKey).map((name) => [name, env[name]])
-  const run = (made: Environment): Promise<CommandExit> => {
-    const whole = { ...made, ...Object.fromEntries(passed), ...proxyExceptions(made) }
-    return runCommand({ ...options, env: otlpUrl ? exportingTo(otlpUrl, whole) : whole, signal })
+  const run = async (scratch: string): Promise<CommandEnd> => {
+    const made = await commandEnvironment({ ...options, url, cwd, env, passEnv, scratch, otlpUrl })
+    const exit = await runCommand({ ...options, env: otlpUrl ? exportingTo(otlpUrl, made.env) : made.env, signal })
+    const timedOut = exit.aborted && timeout.aborted && signal.reason === timeout.reason
+    return { ...exit, timedOut, replaced: made.replaced }
   }
-  const dummied = withDummies(env, passEnv, cwd)
-  const exit = await (agent
-    ? withScratchHome(agent, { url, cwd, env, otlpUrl }, run)
-    : run({ ...dummied.env, ...forMock }))
-  const timedOut = exit.aborted && timeout.aborted && signal.reason === timeout.reason
-  return { ...exit, timedOut, replaced: agent ? [] : dummied.replaced }
+  return agent ? withScratchFolder(agent, run) : run('')
 }
 
 function checkEnd({ exitCode, signal, aborted, timedOut }: CommandEnd, expected: number, timeoutMs: number): Check {
@@ -107,7 +103,8 @@ export async function playCommand(script: Script, options: PlayOptions): Promise
   const listener = await listenOn(stage.timed(desk.handle))
   const receiver = options.otlp ? await receiveOtlp((incoming) => stage.noteKeys(incoming)) : undefined
   const startedAt = now()
-  const end = await runAgainst(listener.url, options, receiver?.url).finally(() => {
+  const hasTools = stage.script.tools.size > 0
+  const end = await runAgainst(listener.url, { ...options, hasTools }, receiver?.url).finally(() => {
     stage.close()
     desk.close()
     return Promise.all([listener.close(), receiver?.close()])

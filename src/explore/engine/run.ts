@@ -158,8 +158,10 @@ class Run {
     const state = this.#state
     this.moves++
     this.#machine.beforeMove?.(first)
-    const hasOrders = first.rank >= ranks.stream && !state.frozen && this.#setup.host.sees.has('idle')
-    const others = hasOrders ? state.pending.slice(1) : []
+    // In real time, only calls that wait together can be put in another order.
+    const isOrdered = ({ rank }: Operation): boolean =>
+      rank >= (this.#setup.host.sees.has('idle') ? ranks.stream : ranks.call)
+    const others = isOrdered(first) && !state.frozen ? state.pending.slice(1) : []
     const taking = (operation: Operation, move: Move): Move => ({
       ...move,
       make: (onRetry) => {
@@ -213,7 +215,7 @@ class Run {
     const isGiven = (need: Need): boolean =>
       isMet(need, host, this.user.can, this.#state) || (need === 'duplicate' && isChosen)
     return moves
-      .filter(({ kind, needs }) => inject.has(kind) && needs.every(isGiven))
+      .filter((move) => inject.has(move.kind) && move.needs.every(isGiven) && !host.skips?.has(move))
       .flatMap((definition) => offer(definition)?.map((move) => ({ ...move, kind: definition.kind })) ?? [])
   }
 }

@@ -56,7 +56,7 @@ export async function survey(host: Host, play: (setup: Partial<RunSetup>) => Pro
 export function differenceOf(earlier: PlayedRun, later: PlayedRun, host: Host): Doubt | undefined {
   const [before = [], now = []] = [earlier, later].map(({ chooser }) => {
     const points = chooser.visits.map(({ point, waiting }) => (waiting.length > 0 ? `${point}: ${waiting}` : point))
-    return host.sees.has('idle') ? points : points.toSorted()
+    return host.sees.has('idle') ? points : chooser.visits.map(({ point }) => point).sort()
   })
   const at = Array.from({ length: Math.max(before.length, now.length) }).findIndex(
     (_, index) => before[index] !== now[index],

@@ -166,11 +166,19 @@ export const quietAfterCancel: LawDefinition = {
   *check({ ledger }) {
     // A second owner knows nothing of a cancel that was given to the first.
     if (ledger.some((entry) => entry.type === 'duplicate' && entry.what === 'owner')) return
-    for (const [{ isInTick }, cancelAt] of entriesOf(ledger, 'cancel')) {
+    for (const [{ isInTick, isHangUp, heardAt = 0 }, cancelAt] of entriesOf(ledger, 'cancel')) {
       for (let at = cancelAt + 1; at < ledger.length; at++) {
         const entry = ledger[at] as LedgerEntry
         // A cancel that was not yet stored dies with the process.
         if (entry.type === 'sent' || entry.type === 'crash' || entry.type === 'write_failed') break
+        if (entry.type === 'outlived')
+          yield { at, message: `The program exited on the cancel, and left "${excerpt(entry.command)}" running.` }
+        if (at < heardAt) continue
+        // To finish the answer for a client that comes back is a sound design.
+        if (isHangUp && (entry.type === 'started' || entry.type === 'request')) {
+          yield { at, isAdvice: true, message: 'The server goes on working after its client has hung up.' }
+          break
+        }
         if (entry.type === 'started') {
           const { label, name: tool } = entry.use
           const message = `${label} started after the cancel${entry.wasToldToStop ? ', and was handed the aborted signal' : ''}.`

@@ -125,7 +125,9 @@ const messagesOnce: Rule = function* ({ entry: { request }, ledger, at, habits }
   const places = new Map(texts.map((text) => [text, placesOf(text, request, ledger)]))
   const newest = places.get(texts.at(-1) ?? '')?.at(-1) ?? Infinity
   for (const [text, own] of places) {
-    if (own.length > habits.echoes * texts.filter((other) => other === text).length)
+    // A server's client has no way to resume, but to send its message again.
+    const resent = entriesOf(ledger.slice(0, at), 'sent').filter(([other]) => other.isResent && other.text === text)
+    if (own.length > habits.echoes * (texts.filter((other) => other === text).length + resent.length))
       yield { message: `The history has the message ${quoted(text)} more often than the user sent it.` }
     else if (habits.keepsOrder && own.some((place) => place > newest))
       yield {

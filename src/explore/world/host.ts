@@ -33,8 +33,8 @@ export interface Instance {
   /** Known once it is ready. */
   readonly can: ReadonlySet<Ability>
   command(command: Command): Promise<Settled>
-  /** Cuts the agent off without telling it. Nothing that it was asked settles afterwards. */
-  kill(): void
+  /** Cuts the agent off without telling it. Nothing that it was asked settles afterwards. If it is no crash, the run is over. */
+  kill(isCrash: boolean): void
 }
 
 /** What an agent waits for when it has asked nothing of the world. */
@@ -74,6 +74,8 @@ export interface Remains {
 }
 
 export interface Machine extends Timers {
+  /** The user is a server's client. Its cancel only closes the connection, and it resumes by sending its message again. */
+  readonly hangsUp?: boolean
   /** Again after a crash, and for a second owner beside the first. */
   start(world: WorldPort): Instance
   /** Resolves when the agent can do no more by itself, as far as the host can tell. */
@@ -100,6 +102,8 @@ export type RunRole = 'survey' | 'calm' | 'one-call-at-a-time' | 'disturbed'
 export interface Host {
   readonly sees: ReadonlySet<Sight>
   readonly timing: Timing
+  /** The definitions of moves that are unsound or too slow here. `gaps` names them. */
+  readonly skips?: ReadonlySet<object>
   /** How a user of this host spells an option, such as `maxRuns`. */
   option(name: string): string
   /** Why this host or its agent lacks something, and what gives it. */

@@ -85,8 +85,8 @@ export interface ReplyEntry {
 
 /** What the world saw. Laws and stories read this, and never the agent's own account. */
 export type LedgerEntry =
-  /** A program that brings its own first message has no `text`. */
-  | { type: 'sent'; purpose: Purpose; text: string }
+  /** A program that brings its own first message has no `text`. `isResent` if a resume is the same message again. */
+  | { type: 'sent'; purpose: Purpose; text: string; isResent?: boolean }
   | { type: 'settled'; purpose: Purpose; value?: unknown; error?: { thrown: unknown }; at: number }
   | RequestEntry
   /** `isExpected` if the script means to see it. */
@@ -110,8 +110,21 @@ export type LedgerEntry =
   /** The run was ended, because the agent still had not settled long after a cancel. */
   | { type: 'unheeded' }
   | { type: 'duplicate'; what: 'message' | 'approval' | 'owner' }
-  /** `isInTick` if it came from inside the agent's own code, and not from the event loop. */
-  | { type: 'cancel'; where?: string; at: number; isInTick?: boolean; timersDue?: readonly number[] }
+  /**
+   * `isInTick` if it came from inside the agent's own code, and not from the event loop. In real time, what comes before
+   * the index `heardAt` may have set out before the cancel. `isHangUp` if it only closed the connection.
+   */
+  | {
+      type: 'cancel'
+      where?: string
+      at: number
+      isInTick?: boolean
+      isHangUp?: boolean
+      heardAt?: number
+      timersDue?: readonly number[]
+    }
+  /** A process that the program had started was still running after the program, cancelled, had exited. */
+  | { type: 'outlived'; command: string }
   | { type: 'crash'; where: string }
   | { type: 'steer'; text: string }
   | { type: 'steer_accepted'; text: string }

@@ -78,6 +78,8 @@ export type Operation = Waiting &
     | ({ type: 'request'; entry: RequestEntry; isChanged: boolean; answer(change: ReplyChange): void } & Turn)
     /** The rest of a stream that a move has held. */
     | { type: 'stream' }
+    /** The time between a call and its result, for a tool that runs out of sight in another process. */
+    | { type: 'unseen tool' }
     | { type: 'tool'; use: ToolUse; decide(fate: Fate): void }
     /** `repeat` delivers the answer a second time, if the agent has said where. */
     | { type: 'approval'; label: string; wasDenied: boolean; deny(): void; fail(error: Error): void; repeat?(): void }

@@ -102,7 +102,9 @@ function lineOf(entry: LedgerEntry, ledger: Ledger, isLast: boolean, isRepeat: b
     case 'answered':
       return `The user ${entry.approved ? 'approves' : 'denies'} ${entry.label}.`
     case 'cancel':
-      return `The user cancels${entry.where ? ` ${entry.where}` : ''}.`
+      return `The user ${entry.isHangUp ? 'hangs up' : 'cancels'}${entry.where ? ` ${entry.where}` : ''}.`
+    case 'outlived':
+      return `The program exits, and "${excerpt(entry.command, 60)}" goes on.`
     case 'crash':
       return `The process crashes ${entry.where}.`
     case 'steer':

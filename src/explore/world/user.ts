@@ -102,7 +102,7 @@ export class User {
     if (purpose === 'script' || purpose === 'resume') this.exchange = exchange
     if (purpose !== 'resume') state.rules = []
     state.purpose = purpose
-    state.record({ type: 'sent', purpose, text })
+    state.record({ type: 'sent', purpose, text, isResent: purpose === 'resume' && this.#machine.hangsUp })
     this.#command(purpose === 'resume' ? { type: 'resume', text, id } : { type: 'send', text, id, fork }, (outcome) => {
       exchange.status = outcome.error ? 'failed' : 'succeeded'
       state.record({ type: 'settled', purpose, ...outcome, at: this.#machine.now() })
@@ -124,6 +124,7 @@ export class User {
       where,
       at: this.#machine.now(),
       isInTick,
+      isHangUp: this.#machine.hangsUp,
       timersDue: this.#machine.timersDue?.(),
     })
     this.#state.awaited.clear()
@@ -157,17 +158,17 @@ export class User {
 
   /** The old agent is cut off and never told, because throwing into it would run its `catch` and `finally`. */
   crash(where: string): void {
-    this.leave()
+    this.leave(true)
     this.#state.crash(where)
     this.forks = []
     this.unsettled = 0
     this.#process = this.#start()
   }
 
-  leave(): void {
+  leave(isCrash = false): void {
     for (const { port, instance } of [this.#process, ...this.#rivals.splice(0)]) {
       port.cutOff()
-      instance.kill()
+      instance.kill(isCrash)
     }
   }
 

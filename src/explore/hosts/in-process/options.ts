@@ -21,7 +21,7 @@ const optionNames = [
 ]
 
 /** A misspelt name would make a search that checks less than its author thinks. */
-function demandKnown(given: readonly string[], known: readonly string[], what: string): void {
+export function demandKnown(given: readonly string[], known: readonly string[], what: string): void {
   const unknown = given.find((name) => !known.includes(name))
   if (unknown === undefined) return
   const name = String(unknown)
@@ -30,11 +30,11 @@ function demandKnown(given: readonly string[], known: readonly string[], what: s
   )
 }
 
-function demandType(value: unknown, type: 'string' | 'boolean' | 'function', what: string): void {
+export function demandType(value: unknown, type: 'string' | 'boolean' | 'function', what: string): void {
   if (value !== undefined && typeof value !== type) throw new TypeError(`${what} must be a ${type}.`)
 }
 
-function demandStrings(list: unknown, name: string): void {
+export function demandStrings(list: unknown, name: string): void {
   if (list === undefined) return
   if (!Array.isArray(list) || list.some((entry) => typeof entry !== 'string'))
     throw new TypeError(`"${name}" must be a list of strings.`)
@@ -42,12 +42,17 @@ function demandStrings(list: unknown, name: string): void {
 
 export function checkOptions(options: ExploreOptions): void {
   if (typeof options?.agent !== 'function')
-    throw new TypeError('explore needs { agent }, where agent is (world) => agent.')
+    throw new TypeError('explore needs { agent }, where agent is (world) => agent, or { script, command }.')
   if (options.agent.length > 1)
     throw new TypeError(
       '"agent" builds the agent, as (world) => (input, { signal }) => Promise. It is not the agent itself.',
     )
-  demandKnown(Object.keys(options), optionNames, 'option')
+  checkSearchOptions(options)
+}
+
+/** The options that every host has. `ownNames` are its others. */
+export function checkSearchOptions(options: Omit<ExploreOptions, 'agent'>, ownNames: readonly string[] = []): void {
+  demandKnown(Object.keys(options), [...optionNames, ...ownNames], 'option')
   demandType(options.saveScript, 'string', '"saveScript"')
   // A script that failed to load must not turn into a search of something else.
   if ('script' in options && options.script === undefined)

@@ -7,6 +7,8 @@ export interface Snapshot {
   changes: Changes
   /** The calls of the reply before it. */
   after: readonly Slot[]
+  /** It was taken after the explorer's last message, which makes no calls. */
+  isLater: boolean
 }
 
 const untouched: Changes = new Map()
@@ -70,6 +72,13 @@ export class Baseline {
       const state = changes.get(path)
       return state?.digest === snapshots[at - 1]?.changes.get(path)?.digest ? [] : { state, after }
     })
+  }
+
+  /** The program writes there on a message with no calls, so that is where it keeps its conversations. */
+  isStore(path: string): boolean {
+    const [snapshots = []] = this.#calm
+    const digestAt = (at: number): string | undefined => snapshots[at]?.changes.get(path)?.digest
+    return snapshots.some(({ isLater }, at) => isLater && digestAt(at) !== digestAt(at - 1))
   }
 
   /** A run that stops early may also leave what differs only on the way, such as a lock file. */

@@ -1,7 +1,9 @@
 import { stripVTControlCharacters } from 'node:util'
 import { type MaskedStream, maskedStream } from '../../../secrets/stream.ts'
+import { excerpt } from '../../../text/words.ts'
 
 const keptBytes = 1_000_000
+const linesShown = 15
 
 /** Keeps the end of what it is given. */
 class Tail {
@@ -36,13 +38,20 @@ export class ProgramOutput {
     this.stderr = into(this.#tails.stderr)
   }
 
-  end(): { log: Buffer; answer: string; complaint: string | undefined } {
+  end(): { log: Buffer; answer: string; complaint: string | undefined; ending: string } {
     this.stdout.end()
     this.stderr.end()
     const { both, stdout, stderr } = this.#tails
     // The line that most likely says why it failed.
     const lines = stripVTControlCharacters(stderr.bytes.toString()).trim().split('\n')
     const complaint = lines.findLast((line) => /^\S*(error|exception)\b/i.test(line)) ?? lines.at(-1)
-    return { log: both.bytes, answer: stdout.bytes.toString(), complaint: complaint?.trim() }
+    const last = stripVTControlCharacters(both.bytes.toString())
+      .split(/\r?\n/)
+      .filter((line) => line.trim())
+    const ending = last
+      .slice(-linesShown)
+      .map((line) => `  ${excerpt(line.replaceAll('\t', '  '), 300)}`)
+      .join('\n')
+    return { ending, log: both.bytes, answer: stdout.bytes.toString(), complaint: complaint?.trim() }
   }
 }

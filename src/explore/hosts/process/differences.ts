@@ -13,6 +13,8 @@ export interface FilesOfRun {
   changes: Changes
   calls: readonly SentCall[]
   hasSucceeded: boolean
+  /** A cancel or a crash may have stopped a tool anywhere, so work that is lacking or half done is no fault. */
+  wasInterrupted: boolean
   /** If the script has `expect.files`: those of its paths that are not as expected. Only they are judged. */
   unmet: readonly string[] | undefined
 }
@@ -96,8 +98,8 @@ function causeOfStray(
 }
 
 export function differencesOf(run: FilesOfRun, baseline: Baseline, leftOut: LeftOut): FileDifference[] {
-  const { changes, calls, hasSucceeded, unmet } = run
-  const isNoise = baseline.noise(hasSucceeded ? 'at the end' : 'on the way')
+  const { changes, calls, hasSucceeded, wasInterrupted, unmet } = run
+  const isNoise = baseline.noise(hasSucceeded && !wasInterrupted ? 'at the end' : 'on the way')
   const paths = unmet ?? differingPaths(changes, baseline.end)
   const differing = new Set(paths)
   return [...new Set([...paths, ...(unmet ? [] : changes.keys())])].flatMap((path): FileDifference | [] => {
@@ -111,7 +113,8 @@ export function differencesOf(run: FilesOfRun, baseline: Baseline, leftOut: Left
     const isNamed = !!unmet || calls.some(({ args }) => args.includes(posix.basename(path)))
     const isWork = isNamed || (history.length > 0 && history.every(({ after }) => after.length > 0))
     const isFair = baseline.statesOf(path).some((state) => state?.digest === found?.digest)
-    if (!isNamed && logName.test(path) && !(isWork && linesOf(found, baseline.statesOf(path)).repeats)) {
+    const isLog = logName.test(path) && !(isWork && linesOf(found, baseline.statesOf(path)).repeats)
+    if (!isNamed && (isLog || baseline.isStore(path))) {
       if (differing.has(path)) leftOut.logs.add(path)
       return []
     }
@@ -121,7 +124,7 @@ export function differencesOf(run: FilesOfRun, baseline: Baseline, leftOut: Left
     const cause = isWork && !isFair ? causeOfStray(path, run, baseline, isNamed) : undefined
     if (cause && cause.kind !== 'other') return { ...cause, comparison }
     // The script's own expectations are reported as such.
-    if (unmet) return []
+    if (unmet || wasInterrupted) return []
     return { kind: !found || (isWork && (isFair || isNamed)) ? 'missing' : 'other', comparison }
   })
 }

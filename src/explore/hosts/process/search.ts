@@ -1,0 +1,74 @@
+import { availableParallelism } from 'node:os'
+import { withAgentLanes } from '../../../bench/command/play.ts'
+import { compile } from '../../../bench/script/compile.ts'
+import { ScriptError } from '../../../bench/script/errors.ts'
+import { excerpt } from '../../../text/words.ts'
+import { type Progress, search } from '../../engine/search.ts'
+import type { Report } from '../../report.ts'
+import type { ProgramOptions } from './api.ts'
+import { OptionError } from './driver.ts'
+import { ProcessHost } from './host.ts'
+import { checkProgramOptions, driverFor, type Spelling } from './options.ts'
+import { Workspace } from './workspace.ts'
+
+export interface Extras {
+  /** As the function does, if left out. */
+  spell?: Spelling
+  /** Has the call site that a script error falls back on. */
+  owner?: object
+  /** Besides the user's own. */
+  signals?: readonly AbortSignal[]
+  progress: Progress
+}
+
+/** Only a coding agent's state is known to be all in its copy and its scratch home. Any other may share a database. */
+function jobsFor({ agent, url }: ProgramOptions): number {
+  return agent && url === undefined ? Math.min(4, availableParallelism()) : 1
+}
+
+/** Explores a program. It leaves behind only the copies that the report names. */
+export async function searchProgram(
+  options: ProgramOptions,
+  { spell = (name) => `"${name}"`, owner, signals = [], progress }: Extras,
+): Promise<{ report: Report; replaced: readonly string[] }> {
+  checkProgramOptions(options, spell)
+  const driver = await driverFor(options, spell)
+  const { disruptions = 1, maxRuns = 500, seed = 1, jobs = jobsFor(options), faults } = options
+  const { needsApproval = [], readOnly = [], waive = [], ignore = [], env = [] } = options
+  const { input = driver.bringsInput ? '' : 'Please help me.', timeoutSeconds = 60, stallSeconds = 3 } = options
+  if (needsApproval.length > 0 && !driver.sees?.includes('approvals'))
+    throw new OptionError(`${spell('needsApproval')} needs ${spell('acp')}. No other program's approvals are seen.`)
+  const own = compile(options.script, owner)
+  if (own.expect.exitCode) {
+    throw new ScriptError(
+      'explore takes exit status 0 as the claim of success, so expect.exitCode must be 0 or left out.',
+    )
+  }
+  const script = withAgentLanes(own, options.agent)
+  const sparedLanes = script.sideLanes.slice(own.sideLanes.length).map(({ name = '' }) => name)
+  const signal = AbortSignal.any([...signals, ...(options.signal ? [options.signal] : [])])
+  const workspace = new Workspace(options.workspace ?? '.')
+  const values = Array.isArray(env) ? {} : (env as Record<string, string>)
+  const host = new ProcessHost(script, workspace, {
+    ...{ driver, ignore, agent: options.agent, protocol: options.protocol, option: spell },
+    ...{ env: values, passEnv: Array.isArray(env) ? env : Object.keys(values) },
+    ...{ timeoutMs: timeoutSeconds * 1000, stallMs: stallSeconds * 1000 },
+  })
+  let kept: string[] = []
+  try {
+    progress.note(`Copying ${excerpt(workspace.original, 200)}.`)
+    await workspace.open(progress.note, signal)
+    const { report } = await search(host, {
+      ...{ ...options, script, sparedLanes, input, disruptions, maxRuns, seed, jobs, signal, progress },
+      ...{ needsApproval, readOnly, waive, needsWholeScript: true },
+      inject: options.inject ?? (faults && ['fault', 'outage']),
+    })
+    kept = [...report.failures, ...report.advice, report.doubt ?? {}].flatMap((told) =>
+      'workspace' in told ? (told.workspace as string) : [],
+    )
+    return { report, replaced: host.replaced }
+  } finally {
+    await host.close()
+    await workspace.close(kept)
+  }
+}
