@@ -26,7 +26,8 @@ export class ExploreError extends Error {
 }
 
 function isProgram(options: ExploreOptions | ProgramOptions): options is ProgramOptions {
-  return (options as Partial<ProgramOptions> | undefined)?.command !== undefined
+  const { command, acp } = (options ?? {}) as Partial<ProgramOptions>
+  return command !== undefined || !!acp
 }
 
 /** A search that is made again and again, as in a table of tests, says the same thing once. */

@@ -10,8 +10,10 @@ export type CommandLine = string | readonly string[]
 
 export interface ProgramOptions extends Omit<ExploreOptions, 'agent' | 'input' | 'maxRuns' | 'script'> {
   script: Script
-  /** Started anew for each run. It may hold `{message}` and `{conversation}`, and a server's `{port}`. */
-  command: CommandLine
+  /** Started anew for each run. It may hold `{message}` and `{conversation}`, and a server's `{port}`. With `acp`, an `agent` has its own. */
+  command?: CommandLine
+  /** The command speaks the Agent Client Protocol. One process then serves many runs, each in a new session. */
+  acp?: boolean
   /** The command that continues the conversation with `{message}`. It unlocks `crash` and the laws of memory. */
   resume?: CommandLine
   /** What a cancel sends to the command's process group. SIGINT if left out, as Ctrl-C does. */

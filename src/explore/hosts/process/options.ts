@@ -4,6 +4,7 @@ import { split } from 'shlex'
 import { agentNames, presets } from '../../../bench/command/agents.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
 import { faultKinds } from '../../moves/faults.ts'
+import { acpPresets } from '../acp/presets.ts'
 import { checkSearchOptions, demandKnown, demandStrings, demandType } from '../in-process/options.ts'
 import type { CommandLine, ProgramOptions } from './api.ts'
 import { CommandDriver } from './command.ts'
@@ -15,7 +16,7 @@ export type Spelling = (name: string) => string
 
 const ownNames = [
   ...['command', 'resume', 'cancelSignal', 'url', 'body', 'protocol', 'workspace', 'ignore', 'env', 'faults'],
-  ...['jobs', 'timeoutSeconds', 'stallSeconds'],
+  ...['acp', 'jobs', 'timeoutSeconds', 'stallSeconds'],
 ]
 const mostJobs = 64
 const longestSeconds = 86_400
@@ -60,12 +61,28 @@ export function checkProgramOptions(options: ProgramOptions, spell: Spelling): v
     )
 }
 
+function commandOf({ command = [], acp, agent }: ProgramOptions, spell: Spelling): CommandLine {
+  if (command.length > 0 || !acp) return command
+  if (!agent) throw new OptionError(`${spell('acp')} needs the agent's command, or ${spell('agent')}.`)
+  const own = acpPresets[agent]?.command
+  if (!own) throw new OptionError(`${agent} has no ACP command of its own. Give the command of an adapter.`)
+  return own
+}
+
 export async function driverFor(options: ProgramOptions, spell: Spelling): Promise<Driver> {
   const { url, body, agent, cancelSignal, jobs } = options
-  const command = wordsOf(options.command, 'The command')
+  const command = wordsOf(commandOf(options, spell), 'The command')
   const refuse = (names: (keyof ProgramOptions)[], why: string): void => {
     const given = names.find((name) => options[name] !== undefined)
     if (given) throw new OptionError(`${spell(given)} ${why}.`)
+  }
+  if (options.acp) {
+    refuse(
+      ['url', 'body', 'resume', 'cancelSignal'],
+      `does not go with ${spell('acp')}, which has messages for all that`,
+    )
+    const { AcpDriver } = await import('../acp/driver.ts')
+    return new AcpDriver({ command, agent })
   }
   if (url !== undefined) {
     refuse(['resume', 'cancelSignal'], `does not go with ${spell('url')}: a server is hung up on, and started again`)
