@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 import tableread as package
 from tableread import ScriptError, VerifyError, call, gate, optional, raw
+from tableread._source import PART_KEYS
 
 ASK = [{"role": "user", "content": "Hi."}]
 
@@ -106,8 +107,12 @@ def test_a_bad_file(tableread, tmp_path, name, content, message):
     ("script", "message"),
     [
         ("Done.", "no script file.*put it in a list"),
-        ([lambda request: "Hi."], r"test_bench.py:\d+: a step cannot be a function"),
-        ([Verdict(ok=True)], "model_dump_json"),
+        ([optional], r"test_bench.py:\d+: .*If it is a builder, call it"),
+        ([Verdict], "Give an instance"),
+        ([{"fial": "rate_limit"}], 'Did you mean "fail"'),
+        ([{"say": "Hi.", "tone": "warm"}], r'"tone" is not. .*say\(\)'),
+        ([[{"n": 1}, {"n": 2}]], "several replies in JSON"),
+        ([[print, "Hi."]], "a function gives the whole reply"),
         ([call("f", {"n": float("nan")})], "not JSON compliant"),
         ([call("f", {"id": 2**63 + 1})], "9223372036854775809"),
         (None, "no script"),
@@ -118,11 +123,13 @@ def test_bad_data(tableread, script, message):
         tableread.script(script)
 
 
-def test_every_part_that_the_server_knows_has_a_builder(tableread):
+def test_every_part_that_the_server_knows_has_a_builder(tableread, tmp_path):
+    (tmp_path / "s.yaml").write_text("- unknown: 1")
     with pytest.raises(ScriptError) as caught:
-        tableread.script([{"unknown": 1}])
+        tableread.script(tmp_path / "s.yaml")
     parts = str(caught.value).split("Valid here: ")[1].split(".")[0].split(", ")
-    assert sorted(parts) == [name for name in package.__all__ if name.islower()]
+    builders = [name for name in package.__all__ if getattr(package, name).__module__ == call.__module__]
+    assert set(parts) == PART_KEYS == {name for name in builders if name.islower()}
 
 
 def test_a_gate_from_a_sync_test(tableread, ask):

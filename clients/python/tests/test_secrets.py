@@ -1,7 +1,5 @@
 import json
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from threading import Thread
 
 import pytest
 
@@ -63,48 +61,3 @@ def test_a_secret_in_a_dotenv_file_gets_a_dummy_first(run, pytester):
             assert (os.environ["GROQ_API_KEY"], os.environ.get("MAX_TOKENS")) == ("tableread-dummy", None)
     """
     run(source).assert_outcomes(passed=1)
-
-
-@pytest.fixture
-def provider():
-    """Stands in for a real provider, and keeps the keys that reach it."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.keys.append(self.headers["authorization"])
-            self.send_error(401)
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.keys = []
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.mark.parametrize(
-    "ask",
-    [
-        "client.models.list()",
-        "with suppress(Exception): client.models.list()",
-        "asyncio.run(list_models())",
-    ],
-)
-def test_a_client_made_on_import_cannot_send_a_real_key(run, monkeypatch, provider, ask):
-    monkeypatch.setenv("OPENAI_API_KEY", "a-real-one")
-    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{provider.server_port}/v1")
-    source = f"""
-        import asyncio, openai
-        from contextlib import suppress
-        client, async_client = openai.OpenAI(max_retries=0, timeout=30), openai.AsyncOpenAI(max_retries=0, timeout=30)
-
-        async def list_models():
-            await async_client.models.list()
-
-        def test_agent(tableread):
-            {ask}
-    """
-    result = run(source, "--tb=long", "--showlocals", apart=True)
-    result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["*stopped, because it carried the real OPENAI_API_KEY.", "*tableread_shared_url*"])
-    assert provider.keys == []
-    assert "a-real-one" not in result.stdout.str()

@@ -66,7 +66,7 @@ def test_each_problem_fails_its_own_test_once_with_the_servers_words(run):
             "*_ test_bad_script _*",
             'E*ScriptError: *test_agent.py:26*Did you mean "say"?*',
             "*_ test_never_asked _*",
-            "*tableread_shared_url*",
+            "No request arrived*",
         ]
     )
     result.stdout.no_fnmatch_line("*_control.py*")

@@ -2,16 +2,19 @@ import asyncio
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
+from uuid import uuid4
 
-from ._captured import Request, Result, from_json
+from ._captured import EmbeddingRequest, Request, Result, from_json
 from ._control import get_async, send
 from ._errors import ScriptError, ServerError, VerifyError
+from ._functions import answer_calls
 from ._parts import Script
-from ._source import found_at, source_of
+from ._retriever import Round, ScriptedRetriever
+from ._source import Source, found_at, place_of, source_of
 
 __tracebackhide__ = True
 
@@ -23,6 +26,8 @@ class Session:
     url: str
     control_url: str
     env: Mapping[str, str]
+    # Why requests to other servers were stopped. It grows.
+    stopped: Collection[str]
 
 
 def _in_event_loop() -> bool:
@@ -74,12 +79,13 @@ class Gate:
 
 
 class Bench:
-    """The `tableread` fixture: one test's script, and what the agent did with it."""
+    """The `tableread` fixture, and what `mock_provider` gives: a script, and what the agent did with it."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self._api = session.control_url
         self._gates: dict[str, Gate] = {}
+        self._retrievers: list[ScriptedRetriever] = []
         # The number of requests and the files, when they last passed.
         self._verified: tuple[int, bytes] | None = None
 
@@ -100,15 +106,22 @@ class Bench:
 
     def script(self, script: Script | os.PathLike[str]) -> None:
         """Plays a list of steps, a dict with `steps`, or a YAML or JSON file. An earlier script is verified first."""
-        name, body = source_of(script, sys._getframe(1))
-        verify_at_end(self)
-        send("PUT", f"{self._api}/script?name={quote(name, errors='replace')}", body)
-        self._verified = None
+        play(self, source_of(script, sys._getframe(1)))
+
+    def retriever(self, rounds: Sequence[Round]) -> ScriptedRetriever:
+        """A stand-in for the application's search, which answers each one with the next round. It is verified too."""
+        self._retrievers.append(ScriptedRetriever(rounds, place_of(sys._getframe(1))))
+        return self._retrievers[-1]
 
     @property
     def requests(self) -> list[Request]:
         """The script's requests so far, in order of arrival. Each reading asks the server anew."""
         return [from_json(Request, each) for each in send("GET", f"{self._api}/requests")["requests"]]
+
+    @property
+    def embeddings(self) -> list[EmbeddingRequest]:
+        """The script's requests for embeddings so far."""
+        return [from_json(EmbeddingRequest, each) for each in send("GET", f"{self._api}/embeddings")["embeddings"]]
 
     def result_of(self, call_id: str) -> Result:
         """What the agent sent back for a call. Raises VerifyError if there is none."""
@@ -125,6 +138,12 @@ class Bench:
         self._verify(read_again=True)
 
     def _verify(self, *, read_again: bool) -> None:
+        searches = "\n".join(problem for each in self._retrievers for problem in each.problems())
+        # The causes come before their effects.
+        if problems := [*self._session.stopped] or [*filter(None, [searches, self._verdict(read_again=read_again)])]:
+            raise VerifyError("\n\n".join(problems))
+
+    def _verdict(self, *, read_again: bool) -> str:
         verdict = send("GET", f"{self._api}/verify")
         if "files" in verdict:
             seen = len(self.requests)
@@ -135,8 +154,28 @@ class Bench:
                 body = self._verified[1]
             verdict = send("POST", f"{self._api}/verify", body)
             self._verified = (seen, body) if verdict["passed"] else None
-        if not verdict["passed"]:
-            raise VerifyError(verdict["message"])
+        return str(verdict["message"])
+
+
+def play(bench: Bench, source: Source) -> None:
+    if problems := bench._verdict(read_again=False):
+        raise VerifyError(problems)
+    key = uuid4().hex if source.functions else ""
+    send("PUT", f"{bench._api}/script?name={quote(source.name, errors='replace')}&functions={key}", source.body)
+    bench._verified = None
+    if key:
+        answer_calls(f"{bench._api}/functions/{key}", source.functions)
+
+
+def explain(bench: Bench, error: Exception) -> None:
+    """Adds the mock's account to an error of the program's own, of which it is often the cause."""
+    try:
+        with suppress(ServerError):
+            verify_at_end(bench)
+    except VerifyError as problems:
+        if str(problems).splitlines()[0] not in str(error):
+            # Python shows notes from 3.11 on.
+            vars(error).setdefault("__notes__", []).append(str(problems))
 
 
 def verify_at_end(bench: Bench) -> None:

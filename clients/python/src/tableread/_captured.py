@@ -38,7 +38,18 @@ class Result:
     is_error: bool | None = None
 
 
-Captured = TypeVar("Captured", Request, Result)
+@dataclass(frozen=True)
+class EmbeddingRequest:
+    """A request for embeddings. Each input is a text, or its tokens if the client sent those."""
+
+    number: int
+    model: str
+    inputs: list[str | list[int]]
+    dimensions: int | None = None
+    fault: str | None = None
+
+
+Captured = TypeVar("Captured", Request, Result, EmbeddingRequest)
 
 
 def from_json(kind: type[Captured], data: dict[str, Any]) -> Captured:

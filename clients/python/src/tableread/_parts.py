@@ -1,19 +1,49 @@
 """Builders of plain script data. The server checks the values."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
-Part: TypeAlias = str | Mapping[str, Any]
-Step: TypeAlias = Part | Sequence[Part]
+from ._captured import Request
+
+
+@runtime_checkable
+class Model(Protocol):
+    """A pydantic model."""
+
+    def model_dump(self, *, mode: str, by_alias: bool) -> object: ...
+
+
+Part: TypeAlias = str | Mapping[str, Any] | Model
+Reply: TypeAlias = Part | Sequence[Part]
+StepFunction: TypeAlias = Callable[[Request], Reply | Awaitable[Reply]]
+Step: TypeAlias = Part | StepFunction | Sequence[Part | StepFunction]
 Script: TypeAlias = Sequence[Step] | Mapping[str, Any]
+
+
+def plain(value: object) -> object:
+    """What `json.dumps` takes in place of a value that it does not know."""
+    if isinstance(value, type):
+        raise TypeError(f"{value.__name__} is a class. Give an instance of it")
+    if isinstance(value, Model):
+        return value.model_dump(mode="json", by_alias=True)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray):
+        return list(value)
+    if callable(value):
+        raise TypeError("a function cannot stand here. If it is a builder, call it")
+    raise TypeError(f"a {type(value).__name__} is not script data. Use text, lists, dicts and pydantic models")
 
 
 def _given(**fields: object) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def say(text: str | Sequence[str]) -> dict[str, Any]:
-    """Text. A list of strings fixes the deltas."""
+def say(text: str | Sequence[str] | Mapping[str, Any] | Model) -> dict[str, Any]:
+    """Text. A list of strings fixes the deltas. A dict or a pydantic model is sent as JSON."""
+    if isinstance(text, Mapping | Model):
+        return {"say": json.dumps(text, default=plain, ensure_ascii=False, allow_nan=False)}
     return {"say": text}
 
 
@@ -29,7 +59,7 @@ def refuse(text: str | Sequence[str]) -> dict[str, Any]:
 
 def call(
     name: str,
-    args: Mapping[str, Any] | str | None = None,
+    args: Mapping[str, Any] | Model | str | None = None,
     *,
     id: str | None = None,
     namespace: str | None = None,

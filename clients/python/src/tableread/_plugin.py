@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, suppress
+import sys
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
 
 import pytest
 
@@ -11,25 +13,29 @@ from ._bench import Bench, Session, release_gates, verify_at_end
 from ._control import send
 from ._engine import engine_command, search_path
 from ._errors import ServerError, VerifyError
-from ._secrets import DUMMY, replace_secrets, stop_real_keys
+from ._guard import PASS_ON, Guard, guarding
+from ._mock import MockFactory, open_mock
+from ._parts import Script
+from ._secrets import replace_secrets
 from ._server import serving
+from ._session import NO_STEPS, open_session
+from ._source import source_of
 
-NO_STEPS = b"[]"
 ALREADY_EXPLAINED = "The tableread server did not start. The first error says why."
-EARLY_CLIENT = "If the client is made on import or is cached, set tableread_shared_url = true in pytest's settings."
-PASS_ON = "If the test needs a real value, add its name to tableread_env in pytest's settings."
+EARLY_CLIENT = "If this client is made on import, give its key any value, or set tableread_shared_url = true."
 MISSING_KEY = re.compile(r"^E .*((OPENAI|ANTHROPIC|GEMINI|GOOGLE)_API_KEY|No API key was provided)", re.MULTILINE)
 
 shared_session = pytest.StashKey[Session]()
 bench_of_test = pytest.StashKey[Bench]()
 test_passed = pytest.StashKey[bool]()
 replaced_names = pytest.StashKey[list[str]]()
-stopped_names = pytest.StashKey[set[str]]()
+stopped_requests = pytest.StashKey[Collection[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("tableread_command", "a command that runs tableread, in place of this package's own engine")
     parser.addini("tableread_env", "secret variables that tests get as they are, and not as dummies", type="args")
+    parser.addini("tableread_real_hosts", "model servers that tests may reach, and not the mock", type="args")
     parser.addini(
         "tableread_shared_url",
         "give all tests one base URL, set before any import, for clients that outlive a test",
@@ -46,38 +52,30 @@ def _start_server(config: pytest.Config) -> str:
     return stack.enter_context(serving(command, config.rootpath, path))
 
 
-def _passed_names(config: pytest.Config) -> list[str]:
-    return " ".join(config.getini("tableread_env")).replace(",", " ").split()
+def _names(config: pytest.Config, setting: str) -> list[str]:
+    return " ".join(config.getini(setting)).replace(",", " ").split()
 
 
-def _open_session(api: str, patch: pytest.MonkeyPatch, passed: list[str]) -> tuple[Session, dict[str, str]]:
-    """Also gives the real values of the secrets that it replaced."""
-    opened = send("POST", f"{api}/sessions", NO_STEPS)
-    real = replace_secrets(patch, passed)
-    # The OpenAI Agents SDK would upload its traces to OpenAI, whatever the base URL.
-    env = {"OPENAI_AGENTS_DISABLE_TRACING": os.environ.get("OPENAI_AGENTS_DISABLE_TRACING", "1"), **opened["env"]}
-    env.update({name: os.environ[name] for name in passed if env.get(name) == DUMMY and name in os.environ})
-    direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
-    # "*" counts only when it stands alone.
-    env["no_proxy"] = env["NO_PROXY"] = "*" if direct.startswith("*,") else direct
-    for name, value in env.items():
-        patch.setenv(name, value)
-    return Session(opened["url"], opened["controlUrl"], env), real
+def _allowed(config: pytest.Config) -> tuple[list[str], list[str]]:
+    """The secrets and the model servers that tests may really use."""
+    return _names(config, "tableread_env"), _names(config, "tableread_real_hosts")
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Runs before any conftest.py, which may import the application."""
     if not early_config.getini("tableread_shared_url"):
         return
-    patch = pytest.MonkeyPatch()
-    early_config.add_cleanup(patch.undo)
+    stack = ExitStack()
     try:
-        session, real = _open_session(_start_server(early_config), patch, _passed_names(early_config))
+        api = _start_server(early_config)
     except ServerError as error:
         raise pytest.UsageError(str(error)) from None
+    early_config.add_cleanup(stack.close)
+    patch = stack.enter_context(pytest.MonkeyPatch.context())
+    session, guard = stack.enter_context(open_session(api, *_allowed(early_config)))
     early_config.stash[shared_session] = session
     # A worker of pytest-xdist inherits the dummies, so it has to be told what they replaced.
-    names = early_config.stash[replaced_names] = [*os.environ.get("TABLEREAD_REPLACED", "").split(), *real]
+    names = early_config.stash[replaced_names] = [*os.environ.get("TABLEREAD_REPLACED", "").split(), *guard.real]
     patch.setenv("TABLEREAD_REPLACED", " ".join(names))
 
 
@@ -92,42 +90,44 @@ def _tableread_api(pytestconfig: pytest.Config) -> Callable[[], str]:
     return lambda: api
 
 
+@pytest.fixture(scope="session")
+def tableread_factory(pytestconfig: pytest.Config, _tableread_api: Callable[[], str]) -> MockFactory:
+    """`mock_provider` with pytest's server and settings, for a fixture of any scope."""
+
+    def factory(script: Script | os.PathLike[str] = ()) -> AbstractContextManager[Bench]:
+        return open_mock(_tableread_api(), source_of(script, sys._getframe(1)), *_allowed(pytestconfig))
+
+    return factory
+
+
+@contextmanager
+def _borrowed(shared: Session, passed: list[str], real_hosts: list[str]) -> Iterator[tuple[Session, Guard]]:
+    with pytest.MonkeyPatch.context() as patch:
+        # An import may have loaded more secrets, as from a .env file.
+        guard = Guard(shared.url, replace_secrets(patch, passed), [], real_hosts)
+        # Before as well, since a test without the fixture may have sent a request.
+        send("PUT", f"{shared.control_url}/script", NO_STEPS)
+        yield replace(shared, stopped=guard.stopped), guard
+        send("PUT", f"{shared.control_url}/script", NO_STEPS)
+
+
 @pytest.fixture
 def _tableread_session(request: pytest.FixtureRequest) -> Iterator[Session]:
-    shared = request.config.stash.get(shared_session, None)
-    passed = _passed_names(request.config)
-    with pytest.MonkeyPatch.context() as patch:
-        if shared:
-            # An import may have loaded more secrets, as from a .env file.
-            session, real = shared, replace_secrets(patch, passed)
-            # Before as well, since a test without the fixture may have sent a request.
-            send("PUT", f"{session.control_url}/script", NO_STEPS)
-        else:
-            session, real = _open_session(request.getfixturevalue("_tableread_api")(), patch, passed)
-        request.node.stash[replaced_names] = list(real)
-        request.node.stash[stopped_names] = stop_real_keys(patch, real, session.url)
+    if shared := request.config.stash.get(shared_session, None):
+        opening = _borrowed(shared, *_allowed(request.config))
+    else:
+        opening = open_session(request.getfixturevalue("_tableread_api")(), *_allowed(request.config))
+    with opening as (session, guard), guarding(guard):
+        request.node.stash[replaced_names] = list(guard.real)
+        request.node.stash[stopped_requests] = guard.stopped
         yield session
-        if shared:
-            send("PUT", f"{session.control_url}/script", NO_STEPS)
-        else:
-            send("DELETE", session.control_url)
 
 
 def _problems(bench: Bench) -> str:
     try:
         verify_at_end(bench)
     except VerifyError as error:
-        if bench.requests:
-            return str(error)
-        return f"{error}\n{EARLY_CLIENT}"
-    return ""
-
-
-def _stopped_note(item: pytest.Item) -> str:
-    if names := ", ".join(sorted(item.stash.get(stopped_names, ()))):
-        return (
-            f"A request to another server was stopped, because it carried the real {names}.\n{EARLY_CLIENT}\n{PASS_ON}"
-        )
+        return str(error)
     return ""
 
 
@@ -137,7 +137,7 @@ def _replaced_note(node: pytest.Item | pytest.Collector) -> str:
 
 
 def _fail_on_problems(item: pytest.Item, bench: Bench) -> None:
-    if problems := _stopped_note(item) or _problems(bench):
+    if problems := _problems(bench):
         raise pytest.fail.Exception(problems, pytrace=False) from None
 
 
@@ -171,7 +171,7 @@ def pytest_runtest_makereport(
     bench = item.stash.get(bench_of_test, None)
     if bench and report.when == "call":
         item.stash[test_passed] = report.passed
-        if report.failed and (stopped := _stopped_note(item)):
+        if report.failed and (stopped := "\n\n".join(item.stash.get(stopped_requests, ()))):
             # The traceback would show the request, and so the key.
             report.longrepr = stopped
         elif report.failed and call.excinfo:

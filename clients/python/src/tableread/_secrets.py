@@ -2,18 +2,13 @@
 
 import os
 import re
-import socket
-import ssl
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 
 DUMMY = "tableread-dummy"
-SHORTEST_KEY = 8
-LONGEST_HEAD = 65536
 
 SECRET_WORD = re.compile(r"KEY|TOKEN|SECRET|PASS(WOR|W)D|PASSPHRASE|CREDENTIAL|_(PASS|PWD|PAT)(_?\d+)?$")
 LOOKALIKE = re.compile(
@@ -44,7 +39,6 @@ URL_CREDENTIAL = re.compile(
 )
 ENV_FILES = [".env", ".env.local", ".env.development", ".env.production"]
 ENV_LINE = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(?:(["'])([\s\S]*?)\2|([^#\n]*))""", re.MULTILINE)
-REQUEST_LINE = re.compile(rb"[A-Z]{3,7} \S+ HTTP/1")
 
 
 def is_secret(name: str, given: str) -> bool:
@@ -100,38 +94,3 @@ def replace_secrets(patch: pytest.MonkeyPatch, passed: Collection[str]) -> dict[
         else:
             patch.setenv(name, dummy)
     return real
-
-
-def stop_real_keys(patch: pytest.MonkeyPatch, real: Mapping[str, str], mock_url: str) -> set[str]:
-    """A client that was made before the test has a real key already, so an HTTP request that carries one is not sent.
-
-    This looks at sockets, since every HTTP library ends there. The result gets the name of each key that is stopped.
-    """
-    keys = {name: os.fsencode(value.strip()) for name, value in real.items() if len(value.strip()) >= SHORTEST_KEY}
-    to_mock = f"\r\nhost: {urlsplit(mock_url).netloc}\r\n".encode()
-    stopped: set[str] = set()
-
-    def guarded(send: Callable[..., object]) -> Callable[..., object]:
-        def checked(connection: object, data: bytes, *rest: object) -> object:
-            head = bytes(memoryview(data)[:LONGEST_HEAD]).partition(b"\r\n\r\n")[0] + b"\r\n"
-            if REQUEST_LINE.match(head) and to_mock not in head.lower():
-                # As a whole value, since a password that is a word may be part of any header.
-                names = [name for name, key in keys.items() if re.search(rb"[ =]%s[\r &;]" % re.escape(key), head)]
-                if names:
-                    stopped.update(names)
-                    # After an OSError, httpx would wait for an answer.
-                    raise RuntimeError(f"tableread stopped a request that carried the real {names[0]}.")
-            return send(connection, data, *rest)
-
-        return checked
-
-    if keys:
-        for owner, method in [
-            (ssl.SSLObject, "write"),
-            (ssl.SSLSocket, "write"),
-            (ssl.SSLSocket, "send"),
-            (socket.socket, "send"),
-            (socket.socket, "sendall"),
-        ]:
-            patch.setattr(owner, method, guarded(getattr(owner, method)))
-    return stopped

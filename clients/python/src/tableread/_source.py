@@ -4,18 +4,29 @@ import json
 import os
 import stat
 from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 from types import FrameType
+from typing import Any, NamedTuple, TypeGuard
 
 from ._errors import ScriptError
-from ._parts import Script
+from ._parts import Model, Script, StepFunction, plain, say
 
 __tracebackhide__ = True
 
 MODULE_SUFFIXES = {".ts", ".mts", ".js", ".mjs", ".cjs", ".py"}
+PART_KEYS = {"say", "think", "refuse", "call", "fail", "cut", "stop", "gate", "repeat", "optional", "usage", "raw"}
+AS_JSON = "To reply with this dict as JSON, put it in say()"
 
 
-def _short(path: Path) -> str:
+class Source(NamedTuple):
+    name: str
+    body: bytes
+    # By the names that stand for them in the body.
+    functions: Mapping[str, StepFunction]
+
+
+def short(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
@@ -27,31 +38,81 @@ def _from_file(given: Path, folder: Path) -> tuple[str, bytes]:
         tried = " or ".join(repr(str(place)[:300]) for place in places)
         raise ScriptError(f'There is no script file {tried}. To script one reply, put it in a list: ["Done."].')
     if file.suffix.lower() in MODULE_SUFFIXES:
-        raise ScriptError(f"{_short(file)}: a script file must be YAML or JSON here, because the server runs no code.")
-    return _short(file), file.read_bytes()
+        raise ScriptError(f"{short(file)}: a script file must be YAML or JSON here, because the server runs no code.")
+    return short(file), file.read_bytes()
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray):
-        return list(value)
-    if callable(value):
-        raise TypeError("a step cannot be a function here. Call a builder, and use lanes to answer by the request")
-    cure = "Use its model_dump_json() or model_dump()" if hasattr(value, "model_dump") else "Use text, lists and dicts"
-    raise TypeError(f"a {type(value).__name__} is not script data. {cure}")
+def json_of(value: object) -> str:
+    return json.dumps(value, default=plain, allow_nan=False)
 
 
-def source_of(script: Script | os.PathLike[str], caller: FrameType) -> tuple[str, bytes]:
+def _is_json_reply(part: object) -> TypeGuard[Mapping[str, Any] | Model]:
+    if not isinstance(part, Mapping):
+        return isinstance(part, Model)
+    keys = [str(key) for key in part]
+    if PART_KEYS.issuperset(keys):
+        return False
+    if known := PART_KEYS.intersection(keys):
+        stray = next(key for key in keys if key not in known)
+        raise TypeError(f'"{min(known)}" is a part of a script, and "{stray}" is not. {AS_JSON}')
+    # A misspelt part must not pass for a reply.
+    for name in sorted(PART_KEYS) if len(keys) == 1 else []:
+        typed = keys[0].lower()
+        if sorted(typed) == sorted(name) or SequenceMatcher(None, typed, name).ratio() > 0.75:
+            raise TypeError(f'"{keys[0]}" is no part of a script. Did you mean "{name}"? {AS_JSON}')
+    return True
+
+
+def _is_list(value: object) -> TypeGuard[Sequence[object]]:
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
+
+
+def plain_step(step: object, functions: dict[str, StepFunction] | None = None) -> object:
+    """A step as the server takes it. Each function is put in `functions`, and its name in its place."""
+
+    def plain_part(part: object) -> object:
+        is_builder = getattr(part, "__module__", None) == say.__module__
+        if functions is None or not callable(part) or isinstance(part, type) or is_builder:
+            return say(part) if _is_json_reply(part) else part
+        functions[name := str(len(functions))] = part
+        return {"function": name}
+
+    if not _is_list(step):
+        return plain_part(step)
+    if sum(map(_is_json_reply, step)) > 1:
+        raise TypeError("a step has several replies in JSON. For one that is a list, use json.dumps")
+    return [plain_part(part) for part in step]
+
+
+def _plain_steps(owner: object, functions: dict[str, StepFunction]) -> object:
+    """`owner` is a script or a lane. What has the wrong shape is left for the server to explain."""
+    if _is_list(owner):
+        return [plain_step(step, functions) for step in owner]
+    if not isinstance(owner, Mapping):
+        return owner
+    copy = dict(owner)
+    if "steps" in copy:
+        copy["steps"] = _plain_steps(copy["steps"], functions)
+    if isinstance(copy.get("lanes"), Mapping):
+        copy["lanes"] = {name: _plain_steps(lane, functions) for name, lane in copy["lanes"].items()}
+    return copy
+
+
+def place_of(caller: FrameType) -> str:
+    return f"{short(Path(caller.f_code.co_filename))}:{caller.f_lineno}"
+
+
+def source_of(script: Script | os.PathLike[str], caller: FrameType) -> Source:
     file = Path(caller.f_code.co_filename)
     if isinstance(script, str | os.PathLike):
-        return _from_file(Path(script), file.parent)
+        return Source(*_from_file(Path(script), file.parent), {})
+    functions: dict[str, StepFunction] = {}
     try:
-        text = json.dumps(script, default=_plain, allow_nan=False)
+        text = json_of(_plain_steps(script, functions))
     except (TypeError, ValueError) as error:
-        raise ScriptError(f"{_short(file)}:{caller.f_lineno}: {error}.") from None
+        raise ScriptError(f"{place_of(caller)}: {error}.") from None
     # The blank lines make the server's line numbers those of the test.
-    return _short(file), ("\n" * (caller.f_lineno - 1) + text).encode()
+    return Source(short(file), ("\n" * (caller.f_lineno - 1) + text).encode(), functions)
 
 
 def found_at(path: str, wants_text: bool) -> str | bool | dict[str, str]:

@@ -1,0 +1,81 @@
+"""Sends a request to another URL than its client was given, in the HTTP libraries that the model SDKs use.
+
+The patches sit in each library's own network transport, so a test's fake transport is left alone. A redirected request
+goes straight to its new URL, since the client may have been made with a proxy.
+"""
+
+# ruff: noqa: ANN401 (these libraries may be absent, so their types are too)
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import pytest
+
+# From a request's method, URL and headers to its new URL, or to None if it goes where it was going.
+Route: TypeAlias = Callable[[str, str, Mapping[str, str]], str | None]
+
+
+def _without_host(headers: Any) -> dict[str, str]:
+    return {name.lower(): value for name, value in dict(headers or {}).items() if name.lower() != "host"}
+
+
+def _httpx(httpx: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
+    def redirect(transport: Any, method: str) -> None:
+        send = getattr(transport, method)
+
+        # The async form returns its coroutine.
+        def redirected(self: object, request: Any) -> object:
+            headers = _without_host(request.headers)
+            url = route(request.method, str(request.url), headers)
+            if url is None:
+                return send(self, request)
+            headers["host"] = httpx.URL(url).netloc.decode()
+            moved = httpx.Request(
+                request.method, url, headers=headers, stream=request.stream, extensions=request.extensions
+            )
+            # The mock has no TLS, and loading the CA bundle is slow. It closes each connection itself.
+            return send(transport(verify=False), moved)
+
+        patch.setattr(transport, method, redirected)
+
+    redirect(httpx.HTTPTransport, "handle_request")
+    redirect(httpx.AsyncHTTPTransport, "handle_async_request")
+
+
+def _aiohttp(aiohttp: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
+    send = aiohttp.ClientSession._request
+
+    def redirected(self: Any, method: str, str_or_url: object, **options: Any) -> object:
+        headers = _without_host(options.get("headers"))
+        url = route(method.upper(), str(self._build_url(str_or_url)), {**_without_host(self.headers), **headers})
+        # A session's own proxy cannot be turned off for one request.
+        if url is None or getattr(self, "_default_proxy", None):
+            return send(self, method, str_or_url, **options)
+        return send(self, method, url, **{**options, "headers": headers, "proxy": None})
+
+    patch.setattr(aiohttp.ClientSession, "_request", redirected)
+
+
+def _requests(requests: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
+    adapter = requests.adapters.HTTPAdapter
+    send = adapter.send
+
+    def redirected(self: object, request: Any, *rest: object, **options: object) -> object:
+        url = route(request.method, request.url, _without_host(request.headers))
+        if url is None:
+            return send(self, request, *rest, **options)
+        moved = request.copy()
+        moved.url = url
+        moved.headers.pop("host", None)
+        return send(self, moved, *rest, **{**options, "proxies": {}})
+
+    patch.setattr(adapter, "send", redirected)
+
+
+def redirect(patch: pytest.MonkeyPatch, route: Route) -> None:
+    """Imports each library that is installed, so that the result does not depend on what ran before."""
+    for name, adapt in [("httpx", _httpx), ("httpx2", _httpx), ("aiohttp", _aiohttp), ("requests", _requests)]:
+        with suppress(ImportError):
+            adapt(import_module(name), patch, route)
