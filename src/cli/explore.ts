@@ -4,7 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander'
 import { protocols } from '../bench/script/request.ts'
 import type { ProgramOptions } from '../explore/hosts/process/api.ts'
 import { faultKinds } from '../explore/moves/faults.ts'
-import { lawNames, moveKinds, passes } from '../explore/report.ts'
+import { lawNames, moveKinds, passes, reportVersion } from '../explore/report.ts'
 import { replacedNote } from '../secrets/environment.ts'
 import { didYouMean, excerpt, messageOf } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
@@ -68,6 +68,8 @@ async function loadCheck(file: string): Promise<ProgramOptions['check']> {
 
 async function explore(file: string, command: string[], flags: ExploreFlags): Promise<void> {
   const { loadScript } = await import('../bench/script/load.ts')
+  const { GateError } = await import('../explore/gate.ts')
+  const { titleOfCommand } = await import('../explore/known/names.ts')
   const { OptionError } = await import('../explore/hosts/process/driver.ts')
   const { searchProgram } = await import('../explore/hosts/process/search.ts')
   const { WorkspaceError } = await import('../explore/hosts/process/survey.ts')
@@ -82,15 +84,22 @@ async function explore(file: string, command: string[], flags: ExploreFlags): Pr
   const progress = progressOn(process.stderr, 'every run')
   signal.addEventListener('abort', () => progress.note('Interrupted. Cleaning up.'))
   const options = { ...named, script, command, check, signal, timeoutSeconds, stallSeconds }
-  const { report, replaced } = await searchProgram(options, { spell: flagOf, progress })
+  const title = titleOfCommand([
+    ...(flags.acp ? ['--acp'] : []),
+    ...(command.length > 0 ? command : [flags.agent ?? '']),
+  ])
+  const origin = { file: resolve(file), title, isAlone: true }
+  const { report, replaced } = await searchProgram(options, { spell: flagOf, progress, origin })
     .catch((error) => {
-      const isBadInput = [StartError, WorkspaceError, OptionError].some((kind) => error instanceof kind)
+      const isBadInput = [StartError, WorkspaceError, OptionError, GateError].some((kind) => error instanceof kind)
       throw isBadInput ? new UsageError(error.message) : error
     })
     .finally(progress.end)
   console.error()
   console.log(
-    json ? JSON.stringify(report, undefined, 2) : [describeReport(report), ...describeRemains(report)].join('\n\n'),
+    json
+      ? JSON.stringify({ version: reportVersion, ...report }, undefined, 2)
+      : [describeReport(report), ...describeRemains(report)].join('\n\n'),
   )
   const note = report.doubt && replacedNote(replaced)
   if (note) console.error(note)
@@ -134,6 +143,11 @@ export function register(program: Command): void {
     .addOption(timeout)
     .addOption(stall)
     .addOption(envOption())
+    .option('--known <file>', 'let the findings that this file lists pass')
+    .option('--update-known', "write this search's findings to that file")
+    .option('--name <name>', 'what this search is called there, and in reports (default: its script and command)')
+    .option('--shard <part>', 'play only one part of the search, such as 1/4')
+    .option('--junit <file>', 'write the report as JUnit XML')
     .option('--json', 'print the report as JSON')
     .showHelpAfterError('Put "--" before the command, as in: tableread explore script.yaml -- python agent.py')
     .addHelpText(

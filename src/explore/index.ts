@@ -1,6 +1,7 @@
 import { locatorOf, rememberCallSite } from '../bench/script/source.ts'
 import { testSignals } from './hosts/in-process/abandonment.ts'
 import type { ExploreOptions } from './hosts/in-process/api.ts'
+import { originOf } from './hosts/in-process/origin.ts'
 import { searchInProcess } from './hosts/in-process/search.ts'
 import type { ProgramOptions } from './hosts/process/api.ts'
 import { passes, type Report } from './report.ts'
@@ -51,7 +52,8 @@ export async function explore(options: ExploreOptions | ProgramOptions): Promise
   const done = new AbortController()
   const signals = testSignals(done.signal)
   const progress = progressOn(process.stderr, 'only live')
-  const extras = { owner, signals, progress }
+  const place = locatorOf(undefined, owner)([])
+  const extras = { owner, signals, progress, origin: originOf(place, options) }
   const searching = isProgram(options)
     ? import('./hosts/process/search.ts').then(({ searchProgram }) => searchProgram(options, extras))
     : searchInProcess(options, { ...extras, needsWholeScript: true })
@@ -62,7 +64,7 @@ export async function explore(options: ExploreOptions | ProgramOptions): Promise
   if (!passes(report)) throw new ExploreError(report)
   for (const signal of [options.signal, ...signals]) signal?.throwIfAborted()
   // Runners hide or decorate what a passing test gives to `console`. Whoever asks for a replay knows that it is one run.
-  const note = options.replay ? undefined : noteOn(report, locatorOf(undefined, owner)([]))
+  const note = options.replay ? undefined : noteOn(report, place)
   if (note && !notesShown.has(note)) process.stderr.write(`${note}\n`)
   if (note) notesShown.add(note)
   return report

@@ -100,6 +100,48 @@ export interface Doubt {
   cure: string
 }
 
+/** A finding as the file of known findings lists it. */
+export interface KnownEntry {
+  id: string
+  message: string
+  /** Why it is accepted, in its owners' words. It may be empty. */
+  reason: string
+}
+
+/** How a search compares with its file of known findings. */
+export interface Known {
+  file: string
+  /** The name that this search has in the file. */
+  search: string
+  /** Those that occurred, and passed. */
+  findings: (Finding & KnownEntry)[]
+  /** Entries whose finding this search looked for, and did not see. An update drops them. */
+  stale: KnownEntry[]
+  /** Entries that this search cannot judge, as under a cap or in a shard. They stay. */
+  unreached: KnownEntry[]
+  /** After an update: the ids that it added. */
+  added?: string[]
+  /** This search has no entries, and its failures are all listed under this other name, as after a rename. */
+  listedUnder?: string
+}
+
+/** The options for CI, which are the same on every host. */
+export interface GateOptions {
+  /** A YAML or JSON file of findings that pass. It need not exist yet. */
+  known?: string
+  /** Writes this search's findings to `known`. The variable `TABLEREAD_UPDATE_KNOWN=1` does that for every search. */
+  updateKnown?: boolean
+  /** What this search is called in `known` and in reports. By default, its test's file and title. */
+  name?: string
+  /** A file for the report as JUnit XML. */
+  junit?: string
+  /** Plays only one part of the search, such as `'1/4'`. */
+  shard?: string
+}
+
+/** Of the report as `--json` prints it. It rises when a field is removed or changes its meaning. */
+export const reportVersion = 1
+
 export interface Report {
   /** `complete` tried every run within the limits, `bounded` left some out, and `inconclusive` could not trust its runs. */
   status: 'complete' | 'bounded' | 'inconclusive'
@@ -110,6 +152,8 @@ export interface Report {
   advice: Finding[]
   coverage: Coverage
   unchecked: Gap[]
+  /** With a file of known findings, which are then not among the `failures`. */
+  known?: Known
   /** The script, if it was made up. */
   script?: ScriptObject
   /** Why the search is inconclusive. */

@@ -1,3 +1,5 @@
+import { printable } from './words.ts'
+
 const entities: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' }
 
 /** Text that is already HTML. */
@@ -15,6 +17,11 @@ function markupOf(filling: Filling): string {
 /** A template whose every filling stays text, unless it is `Markup`. */
 export function html(parts: TemplateStringsArray, ...fillings: Filling[]): Markup {
   return { markup: parts.map((part, index) => part + markupOf(fillings[index])).join('') }
+}
+
+/** XML 1.0 has no way to write a control character or a noncharacter. */
+export function xmlText(text: string): string {
+  return printable(text).replace(/[\ufffe\uffff]/g, '\ufffd')
 }
 
 interface Page {

@@ -1,12 +1,8 @@
-import { type Markup, html as xml } from '../../text/markup.ts'
-import { printable } from '../../text/words.ts'
+import { type Markup, html as xml, xmlText } from '../../text/markup.ts'
 import { pathOf, type Trial } from '../results/format.ts'
 import { sum } from '../results/statistics.ts'
 import type { Counts, Results } from '../results/summary.ts'
 import { falseSuccessText, rangeText, reasonsOf, tokensText, toolsText } from './words.ts'
-
-/** XML 1.0 has no way to write a control character or a noncharacter. */
-const clean = (text: string): string => printable(text).replace(/[\ufffe\uffff]/g, '\ufffd')
 
 function totalsOf({ scored, failed, errors, missing }: Counts, trials: readonly Trial[]): Markup {
   const seconds = sum(trials.map(({ durationMs }) => durationMs)) / 1000
@@ -14,14 +10,14 @@ function totalsOf({ scored, failed, errors, missing }: Counts, trials: readonly 
 }
 
 function verdictOf(trial: Trial): Markup | undefined {
-  const message = clean([...reasonsOf(trial), ...(trial.falseSuccess ? [falseSuccessText] : [])].join(' '))
-  if (trial.error) return xml`<error type="${clean(trial.error.cause)}" message="${message}">${message}</error>`
+  const message = xmlText([...reasonsOf(trial), ...(trial.falseSuccess ? [falseSuccessText] : [])].join(' '))
+  if (trial.error) return xml`<error type="${xmlText(trial.error.cause)}" message="${message}">${message}</error>`
   return trial.outcome === 'fail' ? xml`<failure message="${message}">${message}</failure>` : undefined
 }
 
 /** A trial that has not run is an error, so that an interrupted eval cannot look green. */
 function caseOf(task: string, number: number, trial: Trial | undefined): Markup {
-  const names = xml`classname="${clean(task)}" name="${clean(task)}, trial ${number}"`
+  const names = xml`classname="${xmlText(task)}" name="${xmlText(task)}, trial ${number}"`
   if (!trial) return xml`    <testcase ${names}><error type="not_run" message="It has not been run."/></testcase>\n`
   const facts = [
     `The agent ${trial.agent.detail}.`,
@@ -29,7 +25,7 @@ function caseOf(task: string, number: number, trial: Trial | undefined): Markup 
     `Tokens: ${tokensText([trial])}.`,
     `Evidence: ${pathOf(trial)}`,
   ]
-  const output = xml`<system-out>${facts.map(clean).join('\n')}</system-out>`
+  const output = xml`<system-out>${facts.map(xmlText).join('\n')}</system-out>`
   return xml`    <testcase ${names} time="${trial.durationMs / 1000}">${verdictOf(trial)}${output}</testcase>\n`
 }
 
@@ -45,7 +41,7 @@ export function resultsJunit({ tasks, trials, totals, range }: Results): string 
     const cases = Array.from({ length: own.length + task.missing }, (_, at) =>
       caseOf(task.name, at + 1, byNumber.get(at + 1)),
     )
-    return xml`  <testsuite name="${clean(task.name)}" ${totalsOf(task, own)}>\n${properties}${cases}  </testsuite>\n`
+    return xml`  <testsuite name="${xmlText(task.name)}" ${totalsOf(task, own)}>\n${properties}${cases}  </testsuite>\n`
   })
   return xml`<?xml version="1.0" encoding="UTF-8"?>
 <testsuites name="tableread eval" ${totalsOf(totals, trials)}>

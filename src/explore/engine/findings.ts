@@ -56,20 +56,33 @@ function isPartOf(one: Cause, other: Cause): boolean {
   return one.kinds.every((kind) => kinds.includes(kind)) && (!isOrderAlone || other.reorders)
 }
 
+export function idOf(charge: Charge, run: PlayedRun): string {
+  const { kinds, reorders } = causeOf(charge, run, 0)
+  return [charge.law, charge.tool, kinds.join('+') || (reorders ? 'order' : 'undisturbed')].filter(Boolean).join(':')
+}
+
 export class Findings {
+  readonly #keepsEachId: boolean
   #kept: Kept[] = []
+
+  /** With `keepsEachId`, no failure is folded into one that has fewer kinds of disruption. */
+  constructor(keepsEachId = false) {
+    this.#keepsEachId = keepsEachId
+  }
 
   get hasFailures(): boolean {
     return this.#kept.some(({ isAdvice }) => !isAdvice)
   }
 
-  #rivalsOf({ law, tool }: Charge): Kept[] {
-    return this.#kept.filter(({ finding }) => finding.law === law && finding.tool === tool)
+  #rivalsOf(charge: Charge, run: PlayedRun): Kept[] {
+    const rivals = this.#kept.filter(({ finding }) => finding.law === charge.law && finding.tool === charge.tool)
+    const id = this.#keepsEachId && !charge.isAdvice && idOf(charge, run)
+    return id ? rivals.filter(({ finding }) => finding.id === id) : rivals
   }
 
   isNew(charge: Charge, run: PlayedRun, order: number): boolean {
     const cause = causeOf(charge, run, order)
-    return !this.#rivalsOf(charge).some((kept) => {
+    return !this.#rivalsOf(charge, run).some((kept) => {
       if ((kept.isAdvice && !charge.isAdvice) || !isPartOf(kept, cause)) return false
       return kept.isAdvice !== !!charge.isAdvice || !isPartOf(cause, kept) || !isCheaper(cause, kept)
     })
@@ -80,9 +93,8 @@ export class Findings {
     if (!this.isNew(charge, run, order)) return false
     const { law, harm, tool, message, at, isAdvice = false } = charge
     const cause = causeOf(charge, run, order)
-    const outdone = this.#rivalsOf(charge).filter((kept) => (kept.isAdvice || !isAdvice) && isPartOf(cause, kept))
-    const kind = cause.kinds.join('+') || (cause.reorders ? 'order' : 'undisturbed')
-    const id = [law, tool, kind].filter(Boolean).join(':')
+    const outdone = this.#rivalsOf(charge, run).filter((kept) => (kept.isAdvice || !isAdvice) && isPartOf(cause, kept))
+    const id = idOf(charge, run)
     const finding = { id, law, harm, ...(tool && { tool }), message, ...toldOf(run, at) }
     this.#kept = [...this.#kept.filter((kept) => !outdone.includes(kept)), { ...cause, finding, isAdvice }]
     return true

@@ -1,7 +1,24 @@
 // The schedules still to be run. Those with the fewest labels come first, so that a first failure is already short.
 // When a level has more than the runs that are left, each point and each move gets a turn, and the seed picks the rest.
+// A shard takes its part of the first level as the whole search would choose it, and all that branches off that part.
 
+import { createHash } from 'node:crypto'
 import type { Schedule } from './chooser.ts'
+
+/** `index` counts from 1. */
+export interface Shard {
+  index: number
+  count: number
+}
+
+/** By a hash of the label, so that machines agree even if they come to the points in different orders. */
+function partOf(level: readonly Schedule[], { index, count }: Shard): Schedule[] {
+  // The reversed run is also one of the runs that branch off its first move, and is played only once.
+  const orders = level.filter(({ kinds, isReversed }) => kinds.length === 0 && !isReversed)
+  const reversal = orders.findLast(({ point }) => point === orders[0]?.point)?.labels[0]
+  const hashOf = (label = reversal ?? ''): number => createHash('sha256').update(label).digest().readUInt32BE()
+  return level.filter(({ labels }) => hashOf(labels[0]) % count === index - 1)
+}
 
 /** Mulberry32. */
 function randomFrom(seed: number): () => number {
@@ -25,8 +42,11 @@ export class Frontier {
   readonly #random: () => number
   readonly #levels: (Level | undefined)[] = []
   #runsLeft: number
+  /** Until the first level is taken. */
+  #shard: Shard | undefined
 
-  constructor(runsLeft: number, seed: number) {
+  constructor(runsLeft: number, seed: number, shard?: Shard) {
+    this.#shard = shard
     this.#runsLeft = runsLeft
     this.#random = randomFrom(seed)
   }
@@ -53,7 +73,9 @@ export class Frontier {
       schedules = this.#mostVaried(schedules).slice(0, this.#runsLeft)
     }
     this.#runsLeft -= schedules.length
-    return schedules
+    const shard = this.#shard
+    this.#shard = undefined
+    return shard ? partOf(schedules, shard) : schedules
   }
 
   /** A run that was taken has turned out to be one that was already played. */

@@ -1,6 +1,7 @@
 // The search, on any host. It surveys the agent undisturbed (`survey.ts`), and then plays one run (`run.ts`) for each
 // schedule that the runs before have offered (`chooser.ts`), the shortest first (`frontier.ts`). Each run is judged, and
 // what it shows goes into the findings and the coverage. A run that cannot be trusted ends the search.
+// Hosts come here through `../gate.ts`.
 
 import type { CompiledScript } from '../../bench/script/compile.ts'
 import { masker } from '../../secrets/masker.ts'
@@ -13,8 +14,9 @@ import type { Host } from '../world/host.ts'
 import { has, hasSucceeded } from '../world/ledger.ts'
 import { calmSchedule, type Schedule } from './chooser.ts'
 import { CoverageTally, occasions } from './coverage.ts'
-import { Findings, toldOf } from './findings.ts'
-import { Frontier } from './frontier.ts'
+import { Echoes } from './echoes.ts'
+import { Findings, idOf, toldOf } from './findings.ts'
+import { Frontier, type Shard } from './frontier.ts'
 import { type Charge, checkBroken, lawsBroken, type Rules } from './judge.ts'
 import { type PlayedRun, playRun, type RunSetup } from './run.ts'
 import { type Demands, differenceOf, omissionIn, survey, unhappinessOf } from './survey.ts'
@@ -42,6 +44,9 @@ export interface SearchOptions extends Rules, Demands {
   readOnly: readonly string[]
   sparedLanes: readonly string[]
   replay?: readonly string[]
+  shard?: Shard
+  /** Says which findings are known. Given this, the search keeps each id, and goes on past a broken undisturbed run. */
+  accepts?(id: string): boolean
   /** Ends the search at once. The report has what was found by then. */
   signal: AbortSignal
   progress?: Progress
@@ -53,6 +58,10 @@ export interface SearchResult {
   isUncarried: boolean
   /** The undisturbed run. */
   calm: PlayedRun
+  /** Every schedule was played, and can be trusted. */
+  isWhole: boolean
+  /** With `accepts`: the id of each breach, echoes too, with the disruptions of its simplest run. */
+  seen: ReadonlyMap<string, readonly MoveKind[]>
 }
 
 /** An undisturbed run may be long. A disturbed one is a loop if it is much longer. */
@@ -74,6 +83,10 @@ function uncarriedIn({ model }: PlayedRun): string | undefined {
   return model.stage.requests.find(({ outcome }) => outcome === 'unscripted')?.problem?.message
 }
 
+function isRefused({ state }: PlayedRun): boolean {
+  return state.ledger.some((entry) => entry.type === 'refused' && !entry.isExpected)
+}
+
 async function inTurn<Item>(items: Item[], _: number, work: (item: Item, at: number) => Promise<void>): Promise<void> {
   for (const [at, item] of items.entries()) await work(item, at)
 }
@@ -81,7 +94,9 @@ async function inTurn<Item>(items: Item[], _: number, work: (item: Item, at: num
 class Search {
   readonly #host: Host
   readonly #options: SearchOptions
-  readonly #findings = new Findings()
+  readonly #findings: Findings
+  readonly #echoes: Echoes | undefined
+  readonly #seen = new Map<string, readonly MoveKind[]>()
   readonly #tally: CoverageTally
   readonly #startedAt = realNow()
   #setup: RunSetup
@@ -98,6 +113,8 @@ class Search {
     const { inject = moveKinds, disruptions, replay, faults } = options
     this.#host = host
     this.#options = options
+    this.#findings = new Findings(!!options.accepts)
+    this.#echoes = options.accepts && new Echoes()
     this.#tally = new CoverageTally({ ...options, host })
     const moves = replay
       ? { inject: new Set(moveKinds), disruptions: Infinity, faults: undefined }
@@ -117,17 +134,21 @@ class Search {
     const ground = await this.#findGround()
     const { calm } = ground
     if (signal.aborted) return this.#result(ground)
-    const isBroken =
-      has(calm.state.ledger, 'stuck') ||
-      calm.state.ledger.some((entry) => entry.type === 'refused' && !entry.isExpected)
+    const isBroken = this.#isDeadEnd(calm) || (isRefused(calm) && !this.#echoes)
     if (replay && !this.#doubt) await this.#replay(replay, ground)
     else {
+      this.#runs++
       await this.#judge(calm, ground, 0)
-      if (this.#findings.hasFailures)
+      if (this.#findings.hasFailures && (isBroken || !this.#echoes))
         this.#shortfall = { ...masked, what: isBroken ? 'every disturbed run' : masked.what }
       if (!this.#doubt && !isBroken) await this.#playAll(ground)
     }
     return this.#result(ground)
+  }
+
+  /** Past a known hang the search can go on, unless each run would have to wait it out. A loop has too many points. */
+  #isDeadEnd({ state, hang }: PlayedRun): boolean {
+    return has(state.ledger, 'stuck') && !(this.#echoes && hang && this.#host.sees.has('idle'))
   }
 
   /** Plays the undisturbed runs, and doubts them if they are nothing to build on. */
@@ -139,7 +160,7 @@ class Search {
       playRun(calmSchedule, { ...this.#setup, ...setup }),
     )
     this.#setup = { ...this.#setup, calibration }
-    const isOver = surveyed.state.doubt || has(surveyed.state.ledger, 'stuck') || signal.aborted
+    const isOver = surveyed.state.doubt || this.#isDeadEnd(surveyed) || signal.aborted
     const calm = isOver
       ? surveyed
       : await this.#playSteadily(calmSchedule, (run) => !!differenceOf(surveyed, run, host))
@@ -151,11 +172,10 @@ class Search {
     if (uncarried)
       this.#distrust(calm, { cause: `A request got no answer. ${excerpt(uncarried, 600)}`, cure: 'Change the script.' })
     this.#distrust(calm, unhappinessOf(calm, surveyed, host, this.#options))
-    if (this.#doubt || has(calm.state.ledger, 'stuck')) return ground
+    if (this.#doubt || this.#isDeadEnd(calm)) return ground
     host.checkAgent?.(calm.can, calm.state)
     this.#distrust(calm, differenceOf(surveyed, calm, host))
-    const isRefused = calm.state.ledger.some((entry) => entry.type === 'refused' && !entry.isExpected)
-    if (needsWholeScript && !isRefused) this.#distrust(calm, omissionIn(calm, surveyed))
+    if (needsWholeScript && !isRefused(calm) && !calm.hang) this.#distrust(calm, omissionIn(calm, surveyed))
     if (!this.#doubt && host.sees.has('files') && calibration.steps.some(({ reply }) => reply.slots.length > 1)) {
       progress?.note('Playing it with one call at a time, to see the files between calls.')
       await playRun(calmSchedule, { ...this.#setup, role: 'one-call-at-a-time', oneCallAtATime: true })
@@ -179,7 +199,7 @@ class Search {
   }
 
   async #playAll(ground: Ground): Promise<void> {
-    const { maxRuns, seed, jobs, needsWholeScript, inject, disruptions } = this.#options
+    const { maxRuns, seed, jobs, needsWholeScript, inject, disruptions, shard } = this.#options
     const { branches, visits } = ground.calm.chooser
     // Such a search would pass without having tried what its author asked for.
     if (
@@ -191,7 +211,7 @@ class Search {
       const cause = `None of the moves that were asked for can happen to this agent with this script.`
       return this.#distrust(ground.calm, { cause, cure: this.#options.faults ? 'Give --faults others.' : occasions })
     }
-    const frontier = new Frontier(maxRuns - 1, seed)
+    const frontier = new Frontier(maxRuns - 1, seed, shard)
     for (const branch of branches) frontier.add(branch)
     // With the natural order, this one has each pair of calls in both orders.
     if (visits.some(({ waiting }) => waiting.length > 1)) frontier.add({ ...calmSchedule, isReversed: true })
@@ -211,8 +231,13 @@ class Search {
       })
       for (const schedule of offered.flat()) frontier.add(schedule)
     }
+    const apart = shard ? ' Past the first move of a run, each shard takes a sample of its own.' : ''
     if (frontier.isSampled)
-      this.#shortfall ??= this.#capped('maxRuns', `The cap of ${plural(maxRuns, 'run')} was reached.`)
+      this.#shortfall ??= this.#capped('maxRuns', `The cap of ${plural(maxRuns, 'run')} was reached.${apart}`)
+    if (shard && shard.count > 1) {
+      const why = `This is shard ${shard.index} of ${shard.count}.`
+      this.#shortfall ??= { what: "the other shards' runs", why, cure: 'Run them all.' }
+    }
   }
 
   #capped(option: string, why: string): Gap {
@@ -239,8 +264,11 @@ class Search {
     const cause = 'The agent is not deterministic: the same choices led to another place than before.'
     if (hasStrayed(run)) this.#distrust(run, replay ? this.#misfitOf(run) : { cause, cure: host.cures.repeat })
     // A move that the protocol cannot carry was never on offer.
-    const charges = uncarriedIn(run) === undefined ? await this.#judge(run, ground, order) : []
+    const isCarried = uncarriedIn(run) === undefined
+    if (isCarried) this.#runs++
+    const charges = isCarried ? await this.#judge(run, ground, order) : []
     const broken = [...new Set(charges.flatMap(({ law, isAdvice }) => (isAdvice ? [] : law)))]
+    const broke = charges.some((charge) => !charge.isAdvice && !this.#options.accepts?.(idOf(charge, run)))
     const last = run.state.ledger.findLast((entry) => entry.type === 'settled' && entry.purpose === 'script')
     const fared = !this.#isTrusted
       ? 'inconclusive'
@@ -254,8 +282,8 @@ class Search {
       number,
       planned,
       labels: schedule.labels,
-      verdict: broken.join(', ') || fared,
-      broke: broken.length > 0,
+      verdict: broken.length > 0 ? `${broken.join(', ')}${broke ? '' : ' (known)'}` : fared,
+      broke,
     })
     const isLoop = has(run.state.ledger, 'stuck') && !run.hang && !host.sees.has('idle')
     return isLoop || !this.#isTrusted ? undefined : run
@@ -280,9 +308,9 @@ class Search {
     this.#isTrusted &&= !doubt
   }
 
-  async #judge(run: PlayedRun, { habits, calm }: Ground, order: number): Promise<Charge[]> {
+  async #judge(run: PlayedRun, ground: Ground, order: number): Promise<Charge[]> {
+    const { habits, calm } = ground
     const options = this.#options
-    this.#runs++
     if (!this.#isTrusted) return []
     const evidenceNow = (): Evidence => ({
       ...options,
@@ -307,14 +335,32 @@ class Search {
       charges = doubt || options.signal.aborted ? [] : lawsBroken(evidenceNow(), options)
     }
     charges = await this.#controlled(charges, run)
-    charges.push(...(await checkBroken(run, options, charges)))
+    charges.push(...(await checkBroken(run, options, this.#echoes?.beyondCalm(charges) ?? charges)))
     this.#tally.add(run, evidenceNow(), !!options.check)
+    charges = await this.#withoutEchoes(charges, run, ground, order)
+    const isWaived = options.waive.includes('terminates')
+    const isNewHang = charges.some(
+      (charge) => charge.law === 'terminates' && !charge.isAdvice && !options.accepts?.(idOf(charge, run)),
+    )
     const isKept = charges.map((charge) => this.#findings.add(charge, run, order)).includes(true)
     // A hang cannot be told from a long wait for something unseen, so it is both a failure and a doubt.
-    if (run.hang && (!options.waive.includes('terminates') || run === calm))
-      this.#doubt ??= { ...run.hang, ...toldOf(run) }
+    if (run.hang && (isWaived ? run === calm : isNewHang)) this.#doubt ??= { ...run.hang, ...toldOf(run) }
     else if (!isKept && run !== calm) await run.remains.discard?.()
     return charges
+  }
+
+  /** A run with a move less is judged like any other, so a breach that is dropped here is reported there. */
+  async #withoutEchoes(charges: Charge[], run: PlayedRun, ground: Ground, order: number): Promise<Charge[]> {
+    if (!this.#echoes) return charges
+    const { kinds, taken } = run.chooser
+    for (const id of charges.flatMap((charge) => (charge.isAdvice ? [] : idOf(charge, run))))
+      if (kinds.length < (this.#seen.get(id)?.length ?? Infinity)) this.#seen.set(id, kinds)
+    return this.#echoes.own(charges, taken, async (labels) => {
+      const simpler = labels.length === 0 ? ground.calm : await this.#playSteadily({ labels, kinds: [] }, () => false)
+      const fits = simpler.chooser.unplayed === undefined && !simpler.state.doubt && !uncarriedIn(simpler)
+      if (fits && !this.#options.signal.aborted) await this.#judge(simpler, ground, order)
+      else await simpler.remains.discard?.()
+    })
   }
 
   /** Drops the charges whose control run, with another move in the last one's place, does not succeed. */
@@ -355,7 +401,13 @@ class Search {
       unchecked: [...(shortfall ? [shortfall] : []), ...gaps].map(({ what, why, cure }) => ({ what, why, cure })),
       ...(doubt && { doubt }),
     }
-    return { report: masker().data(report), isUncarried: this.#isUncarried, calm }
+    return {
+      report: masker().data(report),
+      isUncarried: this.#isUncarried,
+      calm,
+      isWhole: !shortfall && !doubt,
+      seen: this.#seen,
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 import { plural, printable, shellQuoted } from '../../text/words.ts'
 import { type Finding, type Gap, passes, type Report, type Told } from '../report.ts'
+import { knownLines } from './known.ts'
 
 const storiesShown = 3
 const extents = { complete: 'a complete search', bounded: 'not a complete search', inconclusive: 'inconclusive' }
@@ -54,10 +55,15 @@ function gapLines(unchecked: readonly Gap[]): string[] {
   return lines.length > 0 ? ['Not checked:', ...lines] : []
 }
 
-function headOf({ status, runs, failures, doubt }: Report): string {
+function headOf({ status, runs, failures, doubt, known }: Report): string {
   const broken = new Set(failures.map(({ law }) => law)).size
   if (doubt && broken === 0) return `The search is inconclusive after ${plural(runs, 'run')}.`
-  const verdict = broken > 0 ? `The agent broke ${plural(broken, 'law')}` : 'No law was broken'
+  const verdict =
+    broken > 0
+      ? `The agent broke ${plural(broken, 'law')}`
+      : known?.findings.length
+        ? 'Nothing new was found'
+        : 'No law was broken'
   return `${verdict} in ${plural(runs, 'run')} (${extents[status]}).`
 }
 
@@ -67,13 +73,15 @@ export function describeReport(report: Report): string {
   const unchecked = passes(report) ? report.unchecked : []
   const isTold = failures.some(({ replay }) => replay.join() === doubt?.replay.join())
   const doubts = doubt ? [`? ${doubt.cause}`, `  ${doubt.cure}`, ...(isTold ? [] : ['', ...storyLines(doubt)])] : []
-  const closing = [doubts, adviceLines(advice), gapLines(unchecked)].map((lines) => lines.join('\n'))
+  const closing = [doubts, knownLines(report), adviceLines(advice), gapLines(unchecked)].map((lines) =>
+    lines.join('\n'),
+  )
   return [headOf(report), ...failureBlocks(failures), ...closing.filter(Boolean)].join('\n\n')
 }
 
 /** What a pass has to say, if anything. `place` is where the search was called. */
 export function noteOn(report: Report, place: string | undefined): string | undefined {
-  const lines = [...adviceLines(report.advice), ...gapLines(report.unchecked)]
+  const lines = [...knownLines(report), ...adviceLines(report.advice), ...gapLines(report.unchecked)]
   const from = place ? ` (${printable(place.replace('script at ', ''))})` : ''
   return lines.length > 0 ? [`tableread${from}: ${headOf(report)}`, ...lines].join('\n') : undefined
 }

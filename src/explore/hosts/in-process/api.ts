@@ -3,7 +3,7 @@
 import type { Script } from '../../../bench/script/format.ts'
 import type { Model } from '../../../model/model.ts'
 import type { ExploredRun } from '../../engine/judge.ts'
-import type { Law, MoveKind } from '../../report.ts'
+import type { GateOptions, Law, MoveKind } from '../../report.ts'
 import type { CallOutcome, CallReference } from '../../world/port.ts'
 
 /**
@@ -63,7 +63,7 @@ export interface World {
   outcomeOf(call: CallReference): Promise<CallOutcome>
 }
 
-export interface ExploreOptions {
+export interface ExploreOptions extends GateOptions {
   /**
    * The happy path. If it has steps left when the agent has answered, the explorer sends another message.
    * If it is left out, one is made up from the agent's first request.

@@ -18,6 +18,7 @@ const optionNames = [
     'seed',
   ],
   ...['needsApproval', 'readOnly', 'waive', 'check', 'replay'],
+  ...['known', 'updateKnown', 'name', 'junit', 'shard'],
 ]
 
 /** A misspelt name would make a search that checks less than its author thinks. */

@@ -1,7 +1,9 @@
 import { compile } from '../../../bench/script/compile.ts'
 import type { Script } from '../../../bench/script/format.ts'
-import { type Progress, type SearchResult, search } from '../../engine/search.ts'
+import type { Progress, SearchResult } from '../../engine/search.ts'
 import type { Demands } from '../../engine/survey.ts'
+import { gatedSearch } from '../../gate.ts'
+import type { Origin } from '../../known/names.ts'
 import type { ExploreOptions } from './api.ts'
 import { holdGlobals } from './globals.ts'
 import { InProcessHost } from './host.ts'
@@ -14,6 +16,7 @@ export interface Extras extends Demands {
   /** Besides the user's own. */
   signals?: readonly AbortSignal[]
   progress?: Progress
+  origin?: Origin
 }
 
 function searchScript(script: Script, options: ExploreOptions, extras: Extras): Promise<SearchResult> {
@@ -33,9 +36,13 @@ function searchScript(script: Script, options: ExploreOptions, extras: Extras): 
     script: compile(script, owner),
   }
   const release = holdGlobals()
-  return search(new InProcessHost(options), { ...options, ...rest, ...settings, jobs: 1, sparedLanes: [] }).finally(
-    release,
-  )
+  return gatedSearch(new InProcessHost(options), {
+    ...options,
+    ...rest,
+    ...settings,
+    jobs: 1,
+    sparedLanes: [],
+  }).finally(release)
 }
 
 function spell(option: string, values: readonly string[]): string {

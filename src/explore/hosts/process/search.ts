@@ -3,7 +3,9 @@ import { withAgentLanes } from '../../../bench/command/play.ts'
 import { compile } from '../../../bench/script/compile.ts'
 import { ScriptError } from '../../../bench/script/errors.ts'
 import { excerpt } from '../../../text/words.ts'
-import { type Progress, search } from '../../engine/search.ts'
+import type { Progress } from '../../engine/search.ts'
+import { gatedSearch } from '../../gate.ts'
+import type { Origin } from '../../known/names.ts'
 import type { Report } from '../../report.ts'
 import type { ProgramOptions } from './api.ts'
 import { OptionError } from './driver.ts'
@@ -19,6 +21,7 @@ export interface Extras {
   /** Besides the user's own. */
   signals?: readonly AbortSignal[]
   progress: Progress
+  origin?: Origin
 }
 
 /** Only a coding agent's state is known to be all in its copy and its scratch home. Any other may share a database. */
@@ -29,7 +32,7 @@ function jobsFor({ agent, url }: ProgramOptions): number {
 /** Explores a program. It leaves behind only the copies that the report names. */
 export async function searchProgram(
   options: ProgramOptions,
-  { spell = (name) => `"${name}"`, owner, signals = [], progress }: Extras,
+  { spell = (name) => `"${name}"`, owner, signals = [], progress, origin }: Extras,
 ): Promise<{ report: Report; replaced: readonly string[] }> {
   checkProgramOptions(options, spell)
   const driver = await driverFor(options, spell)
@@ -58,9 +61,9 @@ export async function searchProgram(
   try {
     progress.note(`Copying ${excerpt(workspace.original, 200)}.`)
     await workspace.open(progress.note, signal)
-    const { report } = await search(host, {
+    const { report } = await gatedSearch(host, {
       ...{ ...options, script, sparedLanes, input, disruptions, maxRuns, seed, jobs, signal, progress },
-      ...{ needsApproval, readOnly, waive, needsWholeScript: true },
+      ...{ needsApproval, readOnly, waive, origin, needsWholeScript: true },
       inject: options.inject ?? (faults && ['fault', 'outage']),
     })
     kept = [...report.failures, ...report.advice, report.doubt ?? {}].flatMap((told) =>
