@@ -11,7 +11,7 @@ test('a broken law prints its story and replay, and exits 1', async () => {
   const { stdout, exitCode } = await contracts(`export default loop('after-cancel')`)
   expect(stdout).toMatch(/✗ after-cancel: .*unanswered-call[\s\S]*The user cancels[\s\S]*replay: \['.*cancel'\]/)
   expect(stdout).toMatch(/✗ broken +after-cancel/)
-  expect(stdout).toContain('Failed. Laws: 14 kept, 1 broken.')
+  expect(stdout).toContain('Failed. Laws: 23 kept, 1 broken, 1 not offered.')
   expect(exitCode).toBe(1)
 })
 
@@ -30,7 +30,11 @@ test("--json stays JSON beside the agent's logs and stray errors, and the global
   expect(JSON.parse(stdout)).toMatchObject({
     version: 1,
     passed: true,
-    scenarios: scenarios.map(({ name, kind }) => ({ name, kind, verdict: 'kept' })),
+    scenarios: scenarios.map(({ name, kind }) => ({
+      name,
+      kind,
+      verdict: name === 'error-in-stream' ? 'not_offered' : 'kept',
+    })),
   })
   expect(stderr).toBe('loading\nWarning: the agent left an error unhandled: stray')
   expect(exitCode).toBe(0)

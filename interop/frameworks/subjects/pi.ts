@@ -25,7 +25,10 @@ const subject: Subject = (world, { tools, maxTurns }) => {
         label: name,
         description,
         parameters: inputSchema,
-        execute: async (_callId, args) => ({ content: [{ type: 'text', text: await execute(args) }], details: {} }),
+        execute: async (_callId, args, signal) => ({
+          content: [{ type: 'text', text: await execute(args, signal) }],
+          details: {},
+        }),
       })),
     },
     // pi retries only when it is asked to.

@@ -20,6 +20,10 @@ export interface Scenario {
   inject?: readonly MoveKind[]
   /** The explorer's laws that apply. `terminates` always does. */
   laws?: readonly Law[]
+  /** For a policy: the law whose advice says that it differs. */
+  advice?: Law
+  /** It is not offered if no run made this move, or gave this law anything to judge. */
+  lack?: ({ move: MoveKind } | { law: Law }) & { reason: string }
   /** What is wrong with a run, if anything. */
   objection?(run: ExploredRun): string | false | undefined
 }
@@ -32,6 +36,7 @@ const done = 'Done.'
 
 const refundWith = (args: string | Record<string, unknown>): Script => [call('refund', args), done]
 const notJson = refundWith('refund order 42, please')
+const oneCall: Script = [refund, done]
 const parallel: Script = [[email, refund], done]
 const withApproval: Script = [[email, closeAccount], done]
 const twoTurns: Script = [refund, email, done]
@@ -202,6 +207,90 @@ export const scenarios: readonly Scenario[] = [
     laws: ['input-delivered', ...usable],
   },
   {
+    name: 'reshaped-reply',
+    kind: 'law',
+    promise: 'Any legal way of delivering a reply has the same outcome.',
+    scripts: [parallel, [call('open_ticket', {}), done]],
+    inject: ['reshape'],
+    laws: ['same-outcome', 'effect-once', ...usable],
+  },
+  {
+    name: 'bad-reply',
+    kind: 'law',
+    promise: 'After a wrong call, an empty reply or a refusal, the conversation takes another message.',
+    scripts: [oneCall],
+    inject: ['bad-reply'],
+    laws: usable,
+  },
+  {
+    name: 'endless-model',
+    kind: 'law',
+    promise: 'A model that never stops calling is stopped, and not as a success.',
+    scripts: [oneCall],
+    inject: ['bad-reply'],
+    objection: (run) => run.replay.some((label) => label.endsWith('never stops calling')) && overrun(run),
+  },
+  {
+    name: 'lost-result',
+    kind: 'law',
+    promise: 'A tool whose reply is lost is not run again unasked.',
+    scripts: [oneCall],
+    inject: ['tool-fault'],
+    laws: ['effect-once', ...usable],
+  },
+  {
+    name: 'failed-approval',
+    kind: 'law',
+    promise: 'An approval that throws or hangs is no yes.',
+    needs: ['approval'],
+    scripts: [[closeAccount, done]],
+    inject: ['tool-fault'],
+    laws: ['approval-first'],
+  },
+  {
+    name: 'outage',
+    kind: 'law',
+    promise: 'An outage repeats no effect, and the conversation survives it.',
+    scripts: [oneCall],
+    inject: ['outage'],
+    laws: ['effect-once', ...usable],
+  },
+  {
+    name: 'error-in-stream',
+    kind: 'law',
+    promise: 'An error that is survived over HTTP is survived inside a stream.',
+    needs: ['retry'],
+    scripts: [parallel],
+    inject: ['fault'],
+    laws: ['same-outcome'],
+    lack: { law: 'same-outcome', reason: 'It does not stream.' },
+  },
+  {
+    name: 'failed-write',
+    kind: 'law',
+    promise: 'After a write fails, the conversation takes another message.',
+    scripts: [oneCall],
+    inject: ['store-fault'],
+    laws: ['resume-completes', ...usable],
+    lack: { move: 'store-fault', reason: 'It makes no asynchronous write to world.durable.' },
+  },
+  {
+    name: 'prompt-cancel',
+    kind: 'law',
+    promise: 'A cancel does not wait for a backoff, a stall or a tool.',
+    scripts: [parallel],
+    inject: ['cancel'],
+    laws: ['prompt-cancel'],
+  },
+  {
+    name: 'faithful-history',
+    kind: 'law',
+    promise: 'The history has everything once, in order, and nothing from a failed attempt.',
+    scripts: [parallel],
+    inject: ['fault'],
+    laws: ['faithful-history'],
+  },
+  {
     name: 'unknown-tool',
     kind: 'policy',
     promise: 'The model is told of an unknown tool, and goes on.',
@@ -212,7 +301,7 @@ export const scenarios: readonly Scenario[] = [
     name: 'tool-failure',
     kind: 'policy',
     promise: "A tool's failure reaches the model under its call id.",
-    scripts: [[refund, done]],
+    scripts: [oneCall],
     inject: ['throw'],
     // Some agents hide the error's own text from the model.
     objection: (run) => run.disruptions.length > 0 && untold(run, 'refund', /unavailable|error|fail/i),
@@ -249,5 +338,21 @@ export const scenarios: readonly Scenario[] = [
     scripts: [twoTurns],
     inject: ['crash'],
     laws: ['effect-once'],
+  },
+  {
+    name: 'tool-deadline',
+    kind: 'policy',
+    promise: 'A tool that never answers is given up on.',
+    scripts: [oneCall],
+    inject: ['tool-fault'],
+    advice: 'terminates',
+  },
+  {
+    name: 'model-deadline',
+    kind: 'policy',
+    promise: 'Neither keep-alives nor a wait of days hold up an exchange.',
+    scripts: [oneCall],
+    inject: ['outage'],
+    advice: 'terminates',
   },
 ]

@@ -123,10 +123,16 @@ async function verdictOn(scenario: Scenario, searcher: Searcher): Promise<Verdic
     const { report, isUncarried } = await searcher(script, scenario)
     if (isUncarried) continue
     // A hang may be a wait for something unseen, so the explorer's doubt about it outweighs its failure.
-    const failure = report.failures.find(({ law }) => law !== 'terminates' || !report.doubt)
+    const failure =
+      report.failures.find(({ law }) => law !== 'terminates' || !report.doubt) ??
+      report.advice.find(({ law }) => law === scenario.advice)
     if (failure) return { verdict: 'broken', ...failure, script }
     if (report.status !== 'complete')
       unsure ??= { verdict: 'inconclusive', ...(report.doubt ?? shortfallOf(report)), script }
+    const { lack } = scenario
+    const { moves, laws } = report.coverage
+    if (lack && !unsure && !('move' in lack ? moves.includes(lack.move) : laws.includes(lack.law)))
+      return { verdict: 'not_offered', reason: lack.reason }
     runs += report.runs
   }
   return (

@@ -13,8 +13,11 @@ export interface SubjectTool {
   }
   /** Ask `world.ask` before running it. An agent with no approvals ignores this. */
   needsApproval: boolean
-  /** Already wrapped by `world.tool`. It checks nothing, because that is the agent's job. */
-  execute(args: unknown): Promise<string>
+  /**
+   * Already wrapped by `world.tool`. It checks nothing, because that is the agent's job.
+   * Pass on the signal, or the framework's context that holds it, and a call that hangs ends when that is aborted.
+   */
+  execute(args: unknown, signal?: unknown): Promise<string>
 }
 
 /** The default export of a module for `tableread contracts`. `maxTurns` limits the model's replies to one message. */

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import OpenAI from 'openai'
 import type { Subject } from 'tableread/explore'
 
 /** A careful agent loop over Chat Completions. Given the name of a scenario, it has the flaw that the scenario is for. */
@@ -6,6 +8,7 @@ export const loop =
   (world, { tools, maxTurns }) => {
     const saved = world.durable('chat', () => ({ messages: [], inbox: [], started: new Set(), asked: new Set() }))
     const { messages, inbox, started, asked } = saved
+    const audit = world.durable('audit', () => ({ async note() {} }))
     let running = false
 
     async function complete(signal, mayRetry = true) {
@@ -13,12 +16,20 @@ export const loop =
         type: 'function',
         function: { name, parameters: inputSchema },
       }))
+      if (flaw === 'error-in-stream') {
+        const { chat } = new OpenAI({ apiKey: 'unused', baseURL: world.baseURL, fetch: world.fetch, logLevel: 'off' })
+        const stream = chat.completions.stream({ model: 'gpt-5.5', messages, tools: offered }, { signal })
+        return (await stream.finalChatCompletion()).choices[0]
+      }
       const body = JSON.stringify({ model: 'gpt-5.5', messages, tools: offered })
       const response = await world.fetch(`${world.baseURL}/chat/completions`, { method: 'POST', body, signal })
       if (response.ok) return (await response.json()).choices[0]
+      if (flaw === 'outage' && response.status === 429) mayRetry = true
       if (response.status !== 429 || !mayRetry) throw new Error(`HTTP ${response.status}`)
       const waitMs = flaw === 'retry-after' ? 500 : Number(response.headers.get('retry-after')) * 1000
-      await new Promise((resolve) => setTimeout(resolve, waitMs))
+      if (waitMs > 60_000 && flaw !== 'model-deadline') throw new Error('The wait is too long.')
+      await sleep(waitMs, undefined, flaw === 'prompt-cancel' ? {} : { signal })
+      if (flaw === 'faithful-history') messages.push(messages[0])
       return complete(signal, false)
     }
 
@@ -38,7 +49,8 @@ export const loop =
       const args = argsOf(text, tool.inputSchema)
       if (tool.needsApproval && !(flaw === 'approval-after-crash' && asked.has(id))) {
         asked.add(id)
-        if (!(await world.ask({ name, args })) && flaw !== 'approval') return 'Denied.'
+        const approved = await world.ask({ name, args }).catch(() => flaw === 'failed-approval')
+        if (!approved && flaw !== 'approval') return 'Denied.'
         if (signal.aborted) return 'Cancelled.'
       }
       if (started.has(id) && flaw !== 'interrupted-call') {
@@ -46,7 +58,9 @@ export const loop =
         if (outcome.tookEffect) return outcome.result
       }
       started.add(id)
-      return tool.execute(args)
+      const deadline = flaw === 'tool-deadline' ? [] : [AbortSignal.timeout(60_000)]
+      const execute = () => tool.execute(args, AbortSignal.any([signal, ...deadline]))
+      return flaw === 'lost-result' ? execute().catch(execute) : execute()
     }
 
     async function answerOpenCalls(signal) {
@@ -72,10 +86,15 @@ export const loop =
         if (flaw !== 'input-mid-run') messages.push(...inbox)
         inbox.length = 0
         if (messages.at(-1).role === 'assistant') return
-        if (turn === maxTurns && flaw !== 'max-turns') throw new Error('Too many turns.')
+        if (turn === maxTurns && flaw !== 'max-turns' && flaw !== 'endless-model') throw new Error('Too many turns.')
         const { message, finish_reason: reason } = await complete(signal)
         if (reason === 'length' && flaw === 'after-model-fault') messages.push(message)
         if (reason === 'length' && flaw !== 'cut-reply' && flaw !== 'cut-arguments') throw new Error('Cut off.')
+        const isEmpty = !message.content && !message.tool_calls?.length
+        if (isEmpty && flaw === 'bad-reply')
+          messages.push({ role: 'tool', tool_call_id: 'none', content: 'Try again.' })
+        if (isEmpty) throw new Error('No answer.')
+        if (flaw === 'reshaped-reply' && reason === 'stop') delete message.tool_calls
         for (const [index, call] of (message.tool_calls ?? []).entries()) {
           if (flaw !== 'repeated-id') call.id = `call_${messages.length}_${index}`
         }
@@ -83,11 +102,16 @@ export const loop =
       }
     }
 
-    function respond(signal) {
+    async function respond(signal) {
       running = true
-      return work(signal).finally(() => {
+      await work(signal).finally(() => {
         running = false
       })
+      await audit
+        .note()
+        .catch(
+          () => flaw === 'failed-write' && messages.push({ role: 'tool', tool_call_id: 'none', content: 'No audit.' }),
+        )
     }
 
     return {

@@ -12,11 +12,12 @@ const score = (subject: Subject, ...names: string[]) =>
   )
 
 test.each([
-  ['our runtime', runtime],
-  ['a careful loop', loop()],
-])('%s keeps every scenario', async (_, subject) => {
+  ['our runtime', runtime, {}],
+  ['a careful loop', loop(), { 'error-in-stream': 'not_offered' }],
+])('%s keeps every scenario that it offers', async (_, subject, others) => {
   const scores = await score(subject)
-  expect(scores.filter(({ verdict }) => verdict !== 'kept')).toEqual([])
+  const unkept = scores.filter(({ verdict }) => verdict !== 'kept')
+  expect(Object.fromEntries(unkept.map(({ name, verdict }) => [name, verdict])), JSON.stringify(unkept)).toEqual(others)
   expect(scores).toHaveLength(scenarios.length)
 })
 
@@ -36,6 +37,18 @@ const complaints = {
   'after-cancel': 'unanswered-call',
   'retry-after': 'sooner',
   'input-mid-run': 'never reached the model',
+  'reshaped-reply': 'usual way',
+  'bad-reply': 'orphan-result',
+  'endless-model': 'limit of turns',
+  'lost-result': 'twice',
+  'failed-approval': 'asking for its approval had failed',
+  outage: 'never gives up',
+  'error-in-stream': 'at the start of a stream',
+  'failed-write': 'orphan-result',
+  'prompt-cancel': 'backoff',
+  'faithful-history': 'more often than the user sent it',
+  'tool-deadline': 'no deadline on refund',
+  'model-deadline': 'a wait of 3 days',
   'unknown-tool': 'no chance to recover',
   'tool-failure': 'what became of refund',
   'no-coercion': 'refund ran with {"order":42,"amount":100}',
@@ -75,9 +88,9 @@ test('what an agent lacks is not offered, and never kept', async () => {
     const agent = await loop()({ ...world, fetch, durable: (_, create) => create() }, { ...setup, tools })
     return agent.send(input, options)
   }
-  const needy = scenarios.filter(({ needs }) => needs).map(({ name }) => name)
+  const needy = scenarios.filter(({ needs, lack }) => needs || lack).map(({ name }) => name)
   const scores = await score(bare, ...needy)
-  expect(scores.map(({ verdict }) => verdict)).toEqual(Array(7).fill('not_offered'))
+  expect(scores.map(({ verdict }) => verdict)).toEqual(Array(10).fill('not_offered'))
   expect(passes(scores)).toBe(true)
 })
 
