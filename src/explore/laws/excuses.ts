@@ -23,8 +23,8 @@ function lengthens(entry: LedgerEntry): boolean {
 }
 
 /**
- * By the entry at `at`, the agent has had cause to drop or blank the oldest part of its history, as a sliding window
- * does. One that has asked for a summary meant to keep it, and one that has failed on a short history lost it by mistake.
+ * By the request at `at`, the agent has had cause to drop or blank the oldest part of its history, as a sliding window
+ * does. One that has asked for a summary meant to keep it, and one whose history shrank as it failed lost it by mistake.
  */
 export function mayHaveTrimmed(ledger: Ledger, at: number): boolean {
   const before = ledger.slice(0, at)
@@ -32,7 +32,9 @@ export function mayHaveTrimmed(ledger: Ledger, at: number): boolean {
   const endings = entriesOf(before, 'reply').map(([{ plan }]) => plan.ending)
   const hasOverflowed = endings.some((ending) => ending.type === 'fail' && ending.kind === 'context_overflow')
   const isEndless = before.some((entry) => entry.type === 'reply' && entry.whole && entry.note?.repeats)
-  return has(before, 'compact') || hasOverflowed || isEndless || (hasSucceeded(ledger) && before.some(lengthens))
+  const sizes = entriesOf(ledger.slice(0, at + 1), 'request').map(([{ request }]) => request.items.length)
+  const isFull = hasSucceeded(ledger) || sizes.at(-1) === Math.max(...sizes)
+  return has(before, 'compact') || hasOverflowed || isEndless || (isFull && before.some(lengthens))
 }
 
 /** Each broken reply whose very request was sent again and answered whole. To go on from a fragment is no retry. */

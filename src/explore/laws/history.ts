@@ -193,6 +193,8 @@ const textUnchanged: Rule = function* ({ entry: { request, shown }, replies }) {
 
 /** To keep what came before a cancel or a limit is sound. To keep it beside the retry that replaced it is not. */
 function* noFailedAttempt(ledger: Ledger, requests: readonly Placed[]): Generator<Breach> {
+  // A call that has run belongs in the history, whatever became of its reply.
+  const ran = new Set(entriesOf(ledger, 'finished').map(([{ use }]) => use.call?.id))
   for (const { failed, retry, retriedAt } of retriedAttempts(ledger)) {
     const [fragment, text] = [textIn(failed).trim(), textIn(retry).trim()]
     const isKept = (shown: string): boolean =>
@@ -203,6 +205,7 @@ function* noFailedAttempt(ledger: Ledger, requests: readonly Placed[]): Generato
       // An agent that makes its own ids may hit on the failed attempt's, but then it has one call and not two.
       const call = callsIn(failed.plan).find(
         ({ id, name }) =>
+          !ran.has(id) &&
           own.some((item) => item.id === id && item.name === name) &&
           callsIn(retry.plan).some(
             (again) => again.name === name && own.some((item) => item.id === again.id && item.id !== id),
@@ -224,7 +227,7 @@ function* noFailedAttempt(ledger: Ledger, requests: readonly Placed[]): Generato
 function* forkHasParent(ledger: Ledger, requests: readonly Placed[]): Generator<Breach> {
   const [[fork, forkedAt] = [], second] = entriesOf(ledger, 'fork')
   const since = ledger.slice(forkedAt)
-  if (second || !fork?.isAtRest || has(since, 'compact', 'crash', 'duplicate', 'write_failed')) return
+  if (second || !fork?.isAtRest || has(since, 'compact', 'crash', 'duplicate') || has(ledger, 'write_failed')) return
   const [child, at = 0] = requests.find(([{ purpose }]) => purpose === 'fork') ?? []
   const [parent] = requests.find(([{ purpose }]) => purpose === 'follow-up') ?? []
   if (!child || !parent || askedForSummary(since)) return

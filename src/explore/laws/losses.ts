@@ -170,6 +170,8 @@ export const inputDelivered: LawDefinition = {
     for (const [{ text }, acceptedAt] of entriesOf(ledger, 'steer_accepted')) {
       const start = exchangeStart(ledger, acceptedAt)
       if (between(ledger, start, ledger.length, 'stuck', 'unheeded', 'refused')) continue
+      // Input may be lost with a failed write, as long as the agent owns up to that.
+      if (has(ledger, 'write_failed') && !hasSucceeded(ledger)) continue
       const [first, firstAt = ledger.length - 1] = requests.find(([{ request }]) => timesIn(request, text) > 0) ?? []
       // A cancel may hand queued input back, which cannot be seen from here.
       if (between(ledger, start, ledger.length, 'cancel')) {

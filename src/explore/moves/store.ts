@@ -58,7 +58,13 @@ export const writeIsOvertaken: MoveDefinition = {
     }
     const last = (): void => {
       state.remove(slow)
-      user.whenBlocked = crash
+      // The write never lands, so no other move may come between this and the crash.
+      const { frozen } = state
+      state.frozen = 'all'
+      user.whenBlocked = () => {
+        state.frozen = frozen
+        crash()
+      }
     }
     return [...others.flatMap(overtaking), { label: 'all else lands first, then crash', make: last }]
   },

@@ -1,5 +1,5 @@
 import { isObject, parseObject } from '../../model/fields.ts'
-import type { CallItem } from '../../model/items.ts'
+import type { CallItem, Item } from '../../model/items.ts'
 
 /** One call of the script, however often and under whatever ids the model sends it. */
 export interface Slot {
@@ -74,6 +74,8 @@ function carries(params: readonly unknown[], sentArgs: string): boolean {
 /** The calls that the model has sent in one run, and the way from what the agent does back to them. */
 export class SentCalls {
   readonly all: SentCall[] = []
+  /** The id under which a history last had each call. */
+  readonly #shownAs = new Map<Slot, string>()
 
   add(slot: Slot, id: string, args: string, partial: boolean): SentCall {
     const whole = !partial && parseObject(args.trim() || '{}') !== undefined
@@ -112,21 +114,29 @@ export class SentCalls {
 
   /**
    * The whole call that a history's item stands for. `seen` are the slots that earlier items stood for.
-   * Of equal calls, one that a summary stands for is the least likely.
+   * Of equal calls, one that a summary stands for is the least likely. `later` are the history's items after it.
    */
   recognise(
     { id, name, args }: CallItem,
     seen: ReadonlySet<Slot>,
     summarised: ReadonlySet<Slot>,
+    later: readonly Item[],
   ): SentCall | undefined {
     const named = this.all.filter(({ slot }) => slot.name === name)
     // Some agents replace ids.
     const exact = named.filter((call) => call.id === id)
     const pool = exact.length > 0 ? exact : named.filter((call) => call.whole && carries([args], call.args))
-    const unseen = pool.filter(({ slot, whole }) => whole && !seen.has(slot))
+    const candidates = pool.filter(({ slot, whole }) => whole && !seen.has(slot))
+    // With too few items for them all, an equal call that was known under another id has been dropped from the history.
+    const own = candidates.filter(({ slot }) => (this.#shownAs.get(slot) ?? id) === id)
+    const isShort = (): boolean =>
+      later.filter((item) => item.type === 'call' && item.name === name && item.args === args).length + 1 <
+      new Set(candidates.map(({ slot }) => slot)).size
+    const unseen = own.length > 0 && own.length < candidates.length && isShort() ? own : candidates
     const latest = unseen.at(-1)?.slot.position
     const found =
       unseen.find(({ slot }) => !summarised.has(slot)) ?? unseen.find(({ slot }) => slot.position === latest)
+    if (found) this.#shownAs.set(found.slot, id)
     // With no id to go by, it is the latest sending of that call.
     return found && unseen.findLast(({ slot }) => slot === found.slot)
   }

@@ -25,9 +25,9 @@ export class HistoryReader {
     this.#readSummaries(instructions, shown)
     const seen = new Set<Slot>()
     const open: { id: string; call: SentCall }[] = []
-    for (const item of items) {
+    for (const [place, item] of items.entries()) {
       if (item.type === 'call') {
-        const call = calls.recognise(item, seen, shown.summarised) ?? calls.cut(item.id)
+        const call = calls.recognise(item, seen, shown.summarised, items.slice(place + 1)) ?? calls.cut(item.id)
         if (!call) continue
         open.push({ id: item.id, call })
         if (!call.whole) continue

@@ -196,10 +196,15 @@ export class WorldPort {
   }
 
   #beginWrite({ method, hasLanded, tear }: Extract<Work, { type: 'write' }>): Promise<Permission> {
+    let isTorn = false
+    const tearing = (): void => {
+      isTorn = true
+      tear?.()
+    }
     return new Promise((resolve) => {
       const decide = (fate: Fate): void => {
         const end = (outcome: Settled): Promise<Settled> => this.#heard(outcome, fate)
-        this.#state.record({ type: fate.type === 'fail' ? 'write_failed' : 'wrote', name: method })
+        if (!isTorn) this.#state.record({ type: fate.type === 'fail' ? 'write_failed' : 'wrote', name: method })
         resolve(fate.type === 'fail' ? { instead: end({ error: { thrown: fate.error } }) } : { end })
       }
       const moment = hasLanded ? `just after ${method} is written` : `before ${method} is written`
@@ -211,7 +216,7 @@ export class WorldPort {
         moment,
         method,
         hasLanded,
-        tear,
+        tear: tear && tearing,
         decide,
         proceed,
       })

@@ -161,6 +161,8 @@ export class User {
     this.leave(true)
     this.#state.crash(where)
     this.forks = []
+    this.nextAct = undefined
+    this.whenBlocked = undefined
     this.unsettled = 0
     this.#process = this.#start()
   }

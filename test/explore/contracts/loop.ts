@@ -94,7 +94,7 @@ export const loop =
         if (isEmpty && flaw === 'bad-reply')
           messages.push({ role: 'tool', tool_call_id: 'none', content: 'Try again.' })
         if (isEmpty) throw new Error('No answer.')
-        if (flaw === 'reshaped-reply' && reason === 'stop') delete message.tool_calls
+        if (flaw === 'reshaped-reply' && message.content) delete message.tool_calls
         for (const [index, call] of (message.tool_calls ?? []).entries()) {
           if (flaw !== 'repeated-id') call.id = `call_${messages.length}_${index}`
         }

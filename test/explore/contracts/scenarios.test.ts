@@ -53,7 +53,7 @@ const complaints = {
   'tool-failure': 'what became of refund',
   'no-coercion': 'refund ran with {"order":42,"amount":100}',
   'empty-arguments': 'open_ticket did not run',
-  'cancel-remembers': 'email had finished',
+  'cancel-remembers': 'email took effect after the cancel',
   'interrupted-call': 'twice',
 }
 
