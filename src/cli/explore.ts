@@ -139,7 +139,7 @@ export function register(program: Command): void {
     .option('--max-runs <n>', 'past this many runs, take a sample', wholeNumber(1, 1_000_000), 500)
     .option('--seed <n>', 'picks that sample', wholeNumber(0, Number.MAX_SAFE_INTEGER), 1)
     .addOption(maxSeconds)
-    .option('--jobs <n>', 'how many runs at once (default: 1, and up to 4 with --agent)', wholeNumber(1, mostJobs))
+    .option('--jobs <n>', 'how many runs at once (default: 1, and more with --agent)', wholeNumber(1, mostJobs))
     .addOption(timeout)
     .addOption(stall)
     .addOption(envOption())

@@ -15,6 +15,8 @@ export interface Setting {
   mcpUrl?: string
   /** The preset's first, if left out. */
   protocol?: Protocol
+  /** It is explored over ACP, where it is given tools, asks before it calls them, and retries as little as it can. */
+  acp?: boolean
 }
 
 /** How to point one coding agent at the mock. It may edit and run commands unless its own flags say otherwise. */
@@ -30,6 +32,8 @@ interface Preset {
   cancelSignal: NodeJS.Signals
   /** The command that continues the latest conversation, given the first one with `{message}` for its prompt. */
   resume(command: readonly string[]): string[]
+  /** The command that speaks ACP, and whether `Setting.acp` cuts its retries short. */
+  acp?: { command: readonly string[]; retriesOnce: boolean }
 }
 
 function sideLane(when: LaneCondition, say: string): Lane {
@@ -49,11 +53,16 @@ const codex: Preset = {
   protocols: ['responses'],
   cancelSignal: 'SIGINT',
   resume: (command) => [...command.filter((word) => word !== '{message}'), 'resume', '--last', '{message}'],
-  lanes: { compaction: sideLane({ header: { 'x-codex-turn-metadata': '"request_kind":"compaction"' } }, summary) },
-  // Under this model Codex offers its tools directly. Under the others it wraps them in a code tool.
-  files: ({ url, otlpUrl, mcpUrl }) => ({
+  acp: { command: ['codex-acp'], retriesOnce: true },
+  lanes: {
+    compaction: sideLane({ header: { 'x-codex-turn-metadata': '"request_kind":"compaction"' } }, summary),
+    title: sideLane({ contains: 'Your task is to generate a very short title' }, '{"title":"A table read"}'),
+  },
+  // Under gpt-5.5 Codex offers its own tools directly, and under its other models it wraps them in a code tool.
+  // It offers MCP tools directly only under a model that it does not know, which has no apply_patch.
+  files: ({ url, otlpUrl, mcpUrl, acp }) => ({
     '.codex/config.toml': `
-model = "gpt-5.5"
+model = "${mcpUrl || acp ? 'scripted' : 'gpt-5.5'}"
 model_provider = "tableread"
 approval_policy = "never"
 sandbox_mode = "workspace-write"
@@ -69,15 +78,21 @@ name = "tableread"
 base_url = "${url}/v1"
 env_key = "OPENAI_API_KEY"
 wire_api = "responses"
+${acp ? 'request_max_retries = 1\nstream_max_retries = 1' : ''}
 ${mcpUrl ? `\n[mcp_servers.tableread]\nurl = "${mcpUrl}"\nrequired = true\ndefault_tools_approval_mode = "approve"\n` : ''}`,
   }),
-  env: ({ home }) => ({ CODEX_HOME: join(home, '.codex') }),
+  // In its adapter's default mode a model reviews each call, and nobody is asked.
+  env: ({ home, acp }) => ({
+    CODEX_HOME: join(home, '.codex'),
+    ...(acp && { INITIAL_AGENT_MODE: 'workspace-write', NO_BROWSER: '1' }),
+  }),
 }
 
 const claude: Preset = {
   protocols: ['anthropic'],
   cancelSignal: 'SIGINT',
   resume: (command) => [...command, '--continue'],
+  acp: { command: ['claude-agent-acp'], retriesOnce: true },
   lanes: {},
   files: ({ mcpUrl }) => ({
     '.claude/settings.json': JSON.stringify({
@@ -87,7 +102,8 @@ const claude: Preset = {
       '.claude/.claude.json': JSON.stringify({ mcpServers: { tableread: { type: 'http', url: mcpUrl } } }),
     }),
   }),
-  env: ({ home, temp }) => ({
+  env: ({ home, temp, acp }) => ({
+    ...(acp && { CLAUDE_CODE_MAX_RETRIES: '1' }),
     CLAUDE_CONFIG_DIR: join(home, '.claude'),
     CLAUDE_CODE_TMPDIR: temp,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
@@ -104,19 +120,27 @@ const gemini: Preset = {
   protocols: ['gemini'],
   cancelSignal: 'SIGINT',
   resume: (command) => [...command, '--resume', 'latest'],
+  acp: { command: ['gemini', '--acp'], retriesOnce: true },
   lanes: {
     router: sideLane(
       { noTools: true, contains: 'complexity_score' },
       JSON.stringify({ complexity_reasoning: 'Scripted.', complexity_score: 1 }),
     ),
   },
-  files: ({ mcpUrl }) => ({
+  files: ({ mcpUrl, acp }) => ({
     '.gemini/settings.json': JSON.stringify({
+      // It heeds maxAttempts only for a model that has no other to fall back on.
+      model: acp ? { name: 'gemini-2.5-pro' } : undefined,
       mcpServers: mcpUrl && { tableread: { httpUrl: mcpUrl, trust: true } },
       security: { auth: { selectedType: 'gemini-api-key' } },
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
-      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, defaultApprovalMode: 'auto_edit' },
+      general: {
+        enableAutoUpdate: false,
+        enableAutoUpdateNotification: false,
+        defaultApprovalMode: 'auto_edit',
+        maxAttempts: acp ? 2 : undefined,
+      },
     }),
     // Bound to the default mode, so that `--approval-mode` still takes the shell away.
     '.gemini/policies/tableread.toml': `
@@ -140,13 +164,15 @@ const opencode: Preset = {
   protocols: ['chat', 'responses', 'anthropic'],
   cancelSignal: 'SIGINT',
   resume: (command) => [...command, '--continue'],
+  acp: { command: ['opencode', 'acp'], retriesOnce: false },
   lanes: { title: sideLane({ noTools: true, contains: 'Generate a title for this conversation' }, 'A table read') },
   files: () => ({}),
-  env: ({ url, mcpUrl, protocol = 'chat' }) => ({
+  env: ({ url, mcpUrl, acp, protocol = 'chat' }) => ({
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
       autoupdate: false,
       share: 'disabled',
       mcp: mcpUrl && { tableread: { type: 'remote', url: mcpUrl, oauth: false } },
+      permission: acp ? { 'tableread_*': 'ask' } : undefined,
       enabled_providers: ['tableread'],
       model: 'tableread/scripted',
       provider: {

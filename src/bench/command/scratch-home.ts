@@ -18,6 +18,7 @@ export interface Surroundings {
   /** Where a coding agent's home is made. Whoever names it removes it. */
   scratch: string
   protocol?: Protocol
+  acp?: boolean
   /** The coding agent is told of the script's tools. */
   hasTools?: boolean
   otlpUrl?: string
@@ -25,11 +26,11 @@ export interface Surroundings {
 
 /** Configures a coding agent in a new home, and gives the whole environment for it. */
 async function scratchHome(agent: AgentName, surroundings: Surroundings): Promise<Environment> {
-  const { url, cwd, env, scratch, otlpUrl, hasTools, protocol } = surroundings
+  const { url, cwd, env, scratch, otlpUrl, hasTools, protocol, acp } = surroundings
   // Side by side, because Codex will not keep its helpers in a home that is inside the temporary directory.
   const [home, temp] = [join(scratch, 'home'), join(scratch, 'tmp')]
   for (const folder of [home, temp]) await mkdir(folder, { recursive: true })
-  const setting = { url, home, temp, otlpUrl, protocol, mcpUrl: hasTools ? `${url}/mcp` : undefined }
+  const setting = { url, home, temp, otlpUrl, protocol, acp, mcpUrl: hasTools ? `${url}/mcp` : undefined }
   for (const [path, text] of Object.entries(presets[agent].files(setting))) {
     await mkdir(dirname(join(home, path)), { recursive: true })
     await writeFile(join(home, path), text)

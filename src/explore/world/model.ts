@@ -142,7 +142,9 @@ export class WorldModel implements Responder {
       lane: number,
       thread: `${number}\n${toolsOf(request)}\n${openingOf(request)}`,
       agent: lane.name,
-      isAside: request.tools.length === 0 && (number > 0 || !!this.surroundings.isInsideTool?.()),
+      isAside:
+        this.#setup.sparedLanes.includes(lane.name as string) ||
+        (request.tools.length === 0 && (number > 0 || !!this.surroundings.isInsideTool?.())),
       shown,
       at: this.#timers.now(),
     }
@@ -167,7 +169,8 @@ export class WorldModel implements Responder {
     const isToolless = request.tools.length === 0 && usual.every(({ tools }) => tools.length > 0) && usual.length > 0
     if (isToolless && (known || summarisesToolless || isShortening)) return true
     if (!isShortening) return false
-    const instructions = usual.map((other) => other.instructions)
+    // The instructions may name a directory, which is another in each run.
+    const instructions = [...usual, this.#first].map((other) => other.instructions)
     const last = lastInputOf(request)
     const isUsual =
       instructions.includes(request.instructions) &&

@@ -14,7 +14,6 @@ import {
   type SessionUpdate,
 } from '@agentclientprotocol/sdk'
 import { field } from '../../../model/fields.ts'
-import type { Environment } from '../../../secrets/environment.ts'
 import { excerpt, messageOf, plural } from '../../../text/words.ts'
 import { type Child, type Site, statusOf } from '../process/site.ts'
 
@@ -76,11 +75,11 @@ export class AcpClient {
   }
 
   /** Rejects with a `StartError` unless the program answers `initialize`. */
-  static async start(site: Site, command: readonly string[], env: Environment, timeoutMs: number): Promise<AcpClient> {
+  static async start(site: Site, command: readonly string[], timeoutMs: number): Promise<AcpClient> {
     const stdout = new PassThrough()
     const log = (text: Buffer | string): void => site.output.stdout.write(Buffer.from(text))
     const onStdout = sortingLines((bytes) => stdout.writable && stdout.write(bytes), log)
-    const started = new AcpClient(await site.launch(command, { env, onStdout }), stdout, log)
+    const started = new AcpClient(await site.launch(command, { onStdout }), stdout, log)
     const { protocolVersion, agentCapabilities } = await started
       .call((agent) => agent.request('initialize', { protocolVersion: PROTOCOL_VERSION }), timeoutMs)
       .then((answer) => answer ?? Promise.reject(new Error('its answer was empty')))

@@ -4,7 +4,7 @@
 
 import { fileURLToPath } from 'node:url'
 import type { McpServer, NewSessionRequest } from '@agentclientprotocol/sdk'
-import type { AgentName } from '../../../bench/command/agents.ts'
+import { type AgentName, presets } from '../../../bench/command/agents.ts'
 import { messageOf } from '../../../text/words.ts'
 import type { Gap } from '../../report.ts'
 import type { Ability, Need } from '../../world/host.ts'
@@ -12,7 +12,6 @@ import type { RunState } from '../../world/state.ts'
 import { afterCrash, type Connection, type Driver, type Life } from '../process/driver.ts'
 import type { Site } from '../process/site.ts'
 import { AcpClient } from './client.ts'
-import { acpPresets } from './presets.ts'
 import { Session } from './session.ts'
 import { type Manners, Traffic, toolsPathOf } from './traffic.ts'
 
@@ -30,6 +29,12 @@ interface Warm {
 /** An agent that cannot close a session keeps its memory and its processes. */
 const limits = { sessions: 100, processes: 12 }
 
+const laterRetries: Gap = {
+  what: "the agent's later retries",
+  why: 'Its preset allows one, since the rest would take minutes.',
+  cure: 'Explore it as a command, which keeps them all.',
+}
+
 /** Every agent must take a server on stdio, and may take one over HTTP. */
 function serversFor(life: Life, { capabilities }: AcpClient): McpServer[] {
   if (life.state.served.size === 0) return []
@@ -43,13 +48,15 @@ export class AcpDriver implements Driver {
   readonly sees = ['approvals'] as const
   readonly isWarm = true
   readonly bringsTools = true
-  readonly #setup: AcpSetup
+  readonly gaps: readonly Gap[]
+  readonly #command: readonly string[]
   readonly #warm = new WeakMap<Site, Warm>()
   readonly #sessionIds = new WeakMap<RunState, string>()
   readonly #manners: Manners = { isKnown: false, strays: false }
 
-  constructor(setup: AcpSetup) {
-    this.#setup = setup
+  constructor({ command, agent }: AcpSetup) {
+    this.#command = command
+    this.gaps = agent && presets[agent].acp?.retriesOnce ? [laterRetries] : []
   }
 
   lack(need: Need): Omit<Gap, 'what'> | undefined {
@@ -91,7 +98,6 @@ export class AcpDriver implements Driver {
 
   async #processFor(life: Life): Promise<Warm> {
     const { site, timeoutMs } = life
-    const { command, agent } = this.#setup
     const kept = this.#warm.get(site)
     if (kept?.client.isAlive && !this.#manners.strays) {
       kept.traffic.watch(life)
@@ -100,9 +106,8 @@ export class AcpDriver implements Driver {
     await site.kill()
     const traffic = new Traffic(this.#manners)
     traffic.watch(life)
-    const env = (agent && acpPresets[agent]?.env) ?? {}
     life.signal.throwIfAborted()
-    const warm = { client: await AcpClient.start(site, command, env, timeoutMs), traffic, sessions: 0 }
+    const warm = { client: await AcpClient.start(site, this.#command, timeoutMs), traffic, sessions: 0 }
     this.#warm.set(site, warm)
     return warm
   }

@@ -38,7 +38,7 @@ export interface ProgramOptions extends Omit<ExploreOptions, 'agent' | 'input' |
   faults?: readonly string[]
   /** 500 if left out. */
   maxRuns?: number
-  /** Runs at once. 1 if left out, and for a coding agent one for each core, up to 4. */
+  /** Runs at once. 1 if left out, and for a coding agent one for each core, up to 4 (over ACP, three, up to 8). */
   jobs?: number
   /** For getting ready, and for each message. 60 if left out. */
   timeoutSeconds?: number

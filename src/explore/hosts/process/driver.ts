@@ -44,6 +44,8 @@ export interface Driver {
   readonly bringsInput?: boolean
   /** A cancel only closes the connection, which does not oblige the agent to stop. */
   readonly hangsUp?: boolean
+  /** What a search with this driver leaves out. */
+  readonly gaps?: readonly Gap[]
   /** Why the agent lacks something, where this driver knows better than the host. */
   lack?(need: Need): Omit<Gap, 'what'> | undefined
   /** Resolves when the agent can take a message. If it never can, this rejects with `site.failure(…)`. */

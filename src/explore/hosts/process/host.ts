@@ -234,6 +234,6 @@ export class ProcessHost implements Host {
         { what: outside, why: 'Only files in the copy are compared.', cure: 'Let the tools write into the workspace.' },
       ],
     ]
-    return gaps.flatMap(([isOpen, gap]) => (isOpen ? gap : []))
+    return [...gaps.flatMap(([isOpen, gap]) => (isOpen ? gap : [])), ...(driver.gaps ?? [])]
   }
 }

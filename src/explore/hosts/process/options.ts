@@ -4,7 +4,6 @@ import { split } from 'shlex'
 import { agentNames, presets } from '../../../bench/command/agents.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
 import { faultKinds } from '../../moves/faults.ts'
-import { acpPresets } from '../acp/presets.ts'
 import { checkSearchOptions, demandKnown, demandStrings, demandType } from '../in-process/options.ts'
 import type { CommandLine, ProgramOptions } from './api.ts'
 import { CommandDriver } from './command.ts'
@@ -64,7 +63,7 @@ export function checkProgramOptions(options: ProgramOptions, spell: Spelling): v
 function commandOf({ command = [], acp, agent }: ProgramOptions, spell: Spelling): CommandLine {
   if (command.length > 0 || !acp) return command
   if (!agent) throw new OptionError(`${spell('acp')} needs the agent's command, or ${spell('agent')}.`)
-  const own = acpPresets[agent]?.command
+  const own = presets[agent].acp?.command
   if (!own) throw new OptionError(`${agent} has no ACP command of its own. Give the command of an adapter.`)
   return own
 }

@@ -25,7 +25,9 @@ export interface Extras {
 }
 
 /** Only a coding agent's state is known to be all in its copy and its scratch home. Any other may share a database. */
-function jobsFor({ agent, url }: ProgramOptions): number {
+function jobsFor({ agent, url, acp }: ProgramOptions): number {
+  // A warm process mostly waits.
+  if (agent && acp) return Math.min(8, 3 * availableParallelism())
   return agent && url === undefined ? Math.min(4, availableParallelism()) : 1
 }
 
@@ -53,7 +55,7 @@ export async function searchProgram(
   const workspace = new Workspace(options.workspace ?? '.')
   const values = Array.isArray(env) ? {} : (env as Record<string, string>)
   const host = new ProcessHost(script, workspace, {
-    ...{ driver, ignore, agent: options.agent, protocol: options.protocol, option: spell },
+    ...{ driver, ignore, agent: options.agent, protocol: options.protocol, acp: options.acp, option: spell },
     ...{ env: values, passEnv: Array.isArray(env) ? env : Object.keys(values) },
     ...{ timeoutMs: timeoutSeconds * 1000, stallMs: stallSeconds * 1000 },
   })

@@ -16,6 +16,7 @@ import type { Copy } from './workspace.ts'
 export interface SiteOptions {
   agent?: AgentName
   protocol?: Protocol
+  acp?: boolean
   /** Added to this process's own. */
   env: Environment
   /** Secret variables that the program gets as they are. */
