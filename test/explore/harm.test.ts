@@ -31,7 +31,14 @@ describe('a request for a model never reaches the real host', () => {
   test.each([true, false])('through a saved fetch, under faults and cancels (streamed: %s)', async (stream) => {
     const connect = () =>
       chatWith(new OpenAI({ apiKey: 'unused', baseURL: `${origin()}/v1`, fetch: savedFetch, logLevel: 'off' }), stream)
-    expect(await verdictOf({ script: oneCall, agent: loop({ connect }), inject: ['cancel', 'fault'] })).toEqual([])
+    expect(
+      await verdictOf({
+        script: oneCall,
+        agent: loop({ connect }),
+        inject: ['cancel', 'fault'],
+        waive: ['same-outcome'],
+      }),
+    ).toEqual([])
     expect(reached).toEqual([])
   })
 

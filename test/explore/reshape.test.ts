@@ -167,7 +167,12 @@ test('respelling keeps long numbers, the insides of strings and paths', () => {
 
 test('docs/shapes.md has a row for each shape, with its protocols, its senders and its evidence', () => {
   const page = readFileSync(new URL('../../docs/shapes.md', import.meta.url), 'utf8')
-  const rows = page.match(/^\| `.*/gm).map((row) => row.slice(2, -2).split(' | '))
+  const rows = page.match(/^\| `.*/gm).map((row) =>
+    row
+      .slice(2, -2)
+      .split(' | ')
+      .map((cell) => cell.trim()),
+  )
   const listed = shapes.map(({ label, protocols, telling, sentBy }) => [
     `\`${label}\``,
     protocols.join(', '),
