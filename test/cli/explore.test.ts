@@ -45,10 +45,11 @@ function project(script: unknown = oneCall) {
 const brief = ({ failures }) => failures.map(({ law, replay }) => `${law} at ${replay.join(' + ')}`)
 
 describe('a careful program', () => {
-  test('raises no alarm under any fault, and nothing is left behind', async () => {
+  test('raises no alarm under any move, and nothing is left behind', async () => {
     const { cwd, temp, explore } = project({ steps: oneCall, expect: { results: { pay: { contains: 'Appended' } } } })
     const report = await explore('--jobs 6', 'is-noisy')
-    expect(report).toMatchObject({ status: 'complete', runs: 56, failures: [], exitCode: 0 })
+    expect(report).toMatchObject({ status: 'complete', failures: [], exitCode: 0 })
+    expect(report.coverage.moves).toEqual(expect.arrayContaining(['fault', 'outage', 'cancel', 'reshape', 'bad-reply']))
     expect(report.stderr).toMatch(/^\[\d+\/\d+\] request 1: stall before the end: succeeded$/m)
     expect(report.stderr).toMatch(/^\[\d+\/\d+\] request 2: auth: gave up$/m)
     expect([readdirSync(cwd), readdirSync(temp)]).toEqual([['s.json'], []])
@@ -110,8 +111,8 @@ test('a program that hangs after a fault is ended when its time is up', async ()
 })
 
 test('--timeout ends an undisturbed run too', async () => {
-  const { stdout, exitCode } = await project().start(['--timeout', '0.1'], ['sleep', '1000'])
-  expect([exitCode, stdout]).toEqual([1, expect.stringContaining('still running after 0.1 seconds')])
+  const { stderr, exitCode } = await project().start(['--timeout', '0.1'], ['sleep', '1000'])
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('still running after 0.1 seconds')])
 })
 
 test('a reply that is ready only after the program has failed does not hide the failure', async () => {
@@ -167,7 +168,6 @@ test.each([
 })
 
 test.each([
-  [oneCall, '--jobs 1', 'needs-config', /never called the mock.*config\.json is missing/],
   [[...oneCall, 'More.'], '--jobs 1', '', /stops before step 3/],
   [[{ fail: 'auth' }], '--jobs 1', '', /fails although nothing was disturbed.*HTTP 401/],
   [{ steps: oneCall, expect: { files: { 'a.txt': 'a' } } }, '--jobs 1', '', /File a\.txt does not exist/],

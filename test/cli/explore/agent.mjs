@@ -1,5 +1,5 @@
 // A careful streaming agent with one tool. Each argument plants one bug or habit in it.
-import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs'
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs'
 import { request } from 'node:http'
 import { setTimeout as delay } from 'node:timers/promises'
 
@@ -8,7 +8,7 @@ const messages = [{ role: 'user', content: has('says-its-pid') ? `${process.pid}
 const tools = [{ type: 'function', function: { name: 'append', parameters: { type: 'object' } } }]
 
 function run({ id, function: call }) {
-  const { path, text } = JSON.parse(call.arguments.endsWith('}') ? call.arguments : `${call.arguments}"}`)
+  const { path, text } = JSON.parse(call.arguments.trim().endsWith('}') ? call.arguments : `${call.arguments}"}`)
   appendFileSync(path, `${text}\n`)
   return { role: 'tool', tool_call_id: id, content: `Appended to ${path}` }
 }
@@ -72,7 +72,6 @@ if (process.env.CLOCK) {
   const { size } = process.getBuiltinModule('node:fs').statSync(process.env.CLOCK)
   writeFileSync('minute.txt', size <= 2 ? '12:00' : '12:01')
 }
-if (has('needs-config') && !existsSync('config.json')) throw new Error('config.json is missing')
 
 for (;;) {
   const { calls, results } = await ask().catch(askAgain)

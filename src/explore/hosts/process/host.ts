@@ -12,7 +12,7 @@ import type { MoveDefinition } from '../../moves/move.ts'
 import { toolHangs } from '../../moves/tool.ts'
 import type { Gap } from '../../report.ts'
 import type { Host, Machine, Need, Remains, RunRole, Sight } from '../../world/host.ts'
-import { endingOf, entriesOf, has, hasSucceeded } from '../../world/ledger.ts'
+import { entriesOf, has, hasSucceeded } from '../../world/ledger.ts'
 import type { RunState, Timing } from '../../world/state.ts'
 import { errorLine } from '../../world/story.ts'
 import { Baseline, type Snapshot } from './baseline.ts'
@@ -123,7 +123,7 @@ export class ProcessHost implements Host {
   #demandRequest(state: RunState, site: Site): void {
     const { ledger } = state
     if (has(ledger, 'request', 'refused')) return
-    const { error } = endingOf(ledger) ?? {}
+    const [{ error } = { error: undefined }] = entriesOf(ledger, 'settled')[0] ?? []
     const [[stuck] = []] = entriesOf(ledger, 'stuck')
     const how = error ? ` It failed with: ${errorLine(error.thrown, 300)}.` : stuck ? ` ${stuck.how}` : ''
     state.mistake ??= { error: site.failure(`The program never called the mock.${how}`, this.cures.connect) }

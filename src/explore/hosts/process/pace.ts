@@ -42,6 +42,8 @@ const nextCallMs = { serial: 250, parallel: 2000 }
 const toolStartMs = 1500
 const lookEveryMs = 40
 const leastQuietMs = 400
+/** Longer than the SDKs' waits before their retries. */
+const backoffMs = 5000
 
 export class Pace {
   readonly #state: RunState
@@ -60,10 +62,10 @@ export class Pace {
   /** The reply whose calls of the program's own tools have not had their point. */
   get #dueReply(): ReplyEntry | undefined {
     const { ledger, wrapped } = this.#state
-    const last = ledger.findLast(
-      (entry) => ['cancel', 'crash', 'sent'].includes(entry.type) || (entry.type === 'reply' && !entry.to.isAside),
-    )
-    if (last?.type !== 'reply' || !last.whole || !isScripted(last.to.purpose) || this.#seen.has(last)) return undefined
+    const from = ledger.findLastIndex(({ type }) => type === 'cancel' || type === 'crash' || type === 'sent')
+    const last = ledger.slice(from).findLast((entry) => entry.type === 'reply' && !entry.to.isAside)
+    if (ledger[from]?.type !== 'sent' || last?.type !== 'reply') return undefined
+    if (!last.whole || !isScripted(last.to.purpose) || this.#seen.has(last)) return undefined
     return last.slots.some(({ name, madeUp }) => !wrapped.has(name) && !madeUp) ? last : undefined
   }
 
@@ -92,8 +94,11 @@ export class Pace {
       last.heardAt = state.ledger.length
       return this.idle()
     }
-    if (last?.type === 'cancel' && hangsUp)
-      return this.#until(leastQuietMs + 2 * tempo.longestGapMs, () => state.pending.length > 0)
+    if (last?.type === 'cancel' && hangsUp) {
+      const mayRetry = state.ledger.findLast((entry) => entry.type === 'reply')?.whole === false
+      const quietMs = leastQuietMs + 2 * tempo.longestGapMs + (mayRetry ? backoffMs : 0)
+      return this.#until(quietMs, () => state.pending.length > 0)
+    }
     const isNews = (): boolean => state.arrivals !== this.#arrivalsAtMove || this.#held.length > 0
     await this.#until(readingMs, () => isNews() || !this.#setup.isBusy())
     await this.#awaitCalls()
