@@ -158,7 +158,8 @@ export class CoverageTally {
       const names = unwrapped.flatMap((calls) => calls.names)
       const orders = this.assumesOrders(calm, calibration) ? 'other orders, ' : ''
       gaps.push({
-        what: `${orders}a throw, and a cancel or a crash during ${some(names)}`,
+        // A process is cancelled and crashed between a call and its result, whoever has the tool.
+        what: `${orders}a throw${host.sees.has('files') ? ' in' : ', and a cancel or a crash during'} ${some(names)}`,
         why: `${new Set(names).size > 1 ? 'They are' : 'It is'} seen only on the wire, so a repeat counts only if the model gets both results.`,
         cure: host.lack('tools').cure,
       })

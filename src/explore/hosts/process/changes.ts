@@ -24,10 +24,10 @@ const uncompared = new Set(['.git', '__pycache__'])
 const removed: FileState = { digest: 'removed', telling: 'is removed' }
 export const directory: FileState = { digest: 'directory', telling: 'is a directory' }
 
-async function stateOf(root: string, path: string, stats: Stats): Promise<FileState> {
+async function stateOf(root: string, path: string, stats: Stats, conversation: string): Promise<FileState> {
   const file = join(root, path)
-  // Each copy has a path of its own, which a program may well write down.
-  const placeless = (text: string): string => text.replaceAll(root, '<workspace>')
+  // Each run has a path and an id of its own, which a program may well write down.
+  const placeless = (text: string): string => text.replaceAll(root, '<workspace>').replaceAll(conversation, '{conversation}')
   if (stats.isDirectory()) return directory
   if (stats.isSymbolicLink()) return { digest: `link ${placeless(await readlink(file))}`, telling: 'is a link' }
   if (!stats.isFile()) return { digest: 'special', telling: 'is a special file' }
@@ -72,9 +72,9 @@ export async function watchChanges(copy: Copy, ignore: readonly string[]): Promi
     await inPool([...now], filesAtOnce, async ([path, stats]) => {
       const before = start.get(path)
       if (isUntouched(stats, before)) return
-      const state = await stateOf(copy.path, path, stats).catch(unreadable)
-      const was = before && (await stateOf(copy.pristine, path, before).catch(unreadable))
-      if (state.digest !== was?.digest) changes.push([path, state])
+      const state = await stateOf(copy.path, path, stats, copy.conversation).catch(unreadable)
+      const was = before && (await stateOf(copy.pristine, path, before, copy.conversation).catch(unreadable))
+      if (state.digest !== was?.digest) changes.push([path.replaceAll(copy.conversation, '{conversation}'), state])
     })
     return new Map(changes.sort(([a], [b]) => (a < b ? -1 : 1)))
   }

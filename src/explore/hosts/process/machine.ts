@@ -1,7 +1,6 @@
 // One run of a program in another process, however it is driven: a fresh copy of the workspace, a site, and real time.
 // `pace.ts` says when the program is taken to be idle.
 
-import { randomUUID } from 'node:crypto'
 import { writeFile } from 'node:fs/promises'
 import { setTimeout as delay } from 'node:timers/promises'
 import { StartError } from '../../../process/run-command.ts'
@@ -46,7 +45,6 @@ export class ProcessMachine implements Machine {
   readonly #state: RunState
   readonly #setup: MachineSetup
   readonly #pace: Pace
-  readonly #conversation = randomUUID()
   readonly #snapshots: Snapshot[] = []
   readonly #timers = new Set<NodeJS.Timeout>()
   readonly #requestsSeen = new WeakSet<Operation>()
@@ -88,7 +86,7 @@ export class ProcessMachine implements Machine {
     const { driver, site, copy, timeoutMs } = this.#setup
     const ender = new AbortController()
     const { signal } = ender
-    const life = { site, world, state, cwd: copy.path, conversation: this.#conversation, timeoutMs, signal }
+    const life = { site, world, state, cwd: copy.path, conversation: copy.conversation, timeoutMs, signal }
     let connection: Connection | undefined
     world.surroundings = { rewrite: copy.redirect }
     const connect = async (): Promise<void> => {

@@ -89,7 +89,7 @@ export class Pace {
     const last = state.ledger.findLast(({ type }) => type === 'cancel' || type === 'sent' || type === 'crash')
     if (last?.type === 'cancel' && !this.#seen.has(last)) {
       this.#seen.add(last)
-      await this.#until(heedingMs, () => (hangsUp ? state.pending.length === 0 : !this.#setup.isBusy()))
+      await this.#until(heedingMs, () => !this.#setup.isBusy() && (!hangsUp || state.pending.length === 0))
       await delay(drainMs)
       last.heardAt = state.ledger.length
       return this.idle()
@@ -99,7 +99,8 @@ export class Pace {
       const quietMs = leastQuietMs + 2 * tempo.longestGapMs + (mayRetry ? backoffMs : 0)
       return this.#until(quietMs, () => state.pending.length > 0)
     }
-    const isNews = (): boolean => state.arrivals !== this.#arrivalsAtMove || this.#held.length > 0
+    const isNews = (): boolean =>
+      this.#held.length > 0 || (state.arrivals !== this.#arrivalsAtMove && state.pending[0]?.type !== 'stream')
     await this.#until(readingMs, () => isNews() || !this.#setup.isBusy())
     await this.#awaitCalls()
     const reply = this.#dueReply

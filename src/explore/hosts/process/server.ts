@@ -23,6 +23,8 @@ export interface ServerSetup {
 
 const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$/
 const lookEveryMs = 25
+/** For what the server has already sent to be read, so that the client holds the same in every run. */
+const readingMs = 50
 /** For a server that has dropped its connections to be seen to have exited. */
 const exitMs = 500
 
@@ -100,7 +102,9 @@ export class ServerDriver implements Driver {
       can: new Set<Ability>(['send', 'cancel', 'resume']),
       command: async (command) => {
         if (command.type !== 'send' && command.type !== 'resume') {
-          hangUp.abort()
+          const own = hangUp
+          await delay(readingMs)
+          own.abort()
           return {}
         }
         hangUp = new AbortController()

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { constants, existsSync } from 'node:fs'
 import { copyFile, link, mkdir, mkdtemp, readdir, realpath, rm, symlink, utimes } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
@@ -14,6 +15,8 @@ export interface Copy {
   pristine: string
   /** A file beside the copy, for what the program prints. */
   log: string
+  /** The id of the run's conversation. It is new each time, in case runs share a database. */
+  conversation: string
   /** Turns the paths in a text that lead into the original into paths into this copy. */
   redirect(text: string): string
 }
@@ -107,7 +110,7 @@ export class Workspace {
       if (entry.share === 'package' && entry.type === 'directory') return symlink(from, to, 'junction')
       return entry.share === 'object' && entry.type === 'file' ? link(from, to) : copyEntry(entry, from, to)
     }).catch((error) => this.#explain(error))
-    return { path, pristine, log: `${path}.log`, redirect: (text) => redirect(text, this.#spellings, path) }
+    return { path, pristine, log: `${path}.log`, conversation: randomUUID(), redirect: (text) => redirect(text, this.#spellings, path) }
   }
 
   discard({ path }: Copy): Promise<void> {
