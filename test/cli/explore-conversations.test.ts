@@ -3,8 +3,8 @@ import { readdirSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { explore, type ProgramOptions, type Report } from '../../src/explore/index.ts'
 import { ServerDriver } from '../../src/explore/hosts/process/server.ts'
+import { explore, type ProgramOptions, type Report } from '../../src/explore/index.ts'
 import { commandLineOf, hasVariable, processTable } from '../../src/process/process-table.ts'
 import { tableread, workspace } from './cli.ts'
 
@@ -151,8 +151,16 @@ const url = ['--url', server.url]
 test.each([
   [url, 'console.error("No database."); process.exit(3)', /stopped \(exit status 3\) before it listened.*No database/s],
   [[...url, '--timeout', '0.5'], 'setInterval(() => {}, 1000)', /did not listen on 127\.0\.0\.1:\d+ in 0\.5 seconds/],
-  [url, 'http.createServer((_, r) => r.writeHead(404).end("No route")).listen(process.env.PORT, "127.0.0.1")', /never called the mock.*404 \(No route\)/],
-  [url, 'http.createServer((_, r) => r.end("Hi")).listen(process.env.PORT, "127.0.0.1")', /not with the AI SDK's.*--body/],
+  [
+    url,
+    'http.createServer((_, r) => r.writeHead(404).end("No route")).listen(process.env.PORT, "127.0.0.1")',
+    /never called the mock.*404 \(No route\)/,
+  ],
+  [
+    url,
+    'http.createServer((_, r) => r.end("Hi")).listen(process.env.PORT, "127.0.0.1")',
+    /not with the AI SDK's.*--body/,
+  ],
   [[], 'console.log("Nothing to do.")', /never called the mock.*output:\n {2}Nothing to do/s],
   [['--url', 'localhost/chat'], '', /must be http on loopback/],
   [[...url, '--body', '{text: {message}}'], '', /--body must be JSON/],

@@ -49,6 +49,12 @@ function codexExporters(otlpUrl: string | undefined): string {
   return otlpUrl ? `, exporter = ${exporter('logs')}, trace_exporter = ${exporter('traces')}` : ''
 }
 
+/** Codex would otherwise hide them behind its search for tools. */
+function codexTools(mcpUrl: string | undefined): string {
+  const settings = 'required = true\ndefault_tools_approval_mode = "approve"\nomit_tools_from = ["deferred"]'
+  return mcpUrl ? `\n[mcp_servers.tableread]\nurl = "${mcpUrl}"\n${settings}\n` : ''
+}
+
 const codex: Preset = {
   protocols: ['responses'],
   cancelSignal: 'SIGINT',
@@ -79,7 +85,7 @@ base_url = "${url}/v1"
 env_key = "OPENAI_API_KEY"
 wire_api = "responses"
 ${acp ? 'request_max_retries = 1\nstream_max_retries = 1' : ''}
-${mcpUrl ? `\n[mcp_servers.tableread]\nurl = "${mcpUrl}"\nrequired = true\ndefault_tools_approval_mode = "approve"\n` : ''}`,
+${codexTools(mcpUrl)}`,
   }),
   // In its adapter's default mode a model reviews each call, and nobody is asked.
   env: ({ home, acp }) => ({
@@ -206,7 +212,7 @@ const pi: Preset = {
   cancelSignal: 'SIGTERM',
   resume: (command) => [...command, '--continue'],
   lanes: {},
-  files: ({ url, protocol = 'chat' }) => ({
+  files: ({ url, mcpUrl, protocol = 'chat' }) => ({
     '.pi/agent/models.json': JSON.stringify({
       providers: {
         tableread: {
@@ -218,6 +224,9 @@ const pi: Preset = {
       },
     }),
     '.pi/agent/settings.json': JSON.stringify({ defaultProvider: 'tableread', defaultModel: 'scripted' }),
+    ...(mcpUrl && {
+      '.pi/agent/mcp.json': JSON.stringify({ mcpServers: { tableread: { url: mcpUrl, exposure: 'direct' } } }),
+    }),
   }),
   // With these keys it would offer the providers' own models, at their real addresses.
   env: () => ({

@@ -11,7 +11,7 @@ import type { Evidence } from '../laws/law.ts'
 import { type Doubt, type Gap, type MoveKind, moveKinds, type Report } from '../report.ts'
 import type { Calibration } from '../world/calibration.ts'
 import type { Host } from '../world/host.ts'
-import { has, hasSucceeded } from '../world/ledger.ts'
+import { has, hasSucceeded, isScripted } from '../world/ledger.ts'
 import { calmSchedule, type Schedule } from './chooser.ts'
 import { CoverageTally, occasions } from './coverage.ts'
 import { Echoes } from './echoes.ts'
@@ -269,13 +269,15 @@ class Search {
     const charges = isCarried ? await this.#judge(run, ground, order) : []
     const broken = [...new Set(charges.flatMap(({ law, isAdvice }) => (isAdvice ? [] : law)))]
     const broke = charges.some((charge) => !charge.isAdvice && !this.#options.accepts?.(idOf(charge, run)))
-    const last = run.state.ledger.findLast((entry) => entry.type === 'settled' && entry.purpose === 'script')
+    const last = run.state.ledger.findLast((entry) => entry.type === 'settled' && isScripted(entry.purpose))
     const fared = !this.#isTrusted
       ? 'inconclusive'
       : last?.type !== 'settled'
         ? 'was ended'
         : last.error
-          ? 'gave up'
+          ? has(run.state.ledger, 'cancel')
+            ? 'stopped'
+            : 'gave up'
           : 'succeeded'
     const [number, planned] = [this.#runs, this.#planned]
     progress?.finished({

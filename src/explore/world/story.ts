@@ -56,9 +56,11 @@ function replyLine({ to: { agent }, plan, note, whole }: EntryOf<'reply'>): stri
 /** A program that brings its own message shows it in its first request. */
 function ownMessage(ledger: Ledger): string {
   const first = ledger.find((entry) => entry.type === 'request' && !entry.isAside)
-  const input =
-    first?.type === 'request' && first.request.items.findLast((item) => 'role' in item && item.role === 'user')
-  return input && input.type === 'input' ? contentText(input.content) : ''
+  const items = first?.type === 'request' ? first.request.items : []
+  const input = items.findLast((item) => 'role' in item && item.role === 'user')
+  if (input?.type !== 'input') return ''
+  // A coding agent puts its own context before the user's words.
+  return contentText(typeof input.content === 'string' ? input.content : input.content.slice(-1))
 }
 
 function sentLine({ purpose, text }: EntryOf<'sent'>, ledger: Ledger): string {

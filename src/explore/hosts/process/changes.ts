@@ -27,7 +27,8 @@ export const directory: FileState = { digest: 'directory', telling: 'is a direct
 async function stateOf(root: string, path: string, stats: Stats, conversation: string): Promise<FileState> {
   const file = join(root, path)
   // Each run has a path and an id of its own, which a program may well write down.
-  const placeless = (text: string): string => text.replaceAll(root, '<workspace>').replaceAll(conversation, '{conversation}')
+  const placeless = (text: string): string =>
+    text.replaceAll(root, '<workspace>').replaceAll(conversation, '{conversation}')
   if (stats.isDirectory()) return directory
   if (stats.isSymbolicLink()) return { digest: `link ${placeless(await readlink(file))}`, telling: 'is a link' }
   if (!stats.isFile()) return { digest: 'special', telling: 'is a special file' }

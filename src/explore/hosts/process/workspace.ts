@@ -110,7 +110,13 @@ export class Workspace {
       if (entry.share === 'package' && entry.type === 'directory') return symlink(from, to, 'junction')
       return entry.share === 'object' && entry.type === 'file' ? link(from, to) : copyEntry(entry, from, to)
     }).catch((error) => this.#explain(error))
-    return { path, pristine, log: `${path}.log`, conversation: randomUUID(), redirect: (text) => redirect(text, this.#spellings, path) }
+    return {
+      path,
+      pristine,
+      log: `${path}.log`,
+      conversation: randomUUID(),
+      redirect: (text) => redirect(text, this.#spellings, path),
+    }
   }
 
   discard({ path }: Copy): Promise<void> {
