@@ -6,7 +6,7 @@ import type { ProgramOptions } from '../explore/hosts/process/api.ts'
 import { faultKinds } from '../explore/moves/faults.ts'
 import { lawNames, moveKinds, passes, reportVersion } from '../explore/report.ts'
 import { replacedNote } from '../secrets/environment.ts'
-import { didYouMean, excerpt, messageOf } from '../text/words.ts'
+import { didYouMean, excerpt, messageOf, shellQuoted } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
 import { agentOption, envOption, examples, inAnyCase, timeoutOption, wholeNumber } from './options.ts'
 
@@ -66,7 +66,24 @@ async function loadCheck(file: string): Promise<ProgramOptions['check']> {
   throw new UsageError(`${excerpt(file, 200)} must export a function, as "check" or as its default.`)
 }
 
-async function explore(file: string, command: string[], flags: ExploreFlags): Promise<void> {
+/** The script may be left out, and then the first operand is the command's. Only "--" tells the two apart. */
+function operandsOf(operands: readonly string[]): { file?: string; command: string[] } {
+  const dashesAt = process.argv.indexOf('--')
+  const hasScript = dashesAt < 0 || operands.length > process.argv.length - dashesAt - 1
+  return { file: hasScript ? operands[0] : undefined, command: operands.slice(hasScript ? 1 : 0) }
+}
+
+function spellValues(option: string, values: readonly string[]): string {
+  return values.length > 0 ? `${flagOf(option)} ${shellQuoted(values.join(','))}` : flagOf(option)
+}
+
+async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: Command): Promise<void> {
+  const { file, command } = operandsOf(args)
+  if (command.length === 0 && !flags.acp)
+    throw new UsageError('Give the command after "--", as in: tableread explore -- python agent.py')
+  if (file !== undefined && (flags.tools || flags.saveScript !== undefined))
+    throw new UsageError('--tools and --save-script are for a search with no script.')
+  const { UnknownToolError } = await import('../explore/happy-path/search.ts')
   const { loadScript } = await import('../bench/script/load.ts')
   const { GateError } = await import('../explore/gate.ts')
   const { titleOfCommand } = await import('../explore/known/names.ts')
@@ -77,7 +94,7 @@ async function explore(file: string, command: string[], flags: ExploreFlags): Pr
   const { describeRemains, describeReport } = await import('../explore/views/terminal.ts')
   const { StartError } = await import('../process/run-command.ts')
   if (command[0] === '') throw new UsageError('The command after "--" is empty.')
-  const script = await loadScript(file)
+  const script = file === undefined ? undefined : await loadScript(file)
   const { json, timeout: timeoutSeconds, stall: stallSeconds, ...named } = flags
   const check = flags.check === undefined ? undefined : await loadCheck(flags.check)
   const signal = interruption()
@@ -88,10 +105,12 @@ async function explore(file: string, command: string[], flags: ExploreFlags): Pr
     ...(flags.acp ? ['--acp'] : []),
     ...(command.length > 0 ? command : [flags.agent ?? '']),
   ])
-  const origin = { file: resolve(file), title, isAlone: true }
-  const { report, replaced } = await searchProgram(options, { spell: flagOf, progress, origin })
+  const origin = { file: resolve(file ?? 'no script'), title, isAlone: true }
+  const { report, replaced } = await searchProgram(options, { spell: flagOf, spellValues, progress, origin })
     .catch((error) => {
-      const isBadInput = [StartError, WorkspaceError, OptionError, GateError].some((kind) => error instanceof kind)
+      const isBadInput = [StartError, WorkspaceError, OptionError, GateError, UnknownToolError].some(
+        (kind) => error instanceof kind,
+      )
       throw isBadInput ? new UsageError(error.message) : error
     })
     .finally(progress.end)
@@ -115,9 +134,11 @@ export function register(program: Command): void {
   program
     .command('explore')
     .description('run a program through each fault, cancel and crash, and report what breaks')
-    .usage('<script> [options] -- <command...>')
-    .argument('<script>', 'the happy path: a YAML or JSON script, or a module that exports one')
+    .usage('[script] [options] -- <command...>')
+    .argument('[script]', 'the happy path: a YAML or JSON script, or a module that exports one (default: made up)')
     .argument('[command...]', 'the program and its arguments, after "--"')
+    .option('--tools <names>', "with no script: the program's own tools that made-up calls may run", collectNames)
+    .option('--save-script <file>', 'with no script: write the one that is made up to this new file')
     .option('--resume <command>', 'continues the conversation, with {message} and {conversation} filled in')
     .option('--cancel-signal <signal>', 'what a cancel sends to the command (default: SIGINT)', parseSignal)
     .option('--url <url>', 'the command is a server: post messages here, where {port} is a free port')
@@ -153,6 +174,7 @@ export function register(program: Command): void {
     .addHelpText(
       'after',
       examples(
+        'tableread explore -- node agent.js',
         'tableread explore script.yaml --jobs 4 -- python agent.py',
         "tableread explore script.yaml --replay 'request 1: late-drop' -- python agent.py",
         "tableread explore script.yaml --resume 'node cli.mjs --continue {message}' -- node cli.mjs {message}",

@@ -138,6 +138,18 @@ test('the report tells the story, and keeps the files of that run alone', async 
   expect(readdirSync(join(temp, readdirSync(temp)[0]))).toEqual(['run-3'])
 })
 
+test("with no script, the program's own tools run only if they are named, and the script can be saved", async () => {
+  const cwd = workspace()
+  const keeper = ['--', 'node', join(import.meta.dirname, 'explore/keeper.mjs'), 'never-retries', 'starts-over']
+  const explore = (...flags: string[]) =>
+    tableread(['explore', '--faults', 'server', ...flags, ...keeper], cwd, { TMPDIR: workspace(), NODE_COMPILE_CACHE })
+  expect(await explore()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('add --tools pay') })
+  const broken = { exitCode: 1, stdout: expect.stringContaining('effect-once') }
+  expect(await explore('--tools', 'pay', '--save-script', 'made.yaml')).toMatchObject(broken)
+  expect(await explore('made.yaml')).toMatchObject(broken)
+  expect(await explore('--tools', 'pai')).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('"pay"?') })
+})
+
 test('a repeat counts although the program then gives up, and may take two faults', async () => {
   const replay = ['request 1: close before the end', 'request 3: auth']
   const report = await project().explore(

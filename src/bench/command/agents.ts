@@ -65,10 +65,10 @@ const codex: Preset = {
     title: sideLane({ contains: 'Your task is to generate a very short title' }, '{"title":"A table read"}'),
   },
   // Under gpt-5.5 Codex offers its own tools directly, and under its other models it wraps them in a code tool.
-  // It offers MCP tools directly only under a model that it does not know, which has no apply_patch.
+  // It offers a client's MCP tools directly only under a model that it does not know, which has no apply_patch.
   files: ({ url, otlpUrl, mcpUrl, acp }) => ({
     '.codex/config.toml': `
-model = "${mcpUrl || acp ? 'scripted' : 'gpt-5.5'}"
+model = "${acp ? 'scripted' : 'gpt-5.5'}"
 model_provider = "tableread"
 approval_policy = "never"
 sandbox_mode = "workspace-write"

@@ -127,3 +127,10 @@ export function checkAgainstAgent(
   }
   demandKnown([...(options.needsApproval ?? []), ...(options.readOnly ?? [])], [...tools], 'tool called')
 }
+
+/** An option as it is written in a call of `explore`. */
+export function spellWithValues(option: string, values: readonly string[]): string {
+  if (values.length === 0) return `"${option}"`
+  const quoted = values.map((value) => `'${value}'`).join(', ')
+  return `${option}: ${option === 'tools' ? `[${quoted}]` : quoted}`
+}

@@ -7,7 +7,7 @@ import type { Origin } from '../../known/names.ts'
 import type { ExploreOptions } from './api.ts'
 import { holdGlobals } from './globals.ts'
 import { InProcessHost } from './host.ts'
-import { checkOptions } from './options.ts'
+import { checkOptions, spellWithValues } from './options.ts'
 import { outside } from './scope.ts'
 
 export interface Extras extends Demands {
@@ -45,12 +45,6 @@ function searchScript(script: Script, options: ExploreOptions, extras: Extras): 
   }).finally(release)
 }
 
-function spell(option: string, values: readonly string[]): string {
-  if (values.length === 0) return `"${option}"`
-  const quoted = values.map((value) => `'${value}'`).join(', ')
-  return `${option}: ${option === 'tools' ? `[${quoted}]` : quoted}`
-}
-
 /** Fills in the defaults, and searches with the globals held. It gives the report whatever that holds. */
 export function searchInProcess(options: ExploreOptions, extras: Extras = {}): Promise<SearchResult> {
   return outside(async () => {
@@ -61,6 +55,6 @@ export function searchInProcess(options: ExploreOptions, extras: Extras = {}): P
       isFirstLook
         ? searchScript(script, { ...options, ...lookOnly }, { ...extras, needsWholeScript: false })
         : searchScript(script, options, extras)
-    return searchWithNoScript(play, { ...options, spell })
+    return searchWithNoScript(play, { ...options, spell: spellWithValues })
   })
 }

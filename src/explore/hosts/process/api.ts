@@ -1,15 +1,13 @@
 // What a user of `explore` writes for an agent that runs in another process.
 
 import type { AgentName } from '../../../bench/command/agents.ts'
-import type { Script } from '../../../bench/script/format.ts'
 import type { Protocol } from '../../../bench/script/request.ts'
 import type { ExploreOptions } from '../in-process/api.ts'
 
 /** A program and its arguments. A string is split at spaces outside quotes. No shell ever sees it. */
 export type CommandLine = string | readonly string[]
 
-export interface ProgramOptions extends Omit<ExploreOptions, 'agent' | 'input' | 'maxRuns' | 'script'> {
-  script: Script
+export interface ProgramOptions extends Omit<ExploreOptions, 'agent' | 'input' | 'maxRuns'> {
   /** Started anew for each run. It may hold `{message}` and `{conversation}`, and a server's `{port}`. With `acp`, an `agent` has its own. */
   command?: CommandLine
   /** The command speaks the Agent Client Protocol. One process then serves many runs, each in a new session. */

@@ -2,11 +2,14 @@ import { availableParallelism } from 'node:os'
 import { withAgentLanes } from '../../../bench/command/play.ts'
 import { compile } from '../../../bench/script/compile.ts'
 import { ScriptError } from '../../../bench/script/errors.ts'
+import type { Script } from '../../../bench/script/format.ts'
 import { excerpt } from '../../../text/words.ts'
-import type { Progress } from '../../engine/search.ts'
+import type { Progress, SearchResult } from '../../engine/search.ts'
+import type { Demands } from '../../engine/survey.ts'
 import { gatedSearch } from '../../gate.ts'
+import type { Unscripted } from '../../happy-path/search.ts'
 import type { Origin } from '../../known/names.ts'
-import type { Report } from '../../report.ts'
+import { spellWithValues } from '../in-process/options.ts'
 import type { ProgramOptions } from './api.ts'
 import { OptionError } from './driver.ts'
 import { ProcessHost } from './host.ts'
@@ -16,12 +19,18 @@ import { Workspace } from './workspace.ts'
 export interface Extras {
   /** As the function does, if left out. */
   spell?: Spelling
+  spellValues?: Unscripted['spell']
   /** Has the call site that a script error falls back on. */
   owner?: object
   /** Besides the user's own. */
   signals?: readonly AbortSignal[]
   progress: Progress
   origin?: Origin
+}
+
+export interface ProgramResult extends SearchResult {
+  /** The secret variables that the program got dummies for. */
+  replaced: readonly string[]
 }
 
 /** Only a coding agent's state is known to be all in its copy and its scratch home. Any other may share a database. */
@@ -31,19 +40,22 @@ function jobsFor({ agent, url, acp }: ProgramOptions): number {
   return agent && url === undefined ? Math.min(4, availableParallelism()) : 1
 }
 
-/** Explores a program. It leaves behind only the copies that the report names. */
-export async function searchProgram(
-  options: ProgramOptions,
-  { spell = (name) => `"${name}"`, owner, signals = [], progress, origin }: Extras,
-): Promise<{ report: Report; replaced: readonly string[] }> {
-  checkProgramOptions(options, spell)
+function quoted(name: string): string {
+  return `"${name}"`
+}
+
+async function searchScript(
+  given: Script,
+  options: ProgramOptions & Demands,
+  { spell = quoted, owner, signals = [], progress, origin }: Extras,
+): Promise<ProgramResult> {
   const driver = await driverFor(options, spell)
   const { disruptions = 1, maxRuns = 500, seed = 1, jobs = jobsFor(options), faults } = options
   const { needsApproval = [], readOnly = [], waive = [], ignore = [], env = [] } = options
   const { input = driver.bringsInput ? '' : 'Please help me.', timeoutSeconds = 60, stallSeconds = 3 } = options
   if (needsApproval.length > 0 && !driver.sees?.includes('approvals'))
     throw new OptionError(`${spell('needsApproval')} needs ${spell('acp')}. No other program's approvals are seen.`)
-  const own = compile(options.script, owner)
+  const own = compile(given, owner)
   if (own.expect.exitCode) {
     throw new ScriptError(
       'explore takes exit status 0 as the claim of success, so expect.exitCode must be 0 or left out.',
@@ -63,17 +75,30 @@ export async function searchProgram(
   try {
     progress.note(`Copying ${excerpt(workspace.original, 200)}.`)
     await workspace.open(progress.note, signal)
-    const { report } = await gatedSearch(host, {
+    const result = await gatedSearch(host, {
       ...{ ...options, script, sparedLanes, input, disruptions, maxRuns, seed, jobs, signal, progress },
-      ...{ needsApproval, readOnly, waive, origin, needsWholeScript: true },
+      ...{ needsApproval, readOnly, waive, origin, needsWholeScript: options.needsWholeScript ?? true },
       inject: options.inject ?? (faults && ['fault', 'outage']),
     })
+    const { report } = result
     kept = [...report.failures, ...report.advice, report.doubt ?? {}].flatMap((told) =>
       'workspace' in told ? (told.workspace as string) : [],
     )
-    return { report, replaced: host.replaced }
+    return { ...result, replaced: host.replaced }
   } finally {
     await host.close()
     await workspace.close(kept)
   }
+}
+
+/** Explores a program. It leaves behind only the copies that the report names. */
+export async function searchProgram(options: ProgramOptions, extras: Extras): Promise<ProgramResult> {
+  const { spell = quoted, spellValues = spellWithValues } = extras
+  checkProgramOptions(options, spell)
+  if (options.script !== undefined) return searchScript(options.script, options, extras)
+  const { lookOnly, searchWithNoScript } = await import('../../happy-path/search.ts')
+  extras.progress.note('Making up a script from the first request.')
+  const play = (script: Script, isFirstLook: boolean): Promise<ProgramResult> =>
+    searchScript(script, isFirstLook ? { ...options, ...lookOnly } : options, extras)
+  return searchWithNoScript(play, { ...options, spell: spellValues })
 }
