@@ -2,7 +2,7 @@ import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { protocols } from '../bench/script/request.ts'
-import type { ProgramOptions } from '../explore/hosts/process/api.ts'
+import type { ProgramOptions } from '../explore/hosts/program/api.ts'
 import { faultKinds } from '../explore/moves/faults.ts'
 import { lawNames, moveKinds, passes, reportVersion } from '../explore/report.ts'
 import { replacedNote } from '../secrets/environment.ts'
@@ -88,7 +88,7 @@ async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: C
   const { GateError } = await import('../explore/gate.ts')
   const { titleOfCommand } = await import('../explore/known/names.ts')
   const { OptionError } = await import('../explore/hosts/process/driver.ts')
-  const { searchProgram } = await import('../explore/hosts/process/search.ts')
+  const { searchProgram } = await import('../explore/hosts/program/search.ts')
   const { WorkspaceError } = await import('../explore/hosts/process/survey.ts')
   const { progressOn } = await import('../explore/views/progress.ts')
   const { describeRemains, describeReport } = await import('../explore/views/terminal.ts')
@@ -100,7 +100,7 @@ async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: C
   const signal = interruption()
   const progress = progressOn(process.stderr, 'every run')
   signal.addEventListener('abort', () => progress.note('Interrupted. Cleaning up.'))
-  const options = { ...named, script, command, check, signal, timeoutSeconds, stallSeconds }
+  const options = { ...named, ...(script && { script }), command, check, signal, timeoutSeconds, stallSeconds }
   const title = titleOfCommand([
     ...(flags.acp ? ['--acp'] : []),
     ...(command.length > 0 ? command : [flags.agent ?? '']),

@@ -3,7 +3,7 @@ import { testSignals } from './hosts/in-process/abandonment.ts'
 import type { ExploreOptions } from './hosts/in-process/api.ts'
 import { originOf } from './hosts/in-process/origin.ts'
 import { searchInProcess } from './hosts/in-process/search.ts'
-import type { ProgramOptions } from './hosts/process/api.ts'
+import type { ProgramOptions } from './hosts/program/api.ts'
 import { passes, type Report } from './report.ts'
 import { progressOn } from './views/progress.ts'
 import { describeReport, noteOn } from './views/terminal.ts'
@@ -11,7 +11,7 @@ import { describeReport, noteOn } from './views/terminal.ts'
 export type { Subject, SubjectTool } from './contracts/subject.ts'
 export type { ExploredRun } from './engine/judge.ts'
 export type { Agent, ExploreOptions, World } from './hosts/in-process/api.ts'
-export type { ProgramOptions } from './hosts/process/api.ts'
+export type { ProgramOptions } from './hosts/program/api.ts'
 export type { Finding, Law, MoveKind, Report } from './report.ts'
 
 /** A law was broken, or the search was inconclusive. */
@@ -55,7 +55,7 @@ export async function explore(options: ExploreOptions | ProgramOptions): Promise
   const place = locatorOf(undefined, owner)([])
   const extras = { owner, signals, progress, origin: originOf(place, options) }
   const searching = isProgram(options)
-    ? import('./hosts/process/search.ts').then(({ searchProgram }) => searchProgram(options, extras))
+    ? import('./hosts/program/search.ts').then(({ searchProgram }) => searchProgram(options, extras))
     : searchInProcess(options, { ...extras, needsWholeScript: true })
   const { report } = await searching.finally(() => {
     done.abort()

@@ -12,7 +12,7 @@ import {
 import { tmpdir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest'
-import { searchProgram } from '../../src/explore/hosts/process/search.ts'
+import { searchProgram } from '../../src/explore/hosts/program/search.ts'
 import { anchored, redirect } from '../../src/process/paths.ts'
 import { tableread, workspace } from './cli.ts'
 

@@ -59,9 +59,10 @@ export class CommandDriver implements Driver {
       current = own
       const { exited, output } = await own.child
       const exit = await exited
-      const { answer, complaint } = output.end()
+      const { answer, complaint, stderr } = output.end()
       if (exit.exitCode === 0) return { value: answer }
-      return { error: { thrown: complaint ? `${statusOf(exit)} (${complaint})` : statusOf(exit) } }
+      const failure = new Error(complaint ? `${statusOf(exit)} (${complaint})` : statusOf(exit))
+      return { error: { thrown: Object.assign(failure, { stderr, stack: undefined }) } }
     }
     return {
       can: new Set<Ability>(resume || agent ? ['cancel', 'send', 'resume'] : ['cancel']),

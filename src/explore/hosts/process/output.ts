@@ -38,7 +38,7 @@ export class ProgramOutput {
     this.stderr = into(this.#tails.stderr)
   }
 
-  end(): { log: Buffer; answer: string; complaint: string | undefined; ending: string } {
+  end(): { log: Buffer; answer: string; complaint: string | undefined; ending: string; stderr: string } {
     this.stdout.end()
     this.stderr.end()
     const { both, stdout, stderr } = this.#tails
@@ -52,6 +52,12 @@ export class ProgramOutput {
       .slice(-linesShown)
       .map((line) => `  ${excerpt(line.replaceAll('\t', '  '), 300)}`)
       .join('\n')
-    return { ending, log: both.bytes, answer: stdout.bytes.toString(), complaint: complaint?.trim() }
+    return {
+      ending,
+      stderr: lines.slice(-linesShown).join('\n'),
+      log: both.bytes,
+      answer: stdout.bytes.toString(),
+      complaint: complaint?.trim(),
+    }
   }
 }

@@ -1,3 +1,5 @@
+// The way to a search of an agent in another process: it joins the host in `../process` with one of the drivers.
+
 import { availableParallelism } from 'node:os'
 import { withAgentLanes } from '../../../bench/command/play.ts'
 import { compile } from '../../../bench/script/compile.ts'
@@ -10,11 +12,11 @@ import { gatedSearch } from '../../gate.ts'
 import type { Unscripted } from '../../happy-path/search.ts'
 import type { Origin } from '../../known/names.ts'
 import { spellWithValues } from '../in-process/options.ts'
+import { OptionError } from '../process/driver.ts'
+import { ProcessHost } from '../process/host.ts'
+import { Workspace } from '../process/workspace.ts'
 import type { ProgramOptions } from './api.ts'
-import { OptionError } from './driver.ts'
-import { ProcessHost } from './host.ts'
 import { checkProgramOptions, driverFor, type Spelling } from './options.ts'
-import { Workspace } from './workspace.ts'
 
 export interface Extras {
   /** As the function does, if left out. */

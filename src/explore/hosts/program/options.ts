@@ -5,10 +5,10 @@ import { agentNames, presets } from '../../../bench/command/agents.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
 import { faultKinds } from '../../moves/faults.ts'
 import { checkSearchOptions, demandKnown, demandStrings, demandType } from '../in-process/options.ts'
+import { CommandDriver } from '../process/command.ts'
+import { type Driver, OptionError } from '../process/driver.ts'
+import { ServerDriver } from '../process/server.ts'
 import type { CommandLine, ProgramOptions } from './api.ts'
-import { CommandDriver } from './command.ts'
-import { type Driver, OptionError } from './driver.ts'
-import { ServerDriver } from './server.ts'
 
 /** How the user spells an option. */
 export type Spelling = (name: string) => string
