@@ -143,7 +143,7 @@ test("with no script, the program's own tools run only if they are named, and th
   const keeper = ['--', 'node', join(import.meta.dirname, 'explore/keeper.mjs'), 'never-retries', 'starts-over']
   const explore = (...flags: string[]) =>
     tableread(['explore', '--faults', 'server', ...flags, ...keeper], cwd, { TMPDIR: workspace(), NODE_COMPILE_CACHE })
-  expect(await explore()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('add --tools pay') })
+  expect(await explore()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("add --tools 'pay'") })
   const broken = { exitCode: 1, stdout: expect.stringContaining('effect-once') }
   expect(await explore('--tools', 'pay', '--save-script', 'made.yaml')).toMatchObject(broken)
   expect(await explore('made.yaml')).toMatchObject(broken)
