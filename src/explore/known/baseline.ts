@@ -1,6 +1,7 @@
 // One search's part of a file of known findings. A finding passes if its id is listed under this search. An entry is
 // stale only if this search looked where its finding was, and did not see it. Any other entry is left as it is.
 
+import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { masker } from '../../secrets/masker.ts'
 import type { SearchOptions, SearchResult } from '../engine/search.ts'
@@ -94,7 +95,7 @@ export class Baseline {
   }
 
   async #update(result: SearchResult, findings: readonly Finding[], stale: readonly Entry[]): Promise<void> {
-    if (findings.length + stale.length === 0 && !this.#formerName) return
+    if (findings.length + stale.length === 0 && !this.#formerName && existsSync(this.#path)) return
     const { rewrite } = await import('./rewrite.ts')
     await rewrite(this.#path, () => {
       const file = new KnownFile(this.#path, this.#file)
