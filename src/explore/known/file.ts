@@ -69,7 +69,10 @@ export class KnownFile {
     const [error] = this.#document.errors
     if (error?.code === 'DUPLICATE_KEY') this.#refuse(error.pos[0], 'this is given twice. Keep one.')
     if (error)
-      this.#refuse(error.pos[0], `${excerpt(error.message, 200)}. Check the indentation, and quote text that has ": ".`)
+      this.#refuse(
+        error.pos[0],
+        `${excerpt(error.message, 200)}. Look for a wrong indentation, a no-break space, or text with ": " that needs quotes.`,
+      )
     this.#read()
   }
 

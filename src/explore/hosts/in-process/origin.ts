@@ -44,8 +44,9 @@ function jestTest(): Test {
   return { file: globals.expect?.getState?.().testPath, titles: titlesOf(test) }
 }
 
-function nodeTest(): Test {
-  if (!process.env.NODE_TEST_CONTEXT) return undefined
+/** A file of tests can also be run as a program, which nothing announces. */
+function nodeTest(isNeeded: boolean): Test {
+  if (!process.env.NODE_TEST_CONTEXT && !isNeeded) return undefined
   const runner = process.getBuiltinModule('node:test') as {
     getTestContext?(): { fullName?: string; filePath?: string } | undefined
   }
@@ -56,11 +57,11 @@ function nodeTest(): Test {
 /** `place` is the call of `explore`, as `file:line`. */
 export function originOf(
   place: string | undefined,
-  options: { script?: unknown; agent?: unknown; command?: unknown },
+  options: { script?: unknown; agent?: unknown; command?: unknown; known?: unknown },
 ): Origin {
-  const { script, agent, command } = options ?? {}
+  const { script, agent, command, known } = options ?? {}
   const caller = resolve(place?.replace(/^script at |:\d+$/g, '') ?? process.argv[1] ?? '')
-  const test = vitestTest() ?? jestTest() ?? nodeTest()
+  const test = vitestTest() ?? jestTest() ?? nodeTest(!!known)
   if (test) return { file: test.file ?? caller, title: test.titles.join(' > '), subject: [script, agent, command] }
   return {
     file: caller,
