@@ -1,19 +1,11 @@
 import type { Row } from '../rows.ts'
-import type { Kit, PageEvent } from './dom.ts'
+import type { Kit, PageEvent } from '../../../../text/page/dom.ts'
 import type { View } from './waterfall.ts'
 
 interface Parts {
   drawWaterfall(kit: Kit, view: View, rowHeight: number): void
   drawDetail(kit: Kit, row: Row | undefined): void
   rowHeight: number
-}
-
-export function controlTheme({ window, find }: Kit): void {
-  const { dataset } = window.document.documentElement
-  find('theme').addEventListener('click', () => {
-    const isDark = dataset.theme ? dataset.theme === 'dark' : window.matchMedia('(prefers-color-scheme: dark)').matches
-    dataset.theme = isDark ? 'light' : 'dark'
-  })
 }
 
 /** The selection, the filter and the keys. */

@@ -1,5 +1,5 @@
 import type { Row } from '../rows.ts'
-import type { Kit, PageElement } from './dom.ts'
+import type { Kit, PageElement } from '../../../../text/page/dom.ts'
 
 export interface View {
   rows: Row[]

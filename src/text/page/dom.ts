@@ -1,4 +1,4 @@
-// The little of the DOM that the page uses. TypeScript's own DOM library would apply to the whole package.
+// The little of the DOM that our pages use. TypeScript's own DOM library would apply to the whole package.
 
 export interface PageEvent {
   key: string
@@ -31,6 +31,8 @@ export interface PageElement extends Listening {
   removeAttribute(name: string): void
   closest(selector: string): PageElement | null
   focus(): void
+  click(): void
+  scrollIntoView(options: { block: string }): void
 }
 
 interface PageWindow extends Listening {
@@ -40,6 +42,8 @@ interface PageWindow extends Listening {
     getElementById(id: string): PageElement
     querySelectorAll(selector: string): Iterable<PageElement>
   }
+  location: { hash: string }
+  navigator: { clipboard?: { writeText(text: string): Promise<void> } }
   matchMedia(query: string): { matches: boolean }
 }
 
@@ -64,4 +68,12 @@ export function kitOf(window: PageWindow, duration: Kit['duration']): Kit {
       return element
     },
   }
+}
+
+export function controlTheme({ window, find }: Kit): void {
+  const { dataset } = window.document.documentElement
+  find('theme').addEventListener('click', () => {
+    const isDark = dataset.theme ? dataset.theme === 'dark' : window.matchMedia('(prefers-color-scheme: dark)').matches
+    dataset.theme = isDark ? 'light' : 'dark'
+  })
 }

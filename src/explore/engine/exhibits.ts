@@ -1,0 +1,153 @@
+// What a finding carries of its run: the requests, the effects and the agent's own error, as plain JSON. Each text is
+// masked before it is cut, and each list has a limit, so that a report of a long run stays small.
+
+import { fileURLToPath } from 'node:url'
+import { inspect, stripVTControlCharacters } from 'node:util'
+import type { CapturedRequest } from '../../bench/script/request.ts'
+import { shortPath } from '../../bench/script/source.ts'
+import { type Item, itemText } from '../../model/items.ts'
+import { type Masker, masker } from '../../secrets/masker.ts'
+import { withinBytes } from '../../text/budget.ts'
+import { excerpt, messageOf } from '../../text/words.ts'
+import type { AgentError, Finding, ShownItem, ShownRequest } from '../report.ts'
+import { effectsOf, type Ledger } from '../world/ledger.ts'
+
+const most = { requests: 12, items: 40, effects: 100, textBytes: 1000, jsonBytes: 4000, frames: 5, lines: 8 }
+/** The items at the start of a history, which stay when its middle is left out. */
+const openingItems = 4
+
+/** The folder of our own code, built or not. Jest has no `import.meta`, so a stack tells it. */
+const ourFolder = /(?:\(|at )(?:file:\/\/)?([^(\n]+[\\/](?:dist|src)[\\/])(?:chunks|explore)[\\/]/.exec(
+  new Error().stack ?? '',
+)?.[1]
+
+/** Masks and cuts. A history repeats its texts in every request, so each is done once. */
+export function textShower(maxBytes: number, mask: Masker = masker()): (text: string) => string {
+  const done = new Map<string, string>()
+  return (text) => {
+    const shown = done.get(text) ?? withinBytes(mask.text(text), maxBytes)
+    done.set(text, shown)
+    return shown
+  }
+}
+
+export function shownItem(item: Item, show: (text: string) => string): ShownItem {
+  const text = show(itemText(item))
+  if (item.type === 'input') return { type: 'input', role: item.role, text }
+  if (item.type === 'call') return { type: 'call', id: show(item.id), name: show(item.name), text }
+  if (item.type !== 'result') return { type: item.type, text }
+  return { type: 'result', id: show(item.callId), text, ...(item.isError && { isError: true }) }
+}
+
+function shownRequest(request: CapturedRequest, show: (text: string) => string): ShownRequest {
+  const { number, lane, instructions, tools, items, outcome, problem } = request
+  const omitted = Math.max(0, items.length - most.items)
+  return {
+    number,
+    ...(lane && { lane }),
+    ...(instructions && { instructions: show(instructions) }),
+    tools: tools.map(({ name }) => show(name)),
+    items: items.toSpliced(openingItems, omitted).map((item) => shownItem(item, show)),
+    ...(omitted > 0 && { omitted }),
+    outcome,
+    ...(problem && { problem: show(problem.message) }),
+  }
+}
+
+/** A masked copy. What is too large, or is no JSON, becomes text. */
+export function plainValue(value: unknown, mask: Masker): unknown {
+  try {
+    const copy = mask.data(JSON.parse(JSON.stringify(value) ?? 'null'))
+    const text = typeof copy === 'string' ? copy : JSON.stringify(copy)
+    return Buffer.byteLength(text) <= most.jsonBytes ? copy : withinBytes(text, most.jsonBytes)
+  } catch {
+    return withinBytes(mask.text(inspect(value, { depth: 3, maxStringLength: null })), most.jsonBytes)
+  }
+}
+
+/** As many as are kept, and no later ones while that would leave out the breach. */
+function around<Entry>(entries: [Entry, number][], breachAt: number, count: number): Entry[] {
+  const end = Math.max(count, entries.findLastIndex(([, at]) => at <= breachAt) + 1)
+  return entries.slice(end - count, end).map(([entry]) => entry)
+}
+
+function withShortPath(frame: string): string {
+  return frame.replace(/(?<=\(|at (?:async )?)(?:file:\/\/)?\/.+?(?=:\d+:\d+\)?$)/, (file) =>
+    shortPath(file.startsWith('file:') ? fileURLToPath(file) : file),
+  )
+}
+
+/** Where it was thrown, and then the agent's own code before any library's. */
+function scriptFrames(stack: string): string[] {
+  const frames = stack
+    .split('\n')
+    .filter((line) => /^\s+at .*:\d+:\d+\)?$/.test(line) && !/[( ]node:/.test(line))
+    .filter((line) => !ourFolder || !line.includes(ourFolder))
+  const own = frames.filter((frame) => !frame.includes('node_modules'))
+  const kept = [...new Set([...frames.slice(0, 2), ...own, ...frames])].slice(0, most.frames)
+  return [...new Set(frames)].filter((frame) => kept.includes(frame)).map((frame) => withShortPath(frame.trim()))
+}
+
+/** The innermost frames, which Python prints last, each with its line of code. */
+function pythonFrames(traceback: string): string[] {
+  const frames = [...traceback.matchAll(/^[ |]*File "(.+)", line (\d+)(.*)(?:\n[ |]{4,}(?!File ")(\S.*))?/gm)]
+    .filter(([, file = '']) => !/[\\/]tableread[\\/]_|[\\/](?:asyncio|concurrent)[\\/]/.test(file))
+    .reverse()
+  const own = frames.filter(([, file = '']) => !/(?:site|dist)-packages/.test(file))
+  const kept = [...new Set([...frames.slice(0, 2), ...own, ...frames])].slice(0, most.frames)
+  return frames
+    .filter((frame) => kept.includes(frame))
+    .reverse()
+    .flatMap(([, file = '', line, rest, code]) => [
+      `File "${shortPath(file)}", line ${line}${rest}`,
+      ...(code ? [`  ${code}`] : []),
+    ])
+}
+
+function agentError(thrown: unknown, mask: Masker): AgentError {
+  const { name, message, stack, stderr, cause } = Object(thrown) as Record<string, unknown>
+  const said = typeof message === 'string' ? message : messageOf(thrown)
+  const isNamed = typeof name === 'string' && name !== 'Error' && !said.startsWith(name)
+  const text = mask.text(stripVTControlCharacters(String(stderr ?? stack ?? '')).replaceAll('\r\n', '\n'))
+  const frames =
+    stderr !== undefined
+      ? text.split('\n').filter((line) => line.trim()).slice(-most.lines)
+      : /^[ +]*(?:Exception Group )?Traceback \(most recent call last\)/m.test(text)
+        ? pythonFrames(text)
+        : scriptFrames(text)
+  const line = (words: string): string => excerpt(mask.text(words).replace(/\s*\n\s*/g, ' '), 400)
+  const reason = cause instanceof Error && !said.includes(cause.message) && `caused by ${line(String(cause))}`
+  return {
+    message: line(isNamed ? `${name}: ${said}` : said),
+    frames: [...frames.map((frame) => excerpt(frame.replaceAll('\t', '  '), 300)), ...(reason ? [reason] : [])],
+  }
+}
+
+/** The last error before the breach, or else the first after it. To stop at a cancel is no error. */
+export function errorIn(ledger: Ledger, breachAt: number): AgentError | undefined {
+  const errors = ledger.flatMap((entry, at) => {
+    const error = entry.type === 'stray' ? { thrown: entry.error } : entry.type === 'settled' ? entry.error : undefined
+    const isStop = entry.type === 'settled' && (error?.thrown as Error | undefined)?.name === 'AbortError'
+    return error && !isStop ? { ...error, at } : []
+  })
+  const found = errors.findLast(({ at }) => at <= breachAt) ?? errors[0]
+  return found && agentError(found.thrown, masker())
+}
+
+export function exhibitsOf(ledger: Ledger, breachAt: number): Pick<Finding, 'requests' | 'effects' | 'error'> {
+  const mask = masker()
+  const show = textShower(most.textBytes, mask)
+  const requests = ledger.flatMap((entry, at): [CapturedRequest, number][] =>
+    entry.type === 'request' || entry.type === 'refused' ? [[entry.request, at]] : [],
+  )
+  const error = errorIn(ledger, breachAt)
+  return {
+    ...(error && { error }),
+    requests: around(requests, breachAt, most.requests).map((request) => shownRequest(request, show)),
+    effects: around(effectsOf(ledger), breachAt, most.effects).map(({ use, result }) => ({
+      name: use.name,
+      args: plainValue(use.params[0], mask),
+      result: plainValue(result, mask),
+    })),
+  }
+}
