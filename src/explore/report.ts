@@ -1,6 +1,7 @@
 // What a search gives back, on every host, and the names that it is given in.
 
 import type { ScriptObject } from '../bench/script/format.ts'
+import type { Outcome } from '../bench/script/request.ts'
 
 export const lawNames = [
   'whole-arguments',
@@ -70,6 +71,47 @@ export interface Finding extends Told {
   tool?: string
   /** What went wrong, in one sentence. */
   message: string
+  /** What usually mends this law. */
+  cure: string
+  /** What the agent failed with in this run, if it did. */
+  error?: AgentError
+  /** At most 12, which include the last before the breach. */
+  requests: ShownRequest[]
+  /** At most 100, in order. Arguments or a result of over 4,000 bytes are text, with the middle cut. */
+  effects: { name: string; args: unknown; result: unknown }[]
+}
+
+export interface AgentError {
+  message: string
+  /** Lines of its stack or traceback that are not tableread's, or the last lines of a program's stderr. */
+  frames: string[]
+}
+
+/** An item of a history. A text of over 1,000 bytes has its middle cut. */
+export interface ShownItem {
+  type: 'input' | 'text' | 'reasoning' | 'call' | 'result'
+  /** For a call, its arguments. */
+  text: string
+  role?: 'user' | 'system'
+  /** Of a call, or of the call that a result answers. */
+  id?: string
+  name?: string
+  isError?: true
+}
+
+/** A request, in the same terms on every protocol. */
+export interface ShownRequest {
+  number: number
+  lane?: string
+  instructions?: string
+  tools: string[]
+  /** The first 4 and the last 36. */
+  items: ShownItem[]
+  /** How many were left out between those. */
+  omitted?: number
+  outcome: Outcome
+  /** Why the provider refused it. */
+  problem?: string
 }
 
 /** What the search tried. */

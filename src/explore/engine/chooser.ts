@@ -42,6 +42,8 @@ export class Chooser {
   readonly taken: string[] = []
   /** The points at which they were taken. */
   readonly takenAt: string[] = []
+  /** And the length that the ledger had then. */
+  readonly takenWhen: number[] = []
   /** How many of them were disruptions of an operation that went first. */
   overtakes = 0
   branches: Schedule[] = []
@@ -50,10 +52,12 @@ export class Chooser {
   /** The labels on offer at a point that was wanted, but lacked the move. */
   nearMisses: string[] = []
   readonly #schedule: Schedule
+  readonly #ledger: { readonly length: number }
   readonly #counts = new Map<string, number>()
   #hash = 0
 
-  constructor(schedule: Schedule) {
+  constructor(schedule: Schedule, ledger: { readonly length: number }) {
+    this.#ledger = ledger
     this.#schedule = schedule
   }
 
@@ -95,6 +99,7 @@ export class Chooser {
       .map((each) => this.#branch(point, each))
     this.taken.push(`${point}: ${move.label}`)
     this.takenAt.push(point)
+    this.takenWhen.push(this.#ledger.length)
     if (move.overtakes) this.overtakes++
     if (move.kind) this.kinds.push(move.kind)
     const isLast = this.unplayed === undefined

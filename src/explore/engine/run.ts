@@ -224,7 +224,7 @@ export async function playRun(schedule: Schedule, setup: RunSetup): Promise<Play
   // Inside a run, the loading would pass for the agent's own work.
   if (setup.script.tools.size > 0) await loadProtocol()
   const state = new RunState()
-  const chooser = new Chooser(schedule)
+  const chooser = new Chooser(schedule, state.ledger)
   const machine = await setup.host.open(state, {
     role: setup.role,
     labels: schedule.labels.length,

@@ -35,6 +35,8 @@ export interface Breach {
 export interface LawDefinition {
   name: Law
   harm: Harm
+  /** What usually mends it, in one sentence. The law's section of docs/laws.md says more. */
+  cure: string
   /** Without these it can judge nothing. */
   needs: readonly Need[]
   /** Whether the run gave it anything to judge. */

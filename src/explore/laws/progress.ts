@@ -18,6 +18,7 @@ import type { LawDefinition } from './law.ts'
 export const pairedHistory: LawDefinition = {
   name: 'paired-history',
   harm: 'stuck',
+  cure: "Give every call a result, also when it never ran, and send the model's items back as they came.",
   needs: [],
   applies: ({ ledger }) => has(ledger, 'request', 'refused'),
   *check({ ledger }) {
@@ -32,6 +33,7 @@ export const pairedHistory: LawDefinition = {
 export const retryAfter: LawDefinition = {
   name: 'retry-after',
   harm: 'stuck',
+  cure: "Wait as long as the provider's Retry-After asks, or give up.",
   needs: [],
   applies: ({ ledger }) =>
     ledger.some(
@@ -66,6 +68,7 @@ export const retryAfter: LawDefinition = {
 export const usableAfterwards: LawDefinition = {
   name: 'usable-afterwards',
   harm: 'stuck',
+  cure: "Handle every promise's error, and leave the history valid and the agent free however an exchange ends.",
   needs: ['send'],
   applies: ({ ledger }) => ledger.some((entry) => entry.type === 'sent' && entry.purpose === 'follow-up'),
   *check({ ledger }) {
@@ -99,6 +102,7 @@ export const usableAfterwards: LawDefinition = {
 export const resumeCompletes: LawDefinition = {
   name: 'resume-completes',
   harm: 'stuck',
+  cure: "On resume, close the calls that the stored history leaves open, and go on until the model has answered.",
   needs: ['resume'],
   applies: ({ ledger }) => ledger.some((entry) => entry.type === 'sent' && entry.purpose === 'resume'),
   *check({ ledger, habits }) {
@@ -122,6 +126,7 @@ export const resumeCompletes: LawDefinition = {
 export const terminates: LawDefinition = {
   name: 'terminates',
   harm: 'stuck',
+  cure: "Limit the attempts and the turns, and give each tool and stream a deadline.",
   needs: [],
   applies: () => true,
   *check({ ledger, isPrinted }) {
@@ -150,6 +155,7 @@ function awaitedAfter(cause: EntryOf<'stall' | 'reply'> | undefined): string {
 export const promptCancel: LawDefinition = {
   name: 'prompt-cancel',
   harm: 'stuck',
+  cure: "Give the signal to every sleep, request and tool.",
   needs: ['cancel'],
   applies: ({ ledger }) => has(ledger, 'cancel'),
   *check({ ledger, timing }) {

@@ -82,20 +82,21 @@ function finishedLine({ use }: EntryOf<'finished'>, isRepeat: boolean): string {
   return `${use.label} ${use.readOnly ? 'finishes' : 'takes effect'}${isRepeat ? ' again' : ''}${args}.`
 }
 
-function lineOf(entry: LedgerEntry, ledger: Ledger, isLast: boolean, isRepeat: boolean): string | undefined {
+/** `isFull` tells what a story otherwise leaves out. */
+function lineOf(entry: LedgerEntry, ledger: Ledger, isFull: boolean, isRepeat: boolean): string | undefined {
   switch (entry.type) {
     case 'sent':
       return sentLine(entry, ledger)
     case 'settled':
       return settledLine(entry)
     case 'request':
-      return isLast ? `${excerpt(entry.agent ?? 'The agent', 40)} sends its next request.` : undefined
+      return isFull ? `${excerpt(entry.agent ?? 'The agent', 40)} sends its next request.` : undefined
     case 'refused':
       return `The provider refuses the agent's request (${entry.request.problem?.rule}).`
     case 'reply':
       return replyLine(entry)
     case 'started':
-      return isLast ? `${entry.use.label} starts with ${shownArgs(entry.use.params)}.` : undefined
+      return isFull ? `${entry.use.label} starts with ${shownArgs(entry.use.params)}.` : undefined
     case 'finished':
       return finishedLine(entry, isRepeat)
     case 'threw':
@@ -111,12 +112,13 @@ function lineOf(entry: LedgerEntry, ledger: Ledger, isLast: boolean, isRepeat: b
       return `The process crashes ${entry.where}.`
     case 'steer':
       return `The user adds "${entry.text}"`
-    case 'steer_accepted':
     case 'wrote':
+      return isFull ? `${entry.name} is called.` : undefined
+    case 'steer_accepted':
     case 'unheeded':
       return undefined
     case 'asked':
-      return isLast ? `The agent asks for approval of ${entry.label}.` : undefined
+      return isFull ? `The agent asks for approval of ${entry.label}.` : undefined
     case 'ask_failed':
       return `Asking for approval of ${entry.label} throws.`
     case 'write_failed':
@@ -140,8 +142,9 @@ function lineOf(entry: LedgerEntry, ledger: Ledger, isLast: boolean, isRepeat: b
   }
 }
 
-/** A run in plain words, up to the entry at `end`. Writes are left out, and so are requests and starts before the end. */
-export function storyOf(ledger: Ledger, end = ledger.length - 1): string[] {
+/** The entries up to `end` in plain words. A story leaves out writes, and requests and starts before its end. */
+export function linesOf(ledger: Ledger, end: number, detail: 'story' | 'every step'): { at: number; text: string }[] {
+  const isBrief = detail === 'story'
   const landed = new Set<Slot | undefined>()
   const told = ledger.slice(0, end + 1)
   // An outage's attempts are told once, at the last.
@@ -149,14 +152,19 @@ export function storyOf(ledger: Ledger, end = ledger.length - 1): string[] {
     const repeats = entry.type === 'reply' && entry.note?.repeats
     return !!repeats && told.slice(at).some((later) => later.type === 'reply' && later.note?.repeats === repeats + 1)
   }
-  const lines = told.flatMap((entry, at) => {
-    if ('use' in entry && entry.use.call?.slot.madeUp && !entry.use.call.slot.madeUp.flaw && at < end) return []
+  return told.flatMap((entry, at) => {
+    if (isBrief && 'use' in entry && entry.use.call?.slot.madeUp && !entry.use.call.slot.madeUp.flaw && at < end) return []
     const slot = entry.type === 'finished' ? entry.use.call?.slot : undefined
     const isRepeat = slot !== undefined && landed.has(slot)
     landed.add(slot)
     if ((entry.type === 'refused' && ledger[at - 1]?.type === 'refused') || isOutdone(entry, at)) return []
-    return lineOf(entry, ledger, at === end, isRepeat) ?? []
+    const text = lineOf(entry, ledger, !isBrief || (at === end && entry.type !== 'wrote'), isRepeat)
+    return text === undefined ? [] : { at, text }
   })
+}
+
+export function storyOf(ledger: Ledger, end = ledger.length - 1): string[] {
+  const lines = linesOf(ledger, end, 'story').map(({ text }) => text)
   if (lines.length <= maxLines) return lines
   return [...lines.slice(0, 16), `(${lines.length - 22} more steps)`, ...lines.slice(-6)]
 }

@@ -1,0 +1,11 @@
+// A person who sits at a breakpoint must not make a limit of real time run out.
+
+/** Whether a debugger may hold this process, or a program that it starts with these words. */
+export function isDebugging(words: readonly string[] = []): boolean {
+  const inspector = process.features.inspector ? process.getBuiltinModule('node:inspector') : undefined
+  const asksForOne = /(?:^|\s)(?:--inspect(?:-brk|-wait)?(?:=\S*)?|-m\s+debugpy|dlv)(?:\s|$)/
+  return inspector?.url() !== undefined || asksForOne.test(words.join(' '))
+}
+
+/** The longest delay that a timer takes, which is over three weeks. */
+export const noLimitMs = 2 ** 31 - 1
