@@ -3,9 +3,9 @@
 /** Whether a debugger may hold this process, or a program that it starts with these words. */
 export function isDebugging(words: readonly string[] = []): boolean {
   const inspector = process.features.inspector ? process.getBuiltinModule('node:inspector') : undefined
-  const asksForOne = /(?:^|\s)(?:--inspect(?:-brk|-wait)?(?:=\S*)?|-m\s+debugpy|dlv)(?:\s|$)/
+  const asksForOne = /(?:^|\s)(?:--inspect(?:-brk|-wait)?(?:=\S*)?|-m\s+debugpy)(?:\s|$)/
   return inspector?.url() !== undefined || asksForOne.test(words.join(' '))
 }
 
-/** The longest delay that a timer takes, which is over three weeks. */
-export const noLimitMs = 2 ** 31 - 1
+/** In place of a limit, for a timer. */
+export const weekMs = 7 * 24 * 3_600_000
