@@ -11,8 +11,9 @@ import { withinBytes } from '../../text/budget.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import type { AgentError, Finding, ShownItem, ShownRequest } from '../report.ts'
 import { effectsOf, type Ledger } from '../world/ledger.ts'
+import { errorLine } from '../world/story.ts'
 
-const most = { requests: 12, items: 40, effects: 100, textBytes: 1000, jsonBytes: 4000, frames: 5, lines: 8 }
+const most = { requests: 12, items: 40, effects: 100, textBytes: 1000, jsonBytes: 4000, frames: 5, libraryFrames: 2, lines: 8 }
 /** The items at the start of a history, which stay when its middle is left out. */
 const openingItems = 4
 
@@ -77,26 +78,25 @@ function withShortPath(frame: string): string {
   )
 }
 
-/** Where it was thrown, and then the agent's own code before any library's. */
+/** `frames` begin where it was thrown. Those of libraries make way for the agent's own. */
+function firstOf<Frame>(frames: readonly Frame[], isOwn: (frame: Frame) => boolean): Frame[] {
+  return frames.filter((frame, at) => at < most.libraryFrames || isOwn(frame)).slice(0, most.frames)
+}
+
 function scriptFrames(stack: string): string[] {
   const frames = stack
     .split('\n')
     .filter((line) => /^\s+at .*:\d+:\d+\)?$/.test(line) && !/[( ]node:/.test(line))
     .filter((line) => !ourFolder || !line.includes(ourFolder))
-  const own = frames.filter((frame) => !frame.includes('node_modules'))
-  const kept = [...new Set([...frames.slice(0, 2), ...own, ...frames])].slice(0, most.frames)
-  return [...new Set(frames)].filter((frame) => kept.includes(frame)).map((frame) => withShortPath(frame.trim()))
+  return firstOf([...new Set(frames)], (frame) => !frame.includes('node_modules')).map((frame) => withShortPath(frame.trim()))
 }
 
-/** The innermost frames, which Python prints last, each with its line of code. */
+/** Python prints the innermost frame last, and each with its line of code. */
 function pythonFrames(traceback: string): string[] {
-  const frames = [...traceback.matchAll(/^[ |]*File "(.+)", line (\d+)(.*)(?:\n[ |]{4,}(?!File ")(\S.*))?/gm)]
-    .filter(([, file = '']) => !/[\\/]tableread[\\/]_|[\\/](?:asyncio|concurrent)[\\/]/.test(file))
-    .reverse()
-  const own = frames.filter(([, file = '']) => !/(?:site|dist)-packages/.test(file))
-  const kept = [...new Set([...frames.slice(0, 2), ...own, ...frames])].slice(0, most.frames)
-  return frames
-    .filter((frame) => kept.includes(frame))
+  const frames = [...traceback.matchAll(/^[ |]*File "(.+)", line (\d+)(.*)(?:\n[ |]{4,}(?!File ")(\S.*))?/gm)].filter(
+    ([, file = '']) => !/[\\/]tableread[\\/]_|[\\/](?:asyncio|concurrent)[\\/]/.test(file),
+  )
+  return firstOf(frames.reverse(), ([, file = '']) => !/(?:site|dist)-packages/.test(file))
     .reverse()
     .flatMap(([, file = '', line, rest, code]) => [
       `File "${shortPath(file)}", line ${line}${rest}`,
@@ -115,10 +115,10 @@ function agentError(thrown: unknown, mask: Masker): AgentError {
       : /^[ +]*(?:Exception Group )?Traceback \(most recent call last\)/m.test(text)
         ? pythonFrames(text)
         : scriptFrames(text)
-  const line = (words: string): string => excerpt(mask.text(words).replace(/\s*\n\s*/g, ' '), 400)
-  const reason = cause instanceof Error && !said.includes(cause.message) && `caused by ${line(String(cause))}`
+  const line = (words: string, width: number): string => errorLine(mask.text(words), width)
+  const reason = cause instanceof Error && !said.includes(cause.message) && `caused by ${line(String(cause), 120)}`
   return {
-    message: line(isNamed ? `${name}: ${said}` : said),
+    message: line(isNamed ? `${name}: ${said}` : said, 400),
     frames: [...frames.map((frame) => excerpt(frame.replaceAll('\t', '  '), 300)), ...(reason ? [reason] : [])],
   }
 }

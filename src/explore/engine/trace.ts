@@ -19,8 +19,8 @@ export interface Trial {
   runs: number
   /** What those runs broke, and did not break without this move. */
   blamed: Pick<Charge, 'law' | 'tool' | 'isAdvice'>[]
-  /** A run broke a law that was already broken without this move. */
-  inherits: boolean
+  /** One of them broke nothing at all. */
+  hasHeld: boolean
 }
 
 const keyOf = (labels: readonly string[]): string => labels.join('\n')
@@ -61,16 +61,16 @@ export class Trace {
     const trial = this.#trial(point, label.slice(point.length + 2), kinds.at(-1))
     const before = this.#broken.get(keyOf(taken.slice(0, -1))) ?? []
     trial.runs++
+    trial.hasHeld ||= charges.every(({ isAdvice }) => isAdvice)
     for (const { law, tool, isAdvice } of charges) {
       const name = nameOf({ law, tool, isAdvice })
-      if (before.includes(name)) trial.inherits ||= !isAdvice
-      else if (!trial.blamed.some((other) => nameOf(other) === name)) trial.blamed.push({ law, tool, isAdvice })
+      if (!before.includes(name) && !trial.blamed.some((other) => nameOf(other) === name)) trial.blamed.push({ law, tool, isAdvice })
     }
   }
 
   #trial(point: string, move: string, kind: MoveKind | undefined): Trial {
     const moves = this.trials.get(point) ?? new Map<string, Trial>()
-    const trial = moves.get(move) ?? { kind: kind ?? 'order', runs: 0, blamed: [], inherits: false }
+    const trial = moves.get(move) ?? { kind: kind ?? 'order', runs: 0, blamed: [], hasHeld: false }
     this.trials.set(point, moves.set(move, trial))
     return trial
   }

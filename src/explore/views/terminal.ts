@@ -35,30 +35,34 @@ function remainsLines({ workspace }: Told): string[] {
 const headOfRun = (run: readonly Finding[]): string => run.map(({ law, message }) => `✗ ${law}: ${message}`).join('\n')
 
 /** Findings of one run share its story, which is told as far as the last of them needs. */
-function inFull([run = [], ...others]: readonly Finding[][], write: ReplayWriter): string {
+function inFull([run = [], ...others]: readonly Finding[][], write: ReplayWriter, cured: Set<string>): string {
   const longest = run.reduce((a, b) => (b.story.length > a.story.length ? b : a))
   const { error } = longest
-  const cures = new Map(run.map(({ law, cure }) => [law, cure]))
+  const cures = run.filter(({ law }) => !cured.has(law) && cured.add(law))
   return [
     headOfRun(run),
     '',
     ...numbered(longest.story),
     '',
     ...(error ? [`  error:  ${error.message}`, ...error.frames.map((frame) => `${indent}  ${frame}`)] : []),
-    ...[...cures].flatMap(([law, cure]) => [`  cure:   ${cure}`, `${indent}See ${sectionOf(law)}.`]),
+    ...cures.flatMap(({ law, cure }) => [`  cure:   ${cure}`, `${indent}See ${sectionOf(law)}.`]),
     `  ${replayLine(write(longest.replay))}`,
     ...others.map(([other]) => `  also:   ${write(other?.replay ?? []).replace(/^replay: /, '')}`),
     ...remainsLines(longest),
   ].join('\n')
 }
 
-/** Another way to the very same failure gets only its replay. */
+/** Another way to the very same failure gets only its replay. Each law gets a story before any gets a second. */
 function failureBlocks(failures: readonly Finding[], write: ReplayWriter): string[] {
   const runs = Map.groupBy(failures, ({ replay }) => replay.join('\n')).values()
   const causes = [...Map.groupBy(runs, headOfRun).values()]
-  const told = causes.slice(0, storiesShown).map((alike) => inFull(alike, write))
+  const lawOf = (alike: Finding[][]): unknown => alike[0]?.[0]?.law
+  const firsts = causes.filter((alike) => alike === causes.find((other) => lawOf(other) === lawOf(alike)))
+  const chosen = [...new Set([...firsts, ...causes])].slice(0, storiesShown)
+  const cured = new Set<string>()
+  const told = causes.filter((alike) => chosen.includes(alike)).map((alike) => inFull(alike, write, cured))
   const lines = causes
-    .slice(storiesShown)
+    .filter((alike) => !chosen.includes(alike))
     .flat()
     .map((run) => `✗ ${run.map(({ id }) => printable(id)).join(', ')}  ${replayLine(write(run[0]?.replay ?? []))}`)
   return lines.length > 0 ? [...told, ['A replay tells the story of each of the rest:', ...lines].join('\n')] : told

@@ -16,9 +16,9 @@ export interface Listed {
 /** Worst first. */
 const verdicts = {
   broke: { mark: '✗', words: 'broke a law' },
-  known: { mark: '≈', words: 'known' },
-  advice: { mark: '!', words: 'advice' },
-  inherited: { mark: '–', words: 'already broken without it' },
+  known: { mark: '≈', words: 'led to a known finding' },
+  advice: { mark: '!', words: 'led to advice' },
+  inherited: { mark: '–', words: 'added nothing to a breach' },
   held: { mark: '✓', words: 'held' },
   untried: { mark: '○', words: 'not tried' },
 }
@@ -32,7 +32,7 @@ interface Judged {
   findings: Listed[]
 }
 
-function judged(move: string, { kind, runs, blamed, inherits }: Trial, listed: readonly Listed[]): Judged {
+function judged(move: string, { kind, runs, blamed, hasHeld }: Trial, listed: readonly Listed[]): Judged {
   // Many runs lead to one finding: the one of this kind of move, or else one that needs less.
   const findings = blamed.map(({ law, tool, isAdvice }) => {
     const alike = listed.filter(({ finding }) => finding.law === law && finding.tool === tool)
@@ -40,7 +40,7 @@ function judged(move: string, { kind, runs, blamed, inherits }: Trial, listed: r
     const found = equal.find(({ finding }) => finding.id.split(':').at(-1)?.split('+').includes(kind)) ?? equal[0]
     return { found, verdict: found?.standing ?? (isAdvice ? 'advice' : 'broke') }
   })
-  const own = [...findings.map(({ verdict }) => verdict), inherits ? 'inherited' : runs > 0 ? 'held' : 'untried']
+  const own = [...findings.map(({ verdict }) => verdict), hasHeld ? 'held' : runs > 0 ? 'inherited' : 'untried']
   const verdict = worstFirst.find((each) => own.includes(each)) as Verdict
   return { move, verdict, findings: findings.flatMap(({ found }) => found ?? []) }
 }

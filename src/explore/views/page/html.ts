@@ -114,7 +114,7 @@ export function reportHtml(report: Report, trace: Trace, replay: ReplayWriter = 
   const { failures, advice, doubt, coverage } = report
   const counts = [
     plural(failures.length, 'finding'),
-    ...(advice.length > 0 ? [`${advice.length} advice`] : []),
+    ...(advice.length > 0 ? [`${plural(advice.length, 'piece')} of advice`] : []),
     plural(coverage.points.length, 'point'),
     `${plural(coverage.laws.length, 'law')} judged`,
   ]
@@ -122,9 +122,9 @@ export function reportHtml(report: Report, trace: Trace, replay: ReplayWriter = 
   const main = doubt || listed.length > 0 ? html`<main>${navigation(report, listed)}<div>${articles}</div></main>` : undefined
   const grid = drawGrid(trace, listed, sheets)
   const title = headOf(report)
-  const body = html`<header><div><h1 class="${passes(report) ? 'passed' : ''}">${title}</h1>
-<p>${counts.join(' · ')}${grid && html` · <a href="#grid">What was tried</a>`}${gaps(report) && html` · <a href="#gaps">Not checked</a>`}</p></div>
-<button type="button" id="theme">Light or dark</button></header>
+  const body = html`<header><h1 class="${passes(report) ? 'passed' : ''}">${title}</h1>
+<button type="button" id="theme">Light or dark</button>
+<p>${counts.join(' · ')}${grid && html` · <a href="#grid">What was tried</a>`}${gaps(report) && html` · <a href="#gaps">Not checked</a>`}</p></header>
 ${main}${grid}${gaps(report)}${sheets.markup}
 <script type="module">${{ markup: script }}</script>`
   const scriptHash = createHash('sha256').update(script.replaceAll('\r\n', '\n')).digest('base64')

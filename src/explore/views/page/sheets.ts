@@ -59,9 +59,13 @@ export class Sheets {
     if (entry.type === 'finished' || entry.type === 'started')
       return this.add(printable(this.#show(entry.use.label)), () => this.#use(entry), isNeeded)
     if (!request) return undefined
-    const content = (): Markup => html`${request.problem && html`<p class="bad">${lines(this.#show(request.problem.message))}</p>`}
+    const content = (): Markup => {
+      const { problem } = request
+      const title = previous ? `Since request ${previous.number}` : 'Its history'
+      return html`${problem && html`<p class="bad">${lines(this.#show(problem.message))}</p>`}
 ${usual && this.#changes('Against the undisturbed run', usual, request, ['Missing', 'Only here'])}
-${this.#changes(previous ? `Since request ${previous.number}` : 'Its history', previous, request, ['Dropped', 'New'])}`
+${this.#changes(title, previous, request, ['Dropped', 'New'])}`
+    }
     return this.add(`Request ${request.number}`, content, isNeeded)
   }
 

@@ -9,6 +9,9 @@ const findings = `
 a { color: var(--accent); text-decoration: none; }
 a:hover { text-decoration: underline; }
 code { font: 12px var(--mono); overflow-wrap: anywhere; }
+header { display: grid; grid-template-columns: minmax(0, 1fr) auto; gap: 0 16px; }
+header p { grid-column: 1 / -1; }
+header a { white-space: nowrap; }
 h1.passed::before { content: "✓ "; color: var(--good); }
 main { display: grid; grid-template-columns: clamp(240px, 22%, 340px) minmax(0, 1fr); align-items: start; gap: 16px; }
 nav { position: sticky; top: 12px; max-height: calc(100vh - 110px); padding-bottom: 6px; overflow: auto; scrollbar-width: thin; }
@@ -30,11 +33,12 @@ article h3 { margin: 11px 0 3px; }
 .replay pre { flex: 1; min-width: 0; padding-block: 5px; user-select: all; }
 .told { margin: 0; padding-left: 40px; }
 #gaps ul { margin: 8px 0 0; padding-left: 18px; }
+#gaps li::first-letter { text-transform: uppercase; }
 #gaps b { font-weight: 600; }
 `
 
 const lanes = `
-.runs { --lane: 34px; font-size: 13px; overflow: clip; }
+.runs { --lane: 36px; font-size: 13px; overflow: clip; }
 .user { --hue: light-dark(#a260dc, #b985ea); --place: 0; }
 .model { --place: 1; }
 .tools { --hue: light-dark(#17a083, #3cc2a2); --place: 2; }
@@ -45,7 +49,7 @@ const lanes = `
 .heads > div { display: flex; align-items: baseline; gap: 6px; padding: 9px 8px; }
 .heads b { font-weight: 600; }
 .names { display: flex; }
-.names i { width: var(--lane); color: color-mix(in srgb, var(--hue) 75%, var(--ink)); font-size: 10px; font-style: normal; font-weight: 600; text-align: center; }
+.names i { width: var(--lane); color: color-mix(in srgb, var(--hue) 75%, var(--ink)); font-size: 10px; font-style: normal; font-weight: 500; text-align: center; }
 .runs .calm { border-left: 1px solid var(--line); }
 .runs li > div {
   position: relative; padding: 4px 12px 4px calc(14px + 4 * var(--lane));
@@ -119,7 +123,7 @@ const narrow = `
   .sheet { inset: auto 0 0; width: auto; max-height: 70vh; border-radius: 14px 14px 0 0; }
 }
 @media (width < 700px) {
-  .runs { --lane: 29px; }
+  .runs { --lane: 30px; }
   .names i { font-size: 9px; }
   .runs li, .heads { grid-template-columns: minmax(0, 1fr); }
   .runs .calm { border: 0; }
