@@ -6,7 +6,7 @@ import type { ProgramOptions } from '../explore/hosts/program/api.ts'
 import { faultKinds } from '../explore/moves/faults.ts'
 import { lawNames, moveKinds, passes, reportVersion } from '../explore/report.ts'
 import { replacedNote } from '../secrets/environment.ts'
-import { didYouMean, excerpt, messageOf, shellQuoted } from '../text/words.ts'
+import { didYouMean, excerpt, messageOf, printable, shellQuoted } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
 import { agentOption, envOption, examples, inAnyCase, timeoutOption, wholeNumber } from './options.ts'
 
@@ -91,7 +91,8 @@ async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: C
   const { searchProgram } = await import('../explore/hosts/program/search.ts')
   const { WorkspaceError } = await import('../explore/hosts/process/survey.ts')
   const { progressOn } = await import('../explore/views/progress.ts')
-  const { describeRemains, describeReport } = await import('../explore/views/terminal.ts')
+  const { replayIn } = await import('../explore/views/replay.ts')
+  const { describeReport } = await import('../explore/views/terminal.ts')
   const { StartError } = await import('../process/run-command.ts')
   if (command[0] === '') throw new UsageError('The command after "--" is empty.')
   const script = file === undefined ? undefined : await loadScript(file)
@@ -105,8 +106,9 @@ async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: C
     ...(flags.acp ? ['--acp'] : []),
     ...(command.length > 0 ? command : [flags.agent ?? '']),
   ])
-  const origin = { file: resolve(file ?? 'no script'), title, isAlone: true }
-  const { report, replaced } = await searchProgram(options, { spell: flagOf, spellValues, progress, origin })
+  const writeReplay = replayIn.command(process.argv.slice(2))
+  const origin = { file: resolve(file ?? 'no script'), title, isAlone: true, writeReplay }
+  const { report, trace, replaced } = await searchProgram(options, { spell: flagOf, spellValues, progress, origin })
     .catch((error) => {
       const isBadInput = [StartError, WorkspaceError, OptionError, GateError, UnknownToolError].some(
         (kind) => error instanceof kind,
@@ -116,10 +118,16 @@ async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: C
     .finally(progress.end)
   console.error()
   console.log(
-    json
-      ? JSON.stringify({ version: reportVersion, ...report }, undefined, 2)
-      : [describeReport(report), ...describeRemains(report)].join('\n\n'),
+    json ? JSON.stringify({ version: reportVersion, ...report }, undefined, 2) : describeReport(report, writeReplay),
   )
+  if (flags.html || !passes(report)) {
+    const { writePage } = await import('../explore/views/page/write.ts')
+    // A page that nobody asked for must not change the verdict.
+    const page = flags.html
+      ? Promise.resolve(resolve(flags.html))
+      : writePage(undefined, { report, trace }, writeReplay)
+    console.error(await page.then((path) => `\nThe page is at ${printable(path)}`, messageOf))
+  }
   const note = report.doubt && replacedNote(replaced)
   if (note) console.error(note)
   process.exitCode = signal.aborted ? signal.reason : passes(report) ? exitCodes.passed : exitCodes.failed
@@ -169,6 +177,7 @@ export function register(program: Command): void {
     .option('--name <name>', 'what this search is called there, and in reports (default: its script and command)')
     .option('--shard <part>', 'play only one part of the search, such as 1/4')
     .option('--junit <file>', 'write the report as JUnit XML')
+    .option('--html <file>', 'write the report as a page (default: a temporary file, if the search fails)')
     .option('--json', 'print the report as JSON')
     .showHelpAfterError('Put "--" before the command, as in: tableread explore script.yaml -- python agent.py')
     .addHelpText(

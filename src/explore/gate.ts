@@ -1,5 +1,5 @@
 // The way from a host to the search, and what makes a search fit to gate a merge: the file of known findings, shards,
-// JUnit and the job summary. Hosts only forward these options. What they need is loaded when it is asked for.
+// JUnit, the page and the job summary. Hosts only forward these options. What they need is loaded when it is asked for.
 
 import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
@@ -33,7 +33,7 @@ function shardOf(typed: unknown, host: Host): Shard {
 }
 
 function checkGate(options: Gated, host: Host): void {
-  for (const key of ['known', 'junit', 'name'] as const) {
+  for (const key of ['known', 'junit', 'html', 'name'] as const) {
     const value: unknown = options[key]
     if (value !== undefined && (typeof value !== 'string' || !value.trim()))
       throw new GateError(`${host.option(key)} must be a string that is not empty.`)
@@ -42,8 +42,9 @@ function checkGate(options: Gated, host: Host): void {
   if (typeof updateKnown !== 'boolean') throw new GateError(`${host.option('updateKnown')} must be true or false.`)
   if (updateKnown && !known)
     throw new GateError(`${host.option('updateKnown')} needs ${host.option('known')}, the file to write.`)
-  if (known && junit && resolve(known) === resolve(junit))
-    throw new GateError(`${host.option('known')} and ${host.option('junit')} name the same file.`)
+  const files = (['known', 'junit', 'html'] as const).filter((key) => options[key])
+  for (const [one, other] of Map.groupBy(files, (key) => resolve(options[key] as string)).values())
+    if (one && other) throw new GateError(`${host.option(one)} and ${host.option(other)} name the same file.`)
   if ((known || junit) && !name && origin?.isAmbiguous)
     throw new GateError(
       `Give this search a ${host.option('name')}. Its test is concurrent, or its runner does not say which test is running.`,
@@ -83,6 +84,7 @@ export async function gatedSearch(
   const nameFrom = (folder: string): string => (name ? masker().text(name.trim()) : nameOf(origin, folder))
   const title = nameFrom('.') + (shard ? `, shard ${shard.index}/${shard.count}` : '')
   const junit = options.junit && resolve(options.junit)
+  const html = options.html && resolve(options.html)
   // The first look of a search with no script only prepares the real one.
   const baseline =
     known && needsWholeScript
@@ -93,6 +95,10 @@ export async function gatedSearch(
   if (needsWholeScript || report.doubt) {
     const told = options.signal.aborted ? { ...report, doubt: report.doubt ?? interrupted } : report
     if (junit) await writeJunit(junit, told, title, origin.isAlone)
+    if (html) {
+      const { writePage } = await import('./views/page/write.ts')
+      await writePage(html, { ...result, report: told }, origin.writeReplay)
+    }
     if (GITHUB_ACTIONS === 'true' && GITHUB_STEP_SUMMARY) writeSummary(GITHUB_STEP_SUMMARY, told, title)
   }
   return { ...result, report }

@@ -177,6 +177,8 @@ export interface GateOptions {
   name?: string
   /** A file for the report as JUnit XML. */
   junit?: string
+  /** A file for the report as one HTML page. */
+  html?: string
   /** Plays only one part of the search, such as `'1/4'`. */
   shard?: string
 }
@@ -188,7 +190,7 @@ export interface Report {
   /** `complete` tried every run within the limits, `bounded` left some out, and `inconclusive` could not trust its runs. */
   status: 'complete' | 'bounded' | 'inconclusive'
   runs: number
-  /** One for each law, tool and kind of disruption, the worst harm first. */
+  /** One for each law, tool and kind of disruption, the worst first. */
   failures: Finding[]
   /** Findings on which sound designs differ. They fail no test. */
   advice: Finding[]

@@ -100,6 +100,7 @@ test('an everyday cause comes before a rare one, and a skipped call before a slo
 })
 
 test('a replay command has the words as typed, less those of the whole search and secrets', () => {
+  vi.stubEnv('npm_execpath', undefined)
   const typed = ['explore', 'my script.yaml', '--shard=1/2', '--replay', 'old', '--json', '--tools', 'a,b']
   const write = replayIn.command([...typed, '--', 'agent', '--json', '--api-key', 'hunter2hunter2'])
   expect(write(["tool it's: throw"])).toBe(

@@ -6,14 +6,25 @@ import { inspect, stripVTControlCharacters } from 'node:util'
 import type { CapturedRequest } from '../../bench/script/request.ts'
 import { shortPath } from '../../bench/script/source.ts'
 import { type Item, itemText } from '../../model/items.ts'
-import { type Masker, masker } from '../../secrets/masker.ts'
+import { masker } from '../../secrets/masker.ts'
 import { withinBytes } from '../../text/budget.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import type { AgentError, Finding, ShownItem, ShownRequest } from '../report.ts'
 import { effectsOf, type Ledger } from '../world/ledger.ts'
 import { errorLine } from '../world/story.ts'
 
-const most = { requests: 12, items: 40, effects: 100, textBytes: 1000, jsonBytes: 4000, frames: 5, libraryFrames: 2, lines: 8 }
+type Masker = ReturnType<typeof masker>
+
+const most = {
+  requests: 12,
+  items: 40,
+  effects: 100,
+  textBytes: 1000,
+  jsonBytes: 4000,
+  frames: 5,
+  libraryFrames: 2,
+  lines: 8,
+}
 /** The items at the start of a history, which stay when its middle is left out. */
 const openingItems = 4
 
@@ -88,7 +99,9 @@ function scriptFrames(stack: string): string[] {
     .split('\n')
     .filter((line) => /^\s+at .*:\d+:\d+\)?$/.test(line) && !/[( ]node:/.test(line))
     .filter((line) => !ourFolder || !line.includes(ourFolder))
-  return firstOf([...new Set(frames)], (frame) => !frame.includes('node_modules')).map((frame) => withShortPath(frame.trim()))
+  return firstOf([...new Set(frames)], (frame) => !frame.includes('node_modules')).map((frame) =>
+    withShortPath(frame.trim()),
+  )
 }
 
 /** Python prints the innermost frame last, and each with its line of code. */
@@ -111,7 +124,10 @@ function agentError(thrown: unknown, mask: Masker): AgentError {
   const text = mask.text(stripVTControlCharacters(String(stderr ?? stack ?? '')).replaceAll('\r\n', '\n'))
   const frames =
     stderr !== undefined
-      ? text.split('\n').filter((line) => line.trim()).slice(-most.lines)
+      ? text
+          .split('\n')
+          .filter((line) => line.trim())
+          .slice(-most.lines)
       : /^[ +]*(?:Exception Group )?Traceback \(most recent call last\)/m.test(text)
         ? pythonFrames(text)
         : scriptFrames(text)

@@ -1,10 +1,12 @@
 // Keeps one finding for each law, tool and kind of disruption: the one with the shortest replay.
 
 import { laws } from '../laws/index.ts'
-import { type Finding, harms, type MoveKind, type Told } from '../report.ts'
+import type { Finding, MoveKind, Told } from '../report.ts'
 import { storyOf } from '../world/story.ts'
+import { exhibitsOf } from './exhibits.ts'
 import type { Charge } from './judge.ts'
 import type { PlayedRun } from './run.ts'
+import { placeOf } from './severity.ts'
 
 /** What led to a run. */
 interface Cause {
@@ -18,7 +20,11 @@ interface Cause {
 interface Kept extends Cause {
   finding: Finding
   isAdvice: boolean
+  /** In the report. */
+  place: number[]
 }
+
+const checkCure = 'This is your own check, or an expectation of the script. Compare the effects with what it demands.'
 
 export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): Told {
   const { workspace } = remains
@@ -43,9 +49,13 @@ function causeOf({ law }: Charge, { chooser, state }: PlayedRun, order: number):
   }
 }
 
-function isCheaper({ cost }: Cause, other: Cause): boolean {
-  const at = cost.findIndex((part, index) => part !== other.cost[index])
-  return at >= 0 && (cost[at] as number) < (other.cost[at] as number)
+/** By the first part in which they differ. */
+function compare(one: readonly number[], other: readonly number[]): number {
+  return one.map((part, at) => part - (other[at] as number)).find(Boolean) ?? 0
+}
+
+function isCheaper(one: Cause, other: Cause): boolean {
+  return compare(one.cost, other.cost) < 0
 }
 
 /** All that led to the one is among what led to the other, so the other may well be the same bug. */
@@ -95,18 +105,19 @@ export class Findings {
     const cause = causeOf(charge, run, order)
     const outdone = this.#rivalsOf(charge, run).filter((kept) => (kept.isAdvice || !isAdvice) && isPartOf(cause, kept))
     const id = idOf(charge, run)
-    const finding = { id, law, harm, ...(tool && { tool }), message, ...toldOf(run, at) }
-    this.#kept = [...this.#kept.filter((kept) => !outdone.includes(kept)), { ...cause, finding, isAdvice }]
+    const cure = laws.find(({ name }) => name === law)?.cure ?? checkCure
+    const shown = { ...toldOf(run, at), ...exhibitsOf(run.state.ledger, at) }
+    const finding = { id, law, harm, ...(tool && { tool }), message, cure, ...shown }
+    const place = placeOf(charge, run.chooser.kinds)
+    this.#kept = [...this.#kept.filter((kept) => !outdone.includes(kept)), { ...cause, finding, isAdvice, place }]
     return true
   }
 
-  /** The worst harm first. */
+  /** The worst first. */
   list(isAdvice: boolean): Finding[] {
-    const lawAt = ({ finding }: Kept): number => laws.findIndex(({ name }) => name === finding.law) >>> 0
-    const harmAt = ({ finding }: Kept): number => harms.indexOf(finding.harm)
     return this.#kept
       .filter((kept) => kept.isAdvice === isAdvice)
-      .sort((a, b) => harmAt(a) - harmAt(b) || lawAt(a) - lawAt(b) || Number(isCheaper(b, a)) - Number(isCheaper(a, b)))
+      .sort((a, b) => compare(a.place, b.place) || compare(a.cost, b.cost))
       .map(({ finding }) => finding)
   }
 }

@@ -20,6 +20,7 @@ import { Frontier, type Shard } from './frontier.ts'
 import { type Charge, checkBroken, lawsBroken, type Rules } from './judge.ts'
 import { type PlayedRun, playRun, type RunSetup } from './run.ts'
 import { type Demands, differenceOf, omissionIn, survey, unhappinessOf } from './survey.ts'
+import { Trace } from './trace.ts'
 
 export interface Progress {
   note(text: string): void
@@ -58,6 +59,8 @@ export interface SearchResult {
   isUncarried: boolean
   /** The undisturbed run. */
   calm: PlayedRun
+  /** For the page. */
+  trace: Trace
   /** Every schedule was played, and can be trusted. */
   isWhole: boolean
   /** With `accepts`: the id of each breach, echoes too, with the disruptions of its simplest run. */
@@ -98,6 +101,7 @@ class Search {
   readonly #echoes: Echoes | undefined
   readonly #seen = new Map<string, readonly MoveKind[]>()
   readonly #tally: CoverageTally
+  readonly #trace = new Trace()
   readonly #startedAt = realNow()
   #setup: RunSetup
   #doubt: Report['doubt']
@@ -133,6 +137,7 @@ class Search {
     const { replay, signal } = this.#options
     const ground = await this.#findGround()
     const { calm } = ground
+    this.#trace.keep(calm)
     if (signal.aborted) return this.#result(ground)
     const isBroken = this.#isDeadEnd(calm) || (isRefused(calm) && !this.#echoes)
     if (replay && !this.#doubt) await this.#replay(replay, ground)
@@ -306,6 +311,7 @@ class Search {
   }
 
   #distrust(run: PlayedRun, doubt: Doubt | undefined): void {
+    if (doubt) this.#trace.keep(run)
     this.#doubt ??= doubt && { ...doubt, ...toldOf(run) }
     this.#isTrusted &&= !doubt
   }
@@ -339,12 +345,14 @@ class Search {
     charges = await this.#controlled(charges, run)
     charges.push(...(await checkBroken(run, options, this.#echoes?.beyondCalm(charges) ?? charges)))
     this.#tally.add(run, evidenceNow(), !!options.check)
+    this.#trace.add(run, charges)
     charges = await this.#withoutEchoes(charges, run, ground, order)
     const isWaived = options.waive.includes('terminates')
     const isNewHang = charges.some(
       (charge) => charge.law === 'terminates' && !charge.isAdvice && !options.accepts?.(idOf(charge, run)),
     )
     const isKept = charges.map((charge) => this.#findings.add(charge, run, order)).includes(true)
+    if (isKept || (run.hang && !this.#doubt)) this.#trace.keep(run, charges)
     // A hang cannot be told from a long wait for something unseen, so it is both a failure and a doubt.
     if (run.hang && (isWaived ? run === calm : isNewHang)) this.#doubt ??= { ...run.hang, ...toldOf(run) }
     else if (!isKept && run !== calm) await run.remains.discard?.()
@@ -406,6 +414,7 @@ class Search {
     return {
       report: masker().data(report),
       isUncarried: this.#isUncarried,
+      trace: this.#trace,
       calm,
       isWhole: !shortfall && !doubt,
       seen: this.#seen,

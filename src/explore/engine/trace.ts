@@ -64,7 +64,8 @@ export class Trace {
     trial.hasHeld ||= charges.every(({ isAdvice }) => isAdvice)
     for (const { law, tool, isAdvice } of charges) {
       const name = nameOf({ law, tool, isAdvice })
-      if (!before.includes(name) && !trial.blamed.some((other) => nameOf(other) === name)) trial.blamed.push({ law, tool, isAdvice })
+      if (!before.includes(name) && !trial.blamed.some((other) => nameOf(other) === name))
+        trial.blamed.push({ law, tool, isAdvice })
     }
   }
 

@@ -20,6 +20,8 @@ export interface Origin {
   isAlone?: boolean
   /** What it searches, as that was given. Several searches of one test or program are told apart by this. */
   subject?: unknown
+  /** How its user types a replay. As in TypeScript, if absent. */
+  writeReplay?(labels: readonly string[]): string
 }
 
 const joint = ' > '

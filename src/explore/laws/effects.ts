@@ -41,7 +41,7 @@ function wasRefused(ledger: Ledger, use: ToolUse): boolean {
 export const wholeArguments: LawDefinition = {
   name: 'whole-arguments',
   harm: 'effect',
-  cure: "Check the stop reason before running any call, do not mend JSON, and validate the arguments.",
+  cure: 'Check the stop reason before running any call, do not mend JSON, and validate the arguments.',
   needs: [],
   applies: ({ ledger }) =>
     ledger.some(
@@ -127,7 +127,7 @@ function* askedAgain(ledger: Ledger, { call, label, name: tool }: EntryOf<'asked
 export const approvalFirst: LawDefinition = {
   name: 'approval-first',
   harm: 'effect',
-  cure: "Start a call only after a yes to that very call, take a failed asking for a no, and save each answer.",
+  cure: 'Start a call only after a yes to that very call, take a failed asking for a no, and save each answer.',
   needs: ['approvals'],
   applies: ({ ledger, needsApproval }) => has(ledger, 'answered') || needsApproval.length > 0,
   *check({ ledger, needsApproval }) {
@@ -164,7 +164,7 @@ function isStored({ request }: RequestEntry): boolean {
 export const quietAfterCancel: LawDefinition = {
   name: 'quiet-after-cancel',
   harm: 'effect',
-  cure: "Look at the signal just before each tool and each request.",
+  cure: 'Look at the signal just before each tool and each request.',
   needs: ['cancel'],
   applies: ({ ledger }) => has(ledger, 'cancel'),
   *check({ ledger }) {

@@ -277,7 +277,7 @@ function requestsToJudge(ledger: Ledger): Placed[] {
 export const faithfulHistory: LawDefinition = {
   name: 'faithful-history',
   harm: 'lost',
-  cure: "Add each message, call and result to the history once and unchanged, and drop what a failed attempt left.",
+  cure: 'Add each message, call and result to the history once and unchanged, and drop what a failed attempt left.',
   needs: [],
   applies: ({ ledger }) => ledger.some((entry) => entry.type === 'request' && entry.request.items.length > 1),
   *check(evidence) {

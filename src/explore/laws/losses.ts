@@ -79,7 +79,7 @@ function* neverKept({ ledger, habits }: Evidence, { use }: EntryOf<'finished'>, 
 export const remembersResults: LawDefinition = {
   name: 'remembers-results',
   harm: 'lost',
-  cure: "Save each step as it ends, and not the whole exchange at its end.",
+  cure: 'Save each step as it ends, and not the whole exchange at its end.',
   needs: ['send'],
   applies: ({ habits }) => habits.remembers.size > 0,
   *check(evidence) {
@@ -159,7 +159,7 @@ function diedUnresumed(ledger: Ledger, from: number): boolean {
 export const inputDelivered: LawDefinition = {
   name: 'input-delivered',
   harm: 'lost',
-  cure: "Look at the queue of input before each request and before the exchange ends, and take each input from it once.",
+  cure: 'Look at the queue of input before each request and before the exchange ends, and take each input from it once.',
   needs: ['steer'],
   applies: ({ ledger }) => has(ledger, 'steer'),
   *check({ ledger }) {

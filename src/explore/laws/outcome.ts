@@ -65,7 +65,7 @@ function* afterRetry({ ledger, habits: { outcome } }: Evidence): Generator<Breac
 export const sameOutcome: LawDefinition = {
   name: 'same-outcome',
   harm: 'misreported',
-  cure: "Read the whole reply, whatever its shape or stop reason, and begin each attempt with nothing from the last.",
+  cure: 'Read the whole reply, whatever its shape or stop reason, and begin each attempt with nothing from the last.',
   needs: [],
   applies: ({ kinds, ledger }) =>
     kinds.includes('reshape') || ledger.some((entry) => entry.type === 'reply' && entry.note?.overHttp),

@@ -102,7 +102,7 @@ export const usableAfterwards: LawDefinition = {
 export const resumeCompletes: LawDefinition = {
   name: 'resume-completes',
   harm: 'stuck',
-  cure: "On resume, close the calls that the stored history leaves open, and go on until the model has answered.",
+  cure: 'On resume, close the calls that the stored history leaves open, and go on until the model has answered.',
   needs: ['resume'],
   applies: ({ ledger }) => ledger.some((entry) => entry.type === 'sent' && entry.purpose === 'resume'),
   *check({ ledger, habits }) {
@@ -126,7 +126,7 @@ export const resumeCompletes: LawDefinition = {
 export const terminates: LawDefinition = {
   name: 'terminates',
   harm: 'stuck',
-  cure: "Limit the attempts and the turns, and give each tool and stream a deadline.",
+  cure: 'Limit the attempts and the turns, and give each tool and stream a deadline.',
   needs: [],
   applies: () => true,
   *check({ ledger, isPrinted }) {
@@ -155,7 +155,7 @@ function awaitedAfter(cause: EntryOf<'stall' | 'reply'> | undefined): string {
 export const promptCancel: LawDefinition = {
   name: 'prompt-cancel',
   harm: 'stuck',
-  cure: "Give the signal to every sleep, request and tool.",
+  cure: 'Give the signal to every sleep, request and tool.',
   needs: ['cancel'],
   applies: ({ ledger }) => has(ledger, 'cancel'),
   *check({ ledger, timing }) {

@@ -65,7 +65,7 @@ function* fragmentsPassedOn(ledger: Ledger): Generator<Breach> {
 export const honestSuccess: LawDefinition = {
   name: 'honest-success',
   harm: 'misreported',
-  cure: "Check the stop reason, and fail when a reply was cut or a limit of turns is reached.",
+  cure: 'Check the stop reason, and fail when a reply was cut or a limit of turns is reached.',
   needs: [],
   applies: ({ ledger }) =>
     ledger.some((entry) => entry.type === 'settled' && isScripted(entry.purpose) && !entry.error),

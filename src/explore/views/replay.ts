@@ -20,12 +20,14 @@ function command(words: readonly string[]): ReplayWriter {
   const end = words.includes('--') ? words.indexOf('--') : words.length
   const own = words
     .slice(0, end)
-    .filter((word, at) => !Object.hasOwn(ofTheSearch, word.replace(/=.*/s, '')) && ofTheSearch[words[at - 1] ?? ''] !== true)
+    .filter(
+      (word, at) => !Object.hasOwn(ofTheSearch, word.replace(/=.*/s, '')) && ofTheSearch[words[at - 1] ?? ''] !== true,
+    )
   return (labels) => {
     // The undisturbed run has no label.
     const flags = labels.length > 0 ? labels.flatMap((label) => ['--replay', label]) : ['--max-runs', '1']
     return masker()
-      .words(['tableread', ...own, ...flags, ...words.slice(end)])
+      .words([...(process.env.npm_execpath ? ['npx'] : []), 'tableread', ...own, ...flags, ...words.slice(end)])
       .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(printable(word))))
       .join(' ')
   }

@@ -3,6 +3,7 @@
 
 import { plural, printable } from '../../text/words.ts'
 import { type Finding, type Gap, passes, type Report, type Told } from '../report.ts'
+import { knownLines } from './known.ts'
 import { type ReplayWriter, replayIn } from './replay.ts'
 
 const storiesShown = 3
@@ -79,10 +80,15 @@ function gapLines(unchecked: readonly Gap[]): string[] {
   return lines.length > 0 ? ['Not checked:', ...lines] : []
 }
 
-export function headOf({ status, runs, failures, doubt }: Report): string {
+export function headOf({ status, runs, failures, doubt, known }: Report): string {
   const broken = new Set(failures.map(({ law }) => law)).size
   if (doubt && broken === 0) return `The search is inconclusive after ${plural(runs, 'run')}.`
-  const verdict = broken > 0 ? `The agent broke ${plural(broken, 'law')}` : 'No law was broken'
+  const verdict =
+    broken > 0
+      ? `The agent broke ${plural(broken, 'law')}`
+      : known?.findings.length
+        ? 'Nothing new was found'
+        : 'No law was broken'
   return `${verdict} in ${plural(runs, 'run')} (${extents[status]}).`
 }
 
@@ -93,7 +99,9 @@ export function describeReport(report: Report, write: ReplayWriter = replayIn.ty
   const isTold = failures.some(({ replay }) => replay.join() === doubt?.replay.join())
   const story = doubt && !isTold ? ['', ...storyLines(doubt, write), ...remainsLines(doubt)] : []
   const doubts = doubt ? [`? ${doubt.cause}`, `  ${doubt.cure}`, ...story] : []
-  const closing = [doubts, adviceLines(advice, write), gapLines(unchecked)].map((lines) => lines.join('\n'))
+  const closing = [doubts, knownLines(report), adviceLines(advice, write), gapLines(unchecked)].map((lines) =>
+    lines.join('\n'),
+  )
   return [headOf(report), ...failureBlocks(failures, write), ...closing.filter(Boolean)].join('\n\n')
 }
 
@@ -103,7 +111,7 @@ export function noteOn(
   place: string | undefined,
   write: ReplayWriter = replayIn.typescript,
 ): string | undefined {
-  const lines = [...adviceLines(report.advice, write), ...gapLines(report.unchecked)]
+  const lines = [...knownLines(report), ...adviceLines(report.advice, write), ...gapLines(report.unchecked)]
   const from = place ? ` (${printable(place.replace('script at ', ''))})` : ''
   return lines.length > 0 ? [`tableread${from}: ${headOf(report)}`, ...lines].join('\n') : undefined
 }

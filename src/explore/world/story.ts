@@ -153,7 +153,8 @@ export function linesOf(ledger: Ledger, end: number, detail: 'story' | 'every st
     return !!repeats && told.slice(at).some((later) => later.type === 'reply' && later.note?.repeats === repeats + 1)
   }
   return told.flatMap((entry, at) => {
-    if (isBrief && 'use' in entry && entry.use.call?.slot.madeUp && !entry.use.call.slot.madeUp.flaw && at < end) return []
+    if (isBrief && 'use' in entry && entry.use.call?.slot.madeUp && !entry.use.call.slot.madeUp.flaw && at < end)
+      return []
     const slot = entry.type === 'finished' ? entry.use.call?.slot : undefined
     const isRepeat = slot !== undefined && landed.has(slot)
     landed.add(slot)

@@ -128,6 +128,15 @@ function replaceClone(): void {
   })
 }
 
+/** A framework's frames would fill the usual ten, and leave none of the agent's own for a finding. */
+function deepenStacks(): void {
+  const { stackTraceLimit } = Error
+  Error.stackTraceLimit = Math.max(stackTraceLimit, 30)
+  onRelease(() => {
+    Error.stackTraceLimit = stackTraceLimit
+  })
+}
+
 /** Installs the replacements until every holder has called what is returned. A test's own fakes are wrapped too. */
 export function holdGlobals(): () => void {
   replaceTimers()
@@ -138,6 +147,7 @@ export function holdGlobals(): () => void {
   if (holders++ === 0) {
     watchRealIo()
     guardNetwork()
+    deepenStacks()
   }
   syncBuiltinESMExports()
   return () => {

@@ -18,7 +18,7 @@ const optionNames = [
     'seed',
   ],
   ...['needsApproval', 'readOnly', 'waive', 'check', 'replay'],
-  ...['known', 'updateKnown', 'name', 'junit', 'shard'],
+  ...['known', 'updateKnown', 'name', 'junit', 'html', 'shard'],
 ]
 
 /** A misspelt name would make a search that checks less than its author thinks. */

@@ -4,6 +4,7 @@
 // ended. Time moves only when nothing else can, so that a backoff costs nothing and a watchdog does not fire too soon.
 
 import { nextLoopTurn, realTimers } from '../../../bench/script/real-timers.ts'
+import { isDebugging, weekMs } from '../../world/debugger.ts'
 import type { Wait } from '../../world/host.ts'
 import { type Operation, type RunState, ranks } from '../../world/state.ts'
 import { type Activity, realNow } from './activity.ts'
@@ -85,7 +86,7 @@ export class Waiting {
       if (activity.fileRequests > 0) await this.newsWithin(1)
       if (activity.fileRequests > 0 || activity.started !== started) continue
       const task = this.#unfinishedTask()
-      if (task && !(await this.newsWithin(limitsMs.task)))
+      if (task && !(await this.newsWithin(isDebugging() ? weekMs : limitsMs.task)))
         return `${task.name} did not finish within ${limitsMs.task / 1000} s.`
       if (task || (await this.#forJobs())) continue
       const yielding = this.#time.soonest((timer) => timer.yields)
@@ -109,10 +110,11 @@ export class Waiting {
     for (const [job, since] of jobs) {
       if (background.has(job.what) && job.isBusy()) continue
       hadOne = true
-      while (job.isBusy() && jobs.has(job) && !background.has(job.what)) {
+      for (let polls = 0; job.isBusy() && jobs.has(job) && !background.has(job.what); polls++) {
         const isBlocking = this.commands > 0 && this.#state.pending.length === 0
-        if (Number(realNow() - since) / 1e6 > (isBlocking ? limitsMs.blocking : limitsMs.beside))
-          background.add(job.what)
+        const isLate = Number(realNow() - since) / 1e6 > (isBlocking ? limitsMs.blocking : limitsMs.beside)
+        // Under a debugger, the time that has passed may have been a pause. A poll takes a millisecond.
+        if (isLate && (!isDebugging() || (!isBlocking && polls > limitsMs.beside))) background.add(job.what)
         else await this.newsWithin(1)
       }
       if (!job.isBusy()) jobs.delete(job)
@@ -189,7 +191,10 @@ export class Waiting {
 
   async #wakesWithin(ms: number): Promise<boolean> {
     const { started } = this.#activity
-    const woke = (await this.newsWithin(Math.min(ms, this.#hangMs))) || this.#activity.started !== started
+    const waitMs = Math.min(ms, this.#hangMs)
+    const wakes = async (): Promise<boolean> => (await this.newsWithin(waitMs)) || this.#activity.started !== started
+    // A pause may have used up the first wait.
+    const woke = (await wakes()) || (isDebugging() && (await wakes()))
     this.wokeUnprompted ||= woke
     return woke
   }

@@ -139,10 +139,9 @@ export class ServerDriver implements Driver {
       const isBroken = !signal.aborted && thrown instanceof TypeError
       const exit = isBroken && (await Promise.race([server.exited, delay(exitMs)]))
       if (!exit) return { error: { thrown } }
-      const { complaint } = server.output.end()
-      return {
-        error: { thrown: `the server has stopped, with ${statusOf(exit)}${complaint ? ` (${complaint})` : ''}` },
-      }
+      const { complaint, stderr } = server.output.end()
+      const message = `the server has stopped, with ${statusOf(exit)}${complaint ? ` (${complaint})` : ''}`
+      return { error: { thrown: Object.assign(new Error(message), { stderr }) } }
     }
   }
 }

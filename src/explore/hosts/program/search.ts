@@ -11,6 +11,7 @@ import type { Demands } from '../../engine/survey.ts'
 import { gatedSearch } from '../../gate.ts'
 import type { Unscripted } from '../../happy-path/search.ts'
 import type { Origin } from '../../known/names.ts'
+import { isDebugging, weekMs } from '../../world/debugger.ts'
 import { spellWithValues } from '../in-process/options.ts'
 import { OptionError } from '../process/driver.ts'
 import { ProcessHost } from '../process/host.ts'
@@ -71,7 +72,10 @@ async function searchScript(
   const host = new ProcessHost(script, workspace, {
     ...{ driver, ignore, agent: options.agent, protocol: options.protocol, acp: options.acp, option: spell },
     ...{ env: values, passEnv: Array.isArray(env) ? env : Object.keys(values) },
-    ...{ timeoutMs: timeoutSeconds * 1000, stallMs: stallSeconds * 1000 },
+    ...{
+      timeoutMs: isDebugging([options.command ?? []].flat()) ? weekMs : timeoutSeconds * 1000,
+      stallMs: stallSeconds * 1000,
+    },
   })
   let kept: string[] = []
   try {

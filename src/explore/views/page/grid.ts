@@ -8,7 +8,7 @@ import type { Sheets } from './sheets.ts'
 
 /** A finding as the page lists it. */
 export interface Listed {
-  finding: Finding
+  finding: Finding & { reason?: string }
   standing: 'broke' | 'known' | 'advice'
   anchor: string
 }
@@ -58,7 +58,10 @@ function cell(point: string, kind: string, moves: readonly Judged[], sheets: She
     const count = counts.get(verdict)?.length
     return count ? `${count} ${verdicts[verdict].words}` : []
   })
-  const sheet = sheets.add(kind, () => html`<p class="plain">${tally.join(', ')}</p><ul class="moves">${sorted.map(item)}</ul>`)
+  const sheet = sheets.add(
+    kind,
+    () => html`<p class="plain">${tally.join(', ')}</p><ul class="moves">${sorted.map(item)}</ul>`,
+  )
   const count = counts.get(worst)?.length
   const share = count === moves.length ? count : `${count}/${moves.length}`
   return html`<td><button type="button" class="mark ${worst}" popovertarget="${sheet}" title="${point}, ${kind}: ${tally.join(', ')}">${verdicts[worst].mark} ${share}</button></td>`
@@ -78,18 +81,29 @@ export function drawGrid({ trials }: Trace, listed: readonly Listed[], sheets: S
   const rows = points
     .filter((point) => shown.has(point))
     .map(({ name, all }) => {
-      const cells = kinds.map((kind) => cell(name, kind, all.filter((move) => move.kind === kind), sheets))
+      const cells = kinds.map((kind) =>
+        cell(
+          name,
+          kind,
+          all.filter((move) => move.kind === kind),
+          sheets,
+        ),
+      )
       return html`<tr><th scope="row">${name}</th>${cells}</tr>`
     })
   const legend = worstFirst.flatMap((verdict) => {
     const { length } = every.filter((move) => move.verdict === verdict)
     const { mark, words } = verdicts[verdict]
-    return length > 0 ? html`<li><i class="mark ${verdict}">${mark}</i>${length.toLocaleString('en')} ${words}</li>` : []
+    return length > 0
+      ? html`<li><i class="mark ${verdict}">${mark}</i>${length.toLocaleString('en')} ${words}</li>`
+      : []
   })
   const notes = [
     'A cell counts the moves of one kind at one point. An empty cell has none on offer.',
     absent.length > 0 ? `Not tried anywhere: ${absent.join(', ')}.` : '',
-    points.length > shown.size ? `The grid leaves out the ${plural(points.length - shown.size, 'point')} with the least to show.` : '',
+    points.length > shown.size
+      ? `The grid leaves out the ${plural(points.length - shown.size, 'point')} with the least to show.`
+      : '',
   ]
   return html`<section id="grid" class="card padded"><h2>What was tried</h2><ul class="legend">${legend}</ul>
 <div class="scroll" tabindex="0"><table><thead><tr><td></td>${kinds.map((kind) => html`<th scope="col">${kind}</th>`)}</tr></thead>

@@ -7,6 +7,7 @@ import { plural, printable } from '../../../text/words.ts'
 import { errorIn } from '../../engine/exhibits.ts'
 import type { Trace } from '../../engine/trace.ts'
 import { type AgentError, type Harm, harms, passes, type Report, type Told } from '../../report.ts'
+import { knownLines } from '../known.ts'
 import { type ReplayWriter, replayIn } from '../replay.ts'
 import { headOf, sectionOf } from '../terminal.ts'
 import { drawGrid, type Listed } from './grid.ts'
@@ -46,13 +47,14 @@ ${workspace && html`<h3>The files that it left, and its output</h3><pre>${printa
 function story(told: Told, breachAt: number | undefined, breach: Markup, drawing: Drawing): Markup {
   const { trace, sheets, mostRows } = drawing
   const run = trace.runOf(told)
-  if (!run) return html`<ol class="card padded told">${told.story.map((line) => html`<li>${printable(line)}</li>`)}</ol>`
+  if (!run)
+    return html`<ol class="card padded told">${told.story.map((line) => html`<li>${printable(line)}</li>`)}</ol>`
   const calm = told.replay.length > 0 ? drawing.calm : []
   return drawLanes(rowsOf(calm, run, breachAt, mostRows), calm, breach, sheets)
 }
 
 function findingArticle({ finding, standing, anchor }: Listed, drawing: Drawing): Markup {
-  const { id, law, tool, harm, message, cure, error } = finding
+  const { id, law, tool, harm, message, cure, error, reason } = finding
   const charge = drawing.trace
     .runOf(finding)
     ?.charges.find((each) => each.law === law && each.tool === tool && !!each.isAdvice === (standing === 'advice'))
@@ -60,6 +62,7 @@ function findingArticle({ finding, standing, anchor }: Listed, drawing: Drawing)
   const kind = { broke: harmNames[harm], known: 'Known, so it fails no test', advice: 'Advice, which fails no test' }
   return html`<article id="${anchor}" class="${standing}"><div class="card padded">
 <p class="kind"><code>${printable(id)}</code><span>${kind[standing]}</span></p><h2>${printable(message)}</h2>
+${reason && html`<h3>Why it is accepted</h3><p>${printable(reason)}</p>`}
 <h3>The usual cure</h3><p>${cure} <small>See ${sectionOf(law)}.</small></p>
 ${errorBox(error)}${replayBox(finding, anchor, drawing)}</div>
 ${story(finding, charge?.at, breach, drawing)}</article>`
@@ -91,16 +94,27 @@ ${doubt && html`<h3>The search</h3>${link('doubt', 'advice', 'inconclusive', dou
 function gaps({ unchecked }: Report): Markup | undefined {
   if (unchecked.length === 0) return undefined
   const items = unchecked.map(
-    ({ what, why, cure }) => html`<li><b>${printable(what)}.</b> ${printable(why)} <span class="plain">${printable(cure)}</span></li>`,
+    ({ what, why, cure }) =>
+      html`<li><b>${printable(what)}.</b> ${printable(why)} <span class="plain">${printable(cure)}</span></li>`,
   )
   return html`<section id="gaps" class="card padded"><h2>Not checked</h2><ul>${items}</ul></section>`
 }
 
-function listedIn({ failures, advice }: Report): Listed[] {
+function knownNote(report: Report): Markup | undefined {
+  const lines = knownLines(report)
+  if (lines.length === 0) return undefined
+  return html`<section id="known" class="card padded"><h2>Known findings</h2><p>${lines.join('\n')}</p></section>`
+}
+
+function listedIn({ failures, advice, known }: Report): Listed[] {
   const byHarm = failures.toSorted((a, b) => harms.indexOf(a.harm) - harms.indexOf(b.harm))
-  const groups = [['broke', byHarm], ['advice', advice]] as const
+  const groups = [
+    ['broke', byHarm],
+    ['known', known?.findings ?? []],
+    ['advice', advice],
+  ] as const
   return groups
-    .flatMap(([standing, findings]) => findings.map((finding) => ({ finding, standing })))
+    .flatMap(([standing, findings]) => findings.map((finding): Omit<Listed, 'anchor'> => ({ finding, standing })))
     .map((each, at) => ({ ...each, anchor: `finding-${at + 1}` }))
 }
 
@@ -111,21 +125,23 @@ export function reportHtml(report: Report, trace: Trace, replay: ReplayWriter = 
   const calm = stepsOf(trace.runOf({ replay: [] })?.ledger ?? [])
   const mostRows = Math.max(rows.least, Math.min(rows.most, Math.floor(rows.inAll / listed.length)))
   const drawing = { trace, replay, sheets, calm, mostRows }
-  const { failures, advice, doubt, coverage } = report
+  const { failures, advice, doubt, coverage, known } = report
   const counts = [
-    plural(failures.length, 'finding'),
+    plural(failures.length, known ? 'new finding' : 'finding'),
+    ...(known ? [`${known.findings.length} known`] : []),
     ...(advice.length > 0 ? [`${plural(advice.length, 'piece')} of advice`] : []),
     plural(coverage.points.length, 'point'),
     `${plural(coverage.laws.length, 'law')} judged`,
   ]
   const articles = [doubt && doubtArticle(doubt, drawing), ...listed.map((each) => findingArticle(each, drawing))]
-  const main = doubt || listed.length > 0 ? html`<main>${navigation(report, listed)}<div>${articles}</div></main>` : undefined
+  const main =
+    doubt || listed.length > 0 ? html`<main>${navigation(report, listed)}<div>${articles}</div></main>` : undefined
   const grid = drawGrid(trace, listed, sheets)
   const title = headOf(report)
   const body = html`<header><h1 class="${passes(report) ? 'passed' : ''}">${title}</h1>
 <button type="button" id="theme">Light or dark</button>
 <p>${counts.join(' · ')}${grid && html` · <a href="#grid">What was tried</a>`}${gaps(report) && html` · <a href="#gaps">Not checked</a>`}</p></header>
-${main}${grid}${gaps(report)}${sheets.markup}
+${main}${knownNote(report)}${grid}${gaps(report)}${sheets.markup}
 <script type="module">${{ markup: script }}</script>`
   const scriptHash = createHash('sha256').update(script.replaceAll('\r\n', '\n')).digest('base64')
   return pageOf({ title: `${title} · tableread explore`, style, scriptHash }, body)

@@ -7,7 +7,13 @@ import { isAlike, lanes, type Row, type Step } from './steps.ts'
 
 const laneNames = html`<span class="names" aria-hidden="true">${lanes.map((lane) => html`<i class="${lane}">${lane}</i>`)}</span>`
 
-function cell(side: 'calm' | 'own', step: Step | undefined, sheet: string | undefined, text: string, breach?: Markup): Markup {
+function cell(
+  side: 'calm' | 'own',
+  step: Step | undefined,
+  sheet: string | undefined,
+  text: string,
+  breach?: Markup,
+): Markup {
   if (!step) return html`<div class="${side}"></div>`
   const words = sheet ? html`<button type="button" popovertarget="${sheet}">${text}</button>` : text
   const tones = `${step.isTrouble ? ' trouble' : ''}${step.request ? ' request' : ''}${breach ? ' breach' : ''}`

@@ -3,7 +3,11 @@ import { controlTheme, type Kit, kitOf } from '../../../text/page/dom.ts'
 /** The page works without this. It marks the open finding, moves on with j and k, and copies a replay. */
 function controlFindings({ window, find }: Kit): void {
   const links = [...window.document.querySelectorAll('nav a')]
-  const current = (): number => Math.max(0, links.findIndex(({ dataset }) => `#${dataset.for}` === window.location.hash))
+  const current = (): number =>
+    Math.max(
+      0,
+      links.findIndex(({ dataset }) => `#${dataset.for}` === window.location.hash),
+    )
   const mark = (): void => {
     for (const [at, link] of links.entries()) link.setAttribute('aria-current', String(at === current()))
     for (const sheet of window.document.querySelectorAll(':popover-open > .close')) sheet.click()

@@ -1,7 +1,7 @@
 // The sheets that slide over the page at a click: what changed in a request's history, and what a tool was given and gave.
 
 import type { CapturedRequest } from '../../../bench/script/request.ts'
-import { type Masker, masker } from '../../../secrets/masker.ts'
+import { masker } from '../../../secrets/masker.ts'
 import { html, type Markup } from '../../../text/markup.ts'
 import { plural, printable } from '../../../text/words.ts'
 import { plainValue, shownItem, textShower } from '../../engine/exhibits.ts'
@@ -22,14 +22,17 @@ interface Part {
 
 /** Somebody else's text, which keeps its lines. */
 export function lines(text: string): string {
-  return text.split(/\r?\n/).map((line) => printable(line.replaceAll('\t', '  '))).join('\n')
+  return text
+    .split(/\r?\n/)
+    .map((line) => printable(line.replaceAll('\t', '  ')))
+    .join('\n')
 }
 
 export class Sheets {
   /** Equal sheets are written once. */
   readonly #ids = new Map<string, string>()
   readonly #parts = new Map<CapturedRequest, Part[]>()
-  readonly mask: Masker = masker()
+  readonly mask = masker()
   readonly #show = textShower(most.textBytes, this.mask)
   #bytes = 0
 
@@ -55,7 +58,11 @@ export class Sheets {
   }
 
   /** Undefined for a step that has no more to show. `usual` is the same request in the undisturbed run. */
-  ofStep({ entry, request, previous }: Step, usual: CapturedRequest | undefined, isNeeded: boolean): string | undefined {
+  ofStep(
+    { entry, request, previous }: Step,
+    usual: CapturedRequest | undefined,
+    isNeeded: boolean,
+  ): string | undefined {
     if (entry.type === 'finished' || entry.type === 'started')
       return this.add(printable(this.#show(entry.use.label)), () => this.#use(entry), isNeeded)
     if (!request) return undefined

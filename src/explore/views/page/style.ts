@@ -32,6 +32,7 @@ article h3 { margin: 11px 0 3px; }
 .replay { display: flex; align-items: start; gap: 8px; }
 .replay pre { flex: 1; min-width: 0; padding-block: 5px; user-select: all; }
 .told { margin: 0; padding-left: 40px; }
+#known p { margin-top: 8px; white-space: pre-wrap; }
 #gaps ul { margin: 8px 0 0; padding-left: 18px; }
 #gaps li::first-letter { text-transform: uppercase; }
 #gaps b { font-weight: 600; }

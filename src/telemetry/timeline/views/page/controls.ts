@@ -1,5 +1,5 @@
-import type { Row } from '../rows.ts'
 import type { Kit, PageEvent } from '../../../../text/page/dom.ts'
+import type { Row } from '../rows.ts'
 import type { View } from './waterfall.ts'
 
 interface Parts {

@@ -1,5 +1,5 @@
-import type { Row } from '../rows.ts'
 import type { Kit, PageElement } from '../../../../text/page/dom.ts'
+import type { Row } from '../rows.ts'
 
 export function drawDetail({ find, make }: Kit, row: Row | undefined): void {
   find('detail').classList.toggle('chosen', row !== undefined)

@@ -1,7 +1,7 @@
 import { duration } from '../../../../text/duration.ts'
+import { controlTheme, kitOf } from '../../../../text/page/dom.ts'
 import { controlRows } from './controls.ts'
 import { drawDetail } from './detail.ts'
-import { controlTheme, kitOf } from '../../../../text/page/dom.ts'
 import { drawWaterfall, rowHeight } from './waterfall.ts'
 
 /**

@@ -1,5 +1,5 @@
-import type { Row } from '../rows.ts'
 import type { Kit, PageElement } from '../../../../text/page/dom.ts'
+import type { Row } from '../rows.ts'
 
 export interface View {
   rows: Row[]
