@@ -129,10 +129,15 @@ test('a reply that is ready only after the program has failed does not hide the 
 
 test('the report tells the story, and keeps the files of that run alone', async () => {
   const { temp, start } = project()
-  const { stdout } = await start(['--faults', 'late-drop', '--stall', '600'], ['node', agent, 'acts-in-stream'])
-  const kept = /files +(.*)/.exec(stdout)?.[1] as string
+  const { stdout, stderr } = await start(['--faults', 'late-drop', '--stall', '600'], ['node', agent, 'acts-in-stream'])
+  const kept = /files: +(.*)/.exec(stdout)?.[1] as string
   const page = readFileSync(join(import.meta.dirname, '../../docs/exploring-commands.md'), 'utf8')
-  expect(page).toContain(stdout.replaceAll(kept, '/tmp/tableread-explore-Xa81Qz/run-3/shop'))
+  const asInTheManual = stdout
+    .replaceAll(kept, '/tmp/tableread-explore-Xa81Qz/run-3/shop')
+    .replace(/s\.json --stall 0\.1 (.*) --stall 600 (.*) node .*/, 'orders.yaml $1 $2 node agent.mjs')
+  expect(page).toContain(asInTheManual)
+  const written = /The page is at (.*)/.exec(stderr)?.[1] as string
+  expect([written.startsWith(temp), readFileSync(written, 'utf8')]).toEqual([true, expect.stringContaining('Breach')])
   expect(readFileSync(join(kept, 'orders.txt'), 'utf8')).toBe('pay 100\npay 100\n')
   expect(existsSync(`${kept}.log`)).toBe(true)
   expect(readdirSync(join(temp, readdirSync(temp)[0]))).toEqual(['run-3'])

@@ -29,7 +29,7 @@ test("a failure gives the harm, the story, the agent's own frames, the cure and 
   const { message } = await explore({ script, agent: forgetful(), replay }).catch((error) => error)
   expect(message).toMatch(/✗ remembers-results: refund had finished.*\n\n {2}1\. The user says/)
   expect(message).toMatch(/error: {2}HTTP 500.*\n +at ask \(test\/explore\/chat\.ts:\d+:\d+\)/)
-  expect(message).toMatch(/at (async )?handleMessage \(test\/explore\/leads\.test\.ts:\d+/)
+  expect(message).toMatch(/at async .*handleMessage.* \(test\/explore\/leads\.test\.ts:\d+/)
   expect(message).not.toMatch(/at .*(src\/explore|dist\/|node:)/)
   expect(message).toMatch(/cure: {3}Save each step.*\n +See .*docs\/laws\.md#remembers-results\.\n/)
   expect(message).toContain("replay: ['request 2: server']")
