@@ -44,7 +44,7 @@ describe.each(broken)('%s', (law, flaw, script, label) => {
     expect(error).toBeInstanceOf(ExploreError)
     expect(error.report.runs).toBe(1)
     expect(error.report.failures).toContainEqual(failure)
-    expect(error.message).toMatchSnapshot()
+    expect(error.message.replace(/\n +at .*/g, '')).toMatchSnapshot()
   })
 
   test('can be waived', async () => {

@@ -95,7 +95,9 @@ function firstOf<Frame>(frames: readonly Frame[], isOwn: (frame: Frame) => boole
 }
 
 function scriptFrames(stack: string): string[] {
+  // What comes after the run's own frame is the test that began the search.
   const frames = stack
+    .replace(/^\s+at (?:async )?playRun .*/ms, '')
     .split('\n')
     .filter((line) => /^\s+at .*:\d+:\d+\)?$/.test(line) && !/[( ]node:/.test(line))
     .filter((line) => !ourFolder || !line.includes(ourFolder))
