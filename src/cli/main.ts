@@ -22,6 +22,7 @@ const commands = [
   import('./eval.ts'),
   import('./runs.ts'),
   import('./worker.ts'),
+  import('./engine.ts'),
 ]
 
 function exitCodeFor(error: unknown): number {

@@ -15,6 +15,19 @@ export interface FunctionCall {
 
 type Reply = Part | readonly Part[]
 
+/** Puts functions in the places of their names, in a script that has not been checked yet. */
+export function reviveFunctions(script: object, named: (name: string) => StepFunction): void {
+  const lanes = Object.values(field(script, 'lanes') ?? {})
+  for (const steps of [script, ...[script, ...lanes].map((owner) => field(owner, 'steps'))].filter(Array.isArray)) {
+    for (const list of [steps, ...steps.filter(Array.isArray)]) {
+      for (const [index, part] of list.entries()) {
+        const name = field(part, 'function')
+        if (typeof name === 'string' && Object.keys(part).length === 1) list[index] = named(name)
+      }
+    }
+  }
+}
+
 export class RemoteFunctions {
   /** The client's name for this script, so that one who waits for an earlier script takes none of its calls. */
   readonly key: string
@@ -26,18 +39,7 @@ export class RemoteFunctions {
     this.key = key
   }
 
-  /** Puts functions in the places of their names, in a script that has not been checked yet. */
-  readonly revive = (script: object): void => {
-    const lanes = Object.values(field(script, 'lanes') ?? {})
-    for (const steps of [script, ...[script, ...lanes].map((owner) => field(owner, 'steps'))].filter(Array.isArray)) {
-      for (const list of [steps, ...steps.filter(Array.isArray)]) {
-        for (const [index, part] of list.entries()) {
-          const name = field(part, 'function')
-          if (typeof name === 'string' && Object.keys(part).length === 1) list[index] = this.#named(name)
-        }
-      }
-    }
-  }
+  readonly revive = (script: object): void => reviveFunctions(script, (name) => this.#named(name))
 
   #named(name: string): StepFunction {
     return (request) => {

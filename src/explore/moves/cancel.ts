@@ -94,7 +94,7 @@ export const cancelWithInputQueued: MoveDefinition = {
 /** A tool or a hook may abort the signal itself, which no cancel from the event loop can stand for. */
 export const cancelBetweenTools: MoveDefinition = {
   kind: 'cancel',
-  needs: ['cancel', 'tools', 'idle'],
+  needs: ['cancel', 'tools', 'ticks'],
   on: onRequest((request, { user, state }) => {
     const make = (): void => {
       state.onToolStart = () => user.cancel('in the very tick in which the first tool starts', true)

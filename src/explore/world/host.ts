@@ -10,8 +10,11 @@ import type { Doubt, Gap } from '../report.ts'
 import type { WorldPort } from './port.ts'
 import type { Operation, RunState, Settled, Timers, Timing } from './state.ts'
 
-/** `idle` is knowing when the agent has come to rest, without which orders cannot be told apart. */
-export type Sight = 'tools' | 'approvals' | 'writes' | 'files' | 'idle'
+/**
+ * `idle` is knowing when the agent has come to rest, without which orders cannot be told apart. With `ticks`, a cancel
+ * is known to all of the agent in the very tick in which it is made.
+ */
+export type Sight = 'tools' | 'approvals' | 'writes' | 'files' | 'idle' | 'ticks'
 
 export type Command =
   /** `id` names the message. `fork` is the value of an earlier `fork` command. */

@@ -3,16 +3,28 @@
 from ._bench import Bench, Gate
 from ._captured import EmbeddingRequest, Request, Result
 from ._errors import ScriptError, ServerError, VerifyError
+from ._explore.api import explore, explore_async
+from ._explore.report import Coverage, Doubt, Effect, ExploredRun, ExploreError, Finding, Gap, Report
+from ._explore.world import CallOutcome, World
 from ._mock import MockFactory, mock_provider
 from ._parts import Part, Script, Step, call, cut, fail, gate, optional, raw, refuse, repeat, say, stop, think, usage
 from ._retriever import ScriptedRetriever, Search
 
 __all__ = [
     "Bench",
+    "CallOutcome",
+    "Coverage",
+    "Doubt",
+    "Effect",
     "EmbeddingRequest",
+    "ExploreError",
+    "ExploredRun",
+    "Finding",
+    "Gap",
     "Gate",
     "MockFactory",
     "Part",
+    "Report",
     "Request",
     "Result",
     "Script",
@@ -22,8 +34,11 @@ __all__ = [
     "ServerError",
     "Step",
     "VerifyError",
+    "World",
     "call",
     "cut",
+    "explore",
+    "explore_async",
     "fail",
     "gate",
     "mock_provider",

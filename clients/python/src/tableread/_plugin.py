@@ -21,6 +21,8 @@ from ._server import serving
 from ._session import NO_STEPS, open_session
 from ._source import source_of
 
+pytest_plugins = ["tableread._explore.notes"]
+
 ALREADY_EXPLAINED = "The tableread server did not start. The first error says why."
 EARLY_CLIENT = "If this client is made on import, give its key any value, or set tableread_shared_url = true."
 MISSING_KEY = re.compile(r"^E .*((OPENAI|ANTHROPIC|GEMINI|GOOGLE)_API_KEY|No API key was provided)", re.MULTILINE)

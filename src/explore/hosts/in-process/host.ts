@@ -9,14 +9,14 @@ import { has } from '../../world/ledger.ts'
 import type { RunState } from '../../world/state.ts'
 import type { Activity } from './activity.ts'
 import type { ExploreOptions } from './api.ts'
-import { InProcessMachine, type Knowledge } from './machine.ts'
+import { InProcessMachine, type Knowledge, type MachineSetup, type Observed } from './machine.ts'
 import { checkAgainstAgent } from './options.ts'
 
 const hangMs = { survey: 2000, usual: 1000, afterAHang: 10 }
 const leastSleepMs = 300
 
 export class InProcessHost implements Host {
-  readonly sees = new Set<Sight>(['tools', 'approvals', 'writes', 'idle'])
+  readonly sees = new Set<Sight>(['tools', 'approvals', 'writes', 'idle', 'ticks'])
   // The wait is long enough that no backoff reaches it by chance, and short enough that SDKs honour it. The silence is
   // when Node's own `fetch` gives up.
   readonly timing = {
@@ -85,11 +85,11 @@ export class InProcessHost implements Host {
       Object.assign(knowledge, { hangMs: hangMs.usual, isWary: this.#wokeLastTime })
     }
     const before = knowledge.promising.size + knowledge.askingTools.size
-    const onClose = (machine: InProcessMachine): Remains => {
+    const onClose = (machine: Observed): Remains => {
       if (role === 'survey') this.#learnFrom(machine, before)
       return this.#remainsOf(machine)
     }
-    return new InProcessMachine(state, {
+    return this.machineFor(state, {
       build: this.#options.agent,
       role,
       signal,
@@ -99,7 +99,11 @@ export class InProcessHost implements Host {
     })
   }
 
-  #learnFrom({ pausesAfter, waiting }: InProcessMachine, knownBefore: number): void {
+  protected machineFor(state: RunState, setup: MachineSetup): Machine {
+    return new InProcessMachine(state, setup)
+  }
+
+  #learnFrom({ pausesAfter, waiting }: Observed, knownBefore: number): void {
     const knowledge = this.#knowledge
     const { overtakenSleepMs, wokeUnprompted } = waiting
     knowledge.pausesAfter = pausesAfter
@@ -111,7 +115,7 @@ export class InProcessHost implements Host {
       mayBeLoading || overtakenSleepMs > 0 || knowledge.promising.size + knowledge.askingTools.size > knownBefore
   }
 
-  #remainsOf({ activity, waiting, hung }: InProcessMachine): Remains {
+  #remainsOf({ activity, waiting, hung }: Observed): Remains {
     const { wokeUnprompted } = waiting
     // A module that is loaded on first use looks like unseen work, but only once.
     const isSpoilt = wokeUnprompted && !this.#wokeLastTime && !this.#unseenWork

@@ -28,8 +28,11 @@ export interface MachineSetup {
   startedAt: number
   knowledge: Knowledge
   /** Given the machine when its run is over. */
-  onClose(machine: InProcessMachine): Remains
+  onClose(machine: Observed): Remains
 }
+
+/** What a host learns from. */
+export type Observed = Pick<InProcessMachine, 'activity' | 'waiting' | 'pausesAfter' | 'hung'>
 
 const escaped = {
   cause:

@@ -14,7 +14,7 @@ import { replace } from './replace.ts'
 import { type Context, currentContext, within } from './scope.ts'
 
 /** Other services also have a `/messages` or a `/responses`, so for those the body must name a model. */
-function kindOf(method: string, path: string): 'model' | 'ambiguous' | 'other' {
+export function kindOf(method: string, path: string): 'model' | 'ambiguous' | 'other' {
   const [pathname = ''] = path.split('?')
   if (routeOf(method.toUpperCase(), pathname, {}).kind === 'unknown') return 'other'
   return /\/(messages|responses)\/?$/.test(pathname) ? 'ambiguous' : 'model'

@@ -17,12 +17,14 @@ export interface Extras extends Demands {
   signals?: readonly AbortSignal[]
   progress?: Progress
   origin?: Origin
+  /** For an agent that is not in this process, and has no use for its globals. */
+  hostFor?(options: ExploreOptions): InProcessHost
 }
 
 function searchScript(script: Script, options: ExploreOptions, extras: Extras): Promise<SearchResult> {
   const { input = 'Please help me.', disruptions = 1, maxRuns = 5000, seed = 1 } = options
   const { needsApproval = [], readOnly = [], waive = [] } = options
-  const { owner, signals = [], ...rest } = extras
+  const { owner, signals = [], hostFor, ...rest } = extras
   const signal = AbortSignal.any([...signals, ...(options.signal ? [options.signal] : [])])
   const settings = {
     input,
@@ -35,14 +37,9 @@ function searchScript(script: Script, options: ExploreOptions, extras: Extras): 
     signal,
     script: compile(script, owner),
   }
-  const release = holdGlobals()
-  return gatedSearch(new InProcessHost(options), {
-    ...options,
-    ...rest,
-    ...settings,
-    jobs: 1,
-    sparedLanes: [],
-  }).finally(release)
+  const host = hostFor?.(options) ?? new InProcessHost(options)
+  const release = hostFor ? () => {} : holdGlobals()
+  return gatedSearch(host, { ...options, ...rest, ...settings, jobs: 1, sparedLanes: [] }).finally(release)
 }
 
 /** Fills in the defaults, and searches with the globals held. It gives the report whatever that holds. */

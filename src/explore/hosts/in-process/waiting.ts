@@ -77,12 +77,17 @@ export class Waiting {
     })
   }
 
+  /** Lets the agent do all that it can do at once. */
+  protected turn(): Promise<unknown> {
+    return nextLoopTurn()
+  }
+
   /** Waits until the agent can do nothing more without the explorer. If that never comes, it says why. */
   async untilIdle(): Promise<string | undefined> {
     const activity = this.#activity
     for (let turns = 0; turns < maxLoopTurns; turns++) {
       const { started } = activity
-      await nextLoopTurn()
+      await this.turn()
       if (activity.fileRequests > 0) await this.newsWithin(1)
       if (activity.fileRequests > 0 || activity.started !== started) continue
       const task = this.#unfinishedTask()
