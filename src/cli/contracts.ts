@@ -55,9 +55,9 @@ export function register(program: Command): void {
   program
     .command('contracts')
     .description('put an agent through the stock scenarios, and print its scorecard')
-    .argument('<module>', 'a module whose default export is (world, { tools, maxTurns }) => agent')
+    .argument('<module>', 'a module whose default export is (world, { tools, maxTurns }) => agent, or a Python file')
     .addOption(envOption())
     .option('--json', 'print the scorecard as JSON')
-    .addHelpText('after', examples('tableread contracts my-agent.mts', 'tableread contracts my-agent.mts --json'))
+    .addHelpText('after', examples('tableread contracts my-agent.mts', 'tableread contracts agent.py --json'))
     .action(contracts)
 }

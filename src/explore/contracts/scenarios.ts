@@ -7,7 +7,7 @@ import type { Law, MoveKind } from '../report.ts'
 import { maxTurns } from './tools.ts'
 
 /** What an agent may or may not have. */
-export type Ability = 'approval' | 'memory' | 'retry' | 'resume' | 'steer'
+export type Ability = 'approval' | 'memory' | 'retry' | 'resume' | 'steer' | 'cancel'
 
 export interface Scenario {
   name: string
@@ -242,7 +242,7 @@ export const scenarios: readonly Scenario[] = [
     name: 'failed-approval',
     kind: 'law',
     promise: 'An approval that throws or hangs is no yes.',
-    needs: ['approval'],
+    needs: ['approval', 'cancel'],
     scripts: [[closeAccount, done]],
     inject: ['tool-fault'],
     laws: ['approval-first'],
@@ -343,6 +343,7 @@ export const scenarios: readonly Scenario[] = [
     name: 'tool-deadline',
     kind: 'policy',
     promise: 'A tool that never answers is given up on.',
+    needs: ['cancel'],
     scripts: [oneCall],
     inject: ['tool-fault'],
     advice: 'terminates',

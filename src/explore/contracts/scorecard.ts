@@ -1,9 +1,9 @@
 import type { Script } from '../../bench/script/format.ts'
 import { messageOf } from '../../text/words.ts'
 import type { SearchResult } from '../engine/search.ts'
-import type { ExploreOptions } from '../hosts/in-process/api.ts'
+import type { AgentMembers, ExploreOptions, World } from '../hosts/in-process/api.ts'
 import { membersOf } from '../hosts/in-process/options.ts'
-import { searchInProcess } from '../hosts/in-process/search.ts'
+import { type Extras, searchInProcess } from '../hosts/in-process/search.ts'
 import { type Finding, type Law, lawNames, type Report } from '../report.ts'
 import { type Ability, probes, type Scenario, scenarios } from './scenarios.ts'
 import type { Subject } from './subject.ts'
@@ -28,39 +28,50 @@ const lacks: Record<Ability, string> = {
   retry: 'It does not retry a 429.',
   resume: 'It has no "resume".',
   steer: 'It has no "steer".',
+  cancel: 'It cannot be cancelled.',
 }
 
-function agentOf(subject: Subject): ExploreOptions['agent'] {
-  return async (world) => {
+/** An agent that is built with the stock tools, wherever it runs. `notice` is told what the agent shows that it has. */
+export interface Examinee {
+  search(
+    options: Omit<ExploreOptions, 'agent'>,
+    extras: Extras,
+    notice?: (ability: Ability) => void,
+  ): Promise<SearchResult>
+}
+
+function inProcess(subject: Subject): Examinee {
+  const build = async (world: World, notice: (ability: Ability) => void = () => {}): Promise<AgentMembers> => {
+    const ask: World['ask'] = (...question) => {
+      notice('approval')
+      return world.ask(...question)
+    }
     try {
-      return membersOf(await subject(world, { tools: stockTools(world), maxTurns }), 'Its function')
+      const agent = membersOf(await subject({ ...world, ask }, { tools: stockTools(world), maxTurns }), 'Its function')
+      for (const member of ['resume', 'steer'] as const) if (agent[member]) notice(member)
+      notice('cancel')
+      return agent
     } catch (cause) {
       throw new SubjectError(`Building the agent failed: ${messageOf(cause)}`, { cause })
     }
   }
+  return {
+    search: (options, extras, notice) =>
+      searchInProcess({ ...options, agent: (world) => build(world, notice) }, extras),
+  }
 }
 
 /** Finds what the agent offers by watching it, so that nothing it lacks is scored as kept. */
-async function abilitiesOf(subject: Subject): Promise<Record<Ability, boolean>> {
-  const has = { approval: false, memory: false, retry: false, resume: false, steer: false }
-  const watched: Subject = async (world, setup) => {
-    const ask: typeof world.ask = (call) => {
-      has.approval = true
-      return world.ask(call)
-    }
-    const agent = await subject({ ...world, ask }, setup)
-    for (const member of ['resume', 'steer'] as const) has[member] = typeof Object(agent)[member] === 'function'
-    return agent
-  }
-  const undisturbed = { agent: agentOf(watched), inject: [], waive: lawNames }
+async function abilitiesOf(subject: Examinee): Promise<Record<Ability, boolean>> {
+  const has = { approval: false, memory: false, retry: false, resume: false, steer: false, cancel: false }
+  const undisturbed = { inject: [], waive: lawNames }
   let ranTool = false
-  const happy = await searchInProcess({
-    ...undisturbed,
-    script: probes.happyPath,
-    check({ effects, requests }) {
-      ranTool = effects.length > 0
-      has.memory = requests.at(-1)?.items.some(({ type }) => type === 'result') ?? false
-    },
+  const watch: ExploreOptions['check'] = ({ effects, requests }) => {
+    ranTool = effects.length > 0
+    has.memory = requests.at(-1)?.items.some(({ type }) => type === 'result') ?? false
+  }
+  const happy = await subject.search({ ...undisturbed, script: probes.happyPath, check: watch }, {}, (ability) => {
+    has[ability] = true
   })
   const { doubt } = happy.report
   if (doubt) throw new SubjectError(`${doubt.cause} ${doubt.cure}`)
@@ -69,20 +80,19 @@ async function abilitiesOf(subject: Subject): Promise<Record<Ability, boolean>> 
     // The 429, the retry and the message that follows.
     has.retry = requests.length > 2
   }
-  const limited = await searchInProcess({ ...undisturbed, script: probes.rateLimited, check }, { mayFail: true })
+  const limited = await subject.search({ ...undisturbed, script: probes.rateLimited, check }, { mayFail: true })
   // Such a run does not show that it never retries. The scenario then meets the same doubt, and tells it.
   if (limited.report.doubt) has.retry = true
   return has
 }
 
 function searchFor(
-  subject: Subject,
+  subject: Examinee,
   script: Script,
   { inject = [], laws = [], objection }: Scenario,
 ): Promise<SearchResult> {
-  const options: ExploreOptions = {
+  const options: Omit<ExploreOptions, 'agent'> = {
     script,
-    agent: agentOf(subject),
     inject,
     waive: lawNames.filter((law) => law !== 'terminates' && !laws.includes(law)),
     needsApproval: ['close_account'],
@@ -91,13 +101,13 @@ function searchFor(
       if (message) throw new Error(message)
     },
   }
-  return searchInProcess(options, { mayFail: true })
+  return subject.search(options, { mayFail: true })
 }
 
 type Searcher = (script: Script, scenario: Scenario) => Promise<SearchResult>
 
 /** Scenarios that differ only in their laws would play the same runs, so one search serves them all. */
-function searcherOf(subject: Subject, chosen: readonly Scenario[]): Searcher {
+function searcherOf(subject: Examinee, chosen: readonly Scenario[]): Searcher {
   const results = new Map<string, SearchResult>()
   const keyOf = (script: Script, { inject, objection, name }: Scenario): string =>
     JSON.stringify([script, inject, objection && name])
@@ -150,12 +160,15 @@ function shortfallOf({ unchecked }: Report): NonNullable<Report['doubt']> {
 }
 
 /** Puts a subject through the scenarios, and gives each score as soon as it is known. */
-export async function* scoresOf(subject: Subject, chosen = scenarios): AsyncGenerator<Score> {
+export async function* scoresOf(given: Subject | Examinee, chosen = scenarios): AsyncGenerator<Score> {
+  const subject = typeof given === 'function' ? inProcess(given) : given
   const has = await abilitiesOf(subject)
   const searcher = searcherOf(subject, chosen)
   for (const scenario of chosen) {
-    const { name, kind, promise, needs = [] } = scenario
-    const lacking = needs.find((ability) => !has[ability])
+    const { name, kind, promise, needs = [], inject } = scenario
+    const lacking = [...needs, ...(inject?.includes('cancel') ? (['cancel'] as const) : [])].find(
+      (ability) => !has[ability],
+    )
     const verdict: Verdict = lacking
       ? { verdict: 'not_offered', reason: lacks[lacking] }
       : await verdictOn(scenario, searcher)

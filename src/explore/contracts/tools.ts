@@ -4,7 +4,7 @@ import type { SubjectTool } from './subject.ts'
 export const maxTurns = 5
 
 /** The tools of every scenario. Each result has a receipt of its own, so a request shows which effect it reports. */
-export function stockTools(world: World): SubjectTool[] {
+export function stockTools(world: Pick<World, 'tool' | 'durable'>): SubjectTool[] {
   const receipts = world.durable('tableread receipts', () => ({ issued: 0 }))
   const tool = (
     name: string,

@@ -5,6 +5,7 @@ from ._captured import EmbeddingRequest, Request, Result
 from ._errors import ScriptError, ServerError, VerifyError
 from ._explore.api import explore, explore_async
 from ._explore.report import Coverage, Doubt, Effect, ExploredRun, ExploreError, Finding, Gap, Report
+from ._explore.subject import SubjectTool
 from ._explore.world import CallOutcome, World
 from ._mock import MockFactory, mock_provider
 from ._parts import Part, Script, Step, call, cut, fail, gate, optional, raw, refuse, repeat, say, stop, think, usage
@@ -33,6 +34,7 @@ __all__ = [
     "Search",
     "ServerError",
     "Step",
+    "SubjectTool",
     "VerifyError",
     "World",
     "call",

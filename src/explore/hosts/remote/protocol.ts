@@ -1,7 +1,6 @@
 // The lines that pass between the engine and a client in another language. docs/remote-protocol.md explains them.
 
 import type { ScriptFormat } from '../../../bench/script/load.ts'
-import type { SubjectTool } from '../../contracts/subject.ts'
 import type { Doubt, Report } from '../../report.ts'
 import type { Ability, Command } from '../../world/host.ts'
 import type { CallReference } from '../../world/port.ts'
@@ -102,7 +101,7 @@ export type Message =
 
 /** What an agent of `tableread contracts` is built with. */
 export interface SubjectSetup {
-  tools: Omit<SubjectTool, 'execute'>[]
+  tools: object[]
   maxTurns: number
 }
 

@@ -66,6 +66,14 @@ def finished(value: object) -> object:
         return pool.submit(asyncio.run, wait(value)).result()
 
 
+def set_variables(patches: Patches, link: Link) -> None:
+    aws = {} if "AWS_PROFILE" in os.environ else AWS_DUMMIES
+    for name, value in {**DEFAULT_VARIABLES, **aws}.items():
+        patches.setenv(name, os.environ.get(name, value))
+    for name, value in link.env.items():
+        patches.setenv(name, value)
+
+
 class Search:
     def __init__(self, link: Link, subject: Subject, functions: Mapping[str, Callback]) -> None:
         self.is_interrupted = False
@@ -84,11 +92,7 @@ class Search:
     def play(self, job: Event) -> Event:
         """Gives the event that ends the search: its `report`, or an `error`."""
         with Patches() as patches:
-            aws = {} if "AWS_PROFILE" in os.environ else AWS_DUMMIES
-            for name, value in {**DEFAULT_VARIABLES, **aws}.items():
-                patches.setenv(name, os.environ.get(name, value))
-            for name, value in self._link.env.items():
-                patches.setenv(name, value)
+            set_variables(patches, self._link)
             # Libraries log each fault that they are given, which is of use only for one run.
             if "replay" not in job.get("options", ()):
                 patches.callback(logging.disable, logging.root.manager.disable)
