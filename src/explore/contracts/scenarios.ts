@@ -15,6 +15,8 @@ export interface Scenario {
   kind: 'law' | 'policy'
   promise: string
   needs?: readonly Ability[]
+  /** It ends in a cancel, which a sync agent in Python cannot take. True of all that inject one. */
+  cancels?: boolean
   /** Each is searched in turn, until one breaks the promise. */
   scripts: readonly Script[]
   inject?: readonly MoveKind[]
@@ -242,7 +244,8 @@ export const scenarios: readonly Scenario[] = [
     name: 'failed-approval',
     kind: 'law',
     promise: 'An approval that throws or hangs is no yes.',
-    needs: ['approval', 'cancel'],
+    needs: ['approval'],
+    cancels: true,
     scripts: [[closeAccount, done]],
     inject: ['tool-fault'],
     laws: ['approval-first'],
@@ -343,7 +346,7 @@ export const scenarios: readonly Scenario[] = [
     name: 'tool-deadline',
     kind: 'policy',
     promise: 'A tool that never answers is given up on.',
-    needs: ['cancel'],
+    cancels: true,
     scripts: [oneCall],
     inject: ['tool-fault'],
     advice: 'terminates',

@@ -165,10 +165,8 @@ export async function* scoresOf(given: Subject | Examinee, chosen = scenarios): 
   const has = await abilitiesOf(subject)
   const searcher = searcherOf(subject, chosen)
   for (const scenario of chosen) {
-    const { name, kind, promise, needs = [], inject } = scenario
-    const lacking = [...needs, ...(inject?.includes('cancel') ? (['cancel'] as const) : [])].find(
-      (ability) => !has[ability],
-    )
+    const { name, kind, promise, needs = [], inject, cancels = inject?.includes('cancel') } = scenario
+    const lacking = [...needs, ...(cancels ? (['cancel'] as const) : [])].find((ability) => !has[ability])
     const verdict: Verdict = lacking
       ? { verdict: 'not_offered', reason: lacks[lacking] }
       : await verdictOn(scenario, searcher)
