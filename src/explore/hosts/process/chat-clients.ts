@@ -1,7 +1,7 @@
 // What the client of a chat server posts, and what it makes of the answer.
 
 import { createParser } from 'eventsource-parser'
-import { field, parseObject } from '../../../model/fields.ts'
+import { parseObject } from '../../../model/fields.ts'
 import { OptionError } from './driver.ts'
 import { filled } from './site.ts'
 
@@ -80,8 +80,9 @@ const toolStates: Record<string, string> = {
 
 function applyToTool({ parts }: Message, chunk: Fields, state: string): void {
   const { type, toolCallId, toolName, dynamic, input, output, errorText, providerExecuted, providerMetadata } = chunk
+  const isInput = `${type}`.startsWith('tool-input')
   // A step's part is found by its id, which an earlier step may have used too.
-  const from = `${type}`.startsWith('tool-input') ? parts.findLastIndex((part) => part.type === 'step-start') + 1 : 0
+  const from = isInput ? parts.findLastIndex((part) => part.type === 'step-start') + 1 : 0
   let part = parts.slice(from).findLast((other) => other.toolCallId === toolCallId)
   if (!part) {
     if (toolName === undefined) throw new Error(`No tool invocation was found for the call ${toolCallId}.`)
@@ -89,9 +90,8 @@ function applyToTool({ parts }: Message, chunk: Fields, state: string): void {
     parts.push(part)
   }
   const changes = {
-    ...{ state, output, errorText, providerExecuted },
-    [type === 'tool-input-error' && part.type !== 'dynamic-tool' ? 'rawInput' : 'input']: input,
-    [from > 0 ? 'callProviderMetadata' : 'resultProviderMetadata']: providerMetadata,
+    ...{ state, input, output, errorText, providerExecuted },
+    [isInput ? 'callProviderMetadata' : 'resultProviderMetadata']: providerMetadata,
     approval: chunk.approvalId && { id: chunk.approvalId },
   }
   for (const [key, value] of Object.entries(changes)) if (value !== undefined) part[key] = value
@@ -144,7 +144,7 @@ export class UseChatClient implements ChatClient {
     else if (kind) {
       const key = `${kind} ${chunk.id}`
       if (phase === 'start') {
-        open.set(key, { type: kind, text: '', state: 'streaming' })
+        open.set(key, { type: kind, id: kind === 'reasoning' ? chunk.id : undefined, text: '', state: 'streaming' })
         message.parts.push(open.get(key) as Fields)
       }
       const part = open.get(key)
@@ -153,8 +153,14 @@ export class UseChatClient implements ChatClient {
       part.providerMetadata = chunk.providerMetadata ?? part.providerMetadata
       if (phase === 'end') part.state = 'done'
     } else if (type === 'start-step') message.parts.push({ type: 'step-start' })
-    else if (/^(data-|source-|file$)/.test(type) && !chunk.transient) message.parts.push(chunk)
+    else if (type === 'reset-step')
+      message.parts.length = message.parts.findLastIndex((part) => part.type === 'step-start') + 1
+    else if (/^(data-|source-|custom$|(reasoning-)?file$)/.test(type) && !chunk.transient) message.parts.push(chunk)
     if (typeof chunk.messageId === 'string') message.id = chunk.messageId
-    if (field(chunk, 'messageMetadata')) message.metadata = Object.assign({}, message.metadata, chunk.messageMetadata)
+    if (chunk.messageMetadata) message.metadata = Object.assign({}, message.metadata, chunk.messageMetadata)
+    // The server has said that the answer is not whole, and what a page makes of that is not its affair.
+    const reason = type === 'abort' ? type : chunk.finishReason
+    if (reason === 'abort' || reason === 'length' || reason === 'error')
+      throw new Error(`The answer ends with "${reason}".`)
   }
 }
