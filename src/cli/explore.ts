@@ -83,7 +83,6 @@ async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: C
     throw new UsageError('Give the command after "--", as in: tableread explore -- python agent.py')
   if (file !== undefined && (flags.tools || flags.saveScript !== undefined))
     throw new UsageError('--tools and --save-script are for a search with no script.')
-  const { UnknownToolError } = await import('../explore/happy-path/search.ts')
   const { loadScript } = await import('../bench/script/load.ts')
   const { GateError } = await import('../explore/gate.ts')
   const { titleOfCommand } = await import('../explore/known/names.ts')
@@ -109,7 +108,8 @@ async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: C
   const writeReplay = replayIn.command(process.argv.slice(2))
   const origin = { file: resolve(file ?? 'no script'), title, isAlone: true, writeReplay }
   const { report, trace, replaced } = await searchProgram(options, { spell: flagOf, spellValues, progress, origin })
-    .catch((error) => {
+    .catch(async (error) => {
+      const { UnknownToolError } = await import('../explore/happy-path/search.ts')
       const isBadInput = [StartError, WorkspaceError, OptionError, GateError, UnknownToolError].some(
         (kind) => error instanceof kind,
       )
