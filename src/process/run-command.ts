@@ -4,6 +4,7 @@ import type { Writable } from 'node:stream'
 import { finished } from 'node:stream/promises'
 import { setTimeout as delay } from 'node:timers/promises'
 import { execa } from 'execa'
+import { onExit } from 'signal-exit'
 import { excerpt, messageOf } from '../text/words.ts'
 import { ProcessTree } from './process-tree.ts'
 import { reopenableStreams, type Streams } from './streams.ts'
@@ -67,12 +68,6 @@ function startError({ command, cwd }: CommandOptions, cause: unknown): StartErro
   return new StartError(`Cannot start "${excerpt(command)}": ${reason}.`, { cause })
 }
 
-const running = new Set<ProcessTree>()
-
-function killRunning(): void {
-  for (const tree of running) tree.kill()
-}
-
 /**
  * Runs a command with no shell. It resolves when the command has exited, every process that it started has been
  * ended, and its output has been delivered. The command gets no signals from the terminal: pass them on by `signal`.
@@ -104,7 +99,8 @@ async function runWith(streams: Streams | undefined, options: CommandOptions): P
   streams?.handOver()
   if (subprocess.pid === undefined) throw startError(options, (await subprocess).cause)
   tree.watch(subprocess.pid)
-  if (running.add(tree).size === 1) process.on('exit', killRunning)
+  // Also when a signal that nobody handles ends this process, as Ctrl-C does a test.
+  const unguard = onExit(() => tree.kill())
   const { stdout, stderr } = streams ?? subprocess
   stdout.on('data', (chunk) => onStdout?.(chunk))
   stderr.on('data', (chunk) => onStderr?.(chunk))
@@ -127,7 +123,7 @@ async function runWith(streams: Streams | undefined, options: CommandOptions): P
   await tree.end(graceMs)
   // Where there is no process table, this is what ends the tree.
   if (aborted) subprocess.kill('SIGKILL')
-  if (running.delete(tree) && running.size === 0) process.off('exit', killRunning)
+  unguard()
   const [exitCode, exitSignal] = await exited
   await Promise.race([drained, delay(drainMs, undefined, { ref: false })])
   stdout.destroy()

@@ -2,11 +2,12 @@ import { once } from 'node:events'
 import { readdirSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
+import { execa } from 'execa'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { ServerDriver } from '../../src/explore/hosts/process/server.ts'
 import { explore, type ProgramOptions, type Report } from '../../src/explore/index.ts'
 import { commandLineOf, hasVariable, processTable } from '../../src/process/process-table.ts'
-import { tableread, workspace } from './cli.ts'
+import { bin, tableread, workspace } from './cli.ts'
 
 const chat = join(import.meta.dirname, 'explore/chat.mjs')
 const call = (name: string) => ({ call: { name, args: { order: 42 } } })
@@ -186,4 +187,16 @@ test('Ctrl-C ends a server that is still starting', async () => {
   await vi.waitUntil(() => runningWith('IS_INTERRUPTED').includes('sleep 601'), { timeout: 60_000 })
   running.kill('SIGINT')
   expect([(await running).exitCode, readdirSync(TMPDIR), runningWith('IS_INTERRUPTED')]).toEqual([130, [], []])
+})
+
+test('Ctrl-C in a program that calls explore() leaves nothing either', async () => {
+  const [cwd, TMPDIR] = [workspace(), workspace()]
+  const detached = "child_process.spawn('sleep', ['602'], { detached: true })"
+  const options = JSON.stringify({ script: ['Hello.'], command: [process.execPath, '-e', detached], url: server.url })
+  const code = `import(${JSON.stringify(join(bin, '../../explore/index.js'))}).then(({ explore }) => explore(${options}))`
+  const running = execa(process.execPath, ['-e', code], { cwd, env: { TMPDIR, IS_CALLED: '1' }, reject: false })
+  await vi.waitUntil(() => runningWith('IS_CALLED').includes('sleep 602'), { timeout: 60_000 })
+  running.kill('SIGINT')
+  expect([(await running).signal, readdirSync(TMPDIR)]).toEqual(['SIGINT', []])
+  await vi.waitUntil(() => runningWith('IS_CALLED').length === 0, { timeout: 20_000 })
 })

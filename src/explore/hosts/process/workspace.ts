@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto'
-import { constants, existsSync } from 'node:fs'
+import { constants, existsSync, rmSync } from 'node:fs'
 import { copyFile, link, mkdir, mkdtemp, readdir, realpath, rm, symlink, utimes } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
+import { onExit } from 'signal-exit'
 import { redirect } from '../../../process/paths.ts'
 import { inPool } from '../../../process/pool.ts'
 import { excerpt, messageOf, printable } from '../../../text/words.ts'
@@ -40,6 +41,15 @@ function remove(path: string): Promise<void> {
   return rm(path, { recursive: true, force: true, maxRetries: 2 }).catch(() => {})
 }
 
+/** For when this process ends in the middle of a search. */
+function removeNow(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true, maxRetries: 2 })
+  } catch {
+    // Nobody is left to tell.
+  }
+}
+
 /** The user's directory is read once, into a pristine copy from which each run's is made. It is never written to. */
 export class Workspace {
   readonly original: string
@@ -47,6 +57,7 @@ export class Workspace {
   #entries: Surveyed[] = []
   #scratch = ''
   #copies = 0
+  #unguard: (() => void) | undefined
 
   constructor(directory: string) {
     this.original = resolve(directory)
@@ -78,6 +89,7 @@ export class Workspace {
       this.#spellings = [root, this.original, (await realpath(PWD).catch(() => '')) === root ? PWD : root]
       const entries = await survey(root, note, signal)
       this.#scratch = await realpath(await mkdtemp(join(tmpdir(), 'tableread-explore-')))
+      this.#unguard = onExit(() => removeNow(this.#scratch), { alwaysLast: true })
       await this.#fill(this.#pristine, entries, (entry, to) => {
         signal.throwIfAborted()
         return copyEntry(entry, join(root, entry.path), to)
@@ -126,6 +138,7 @@ export class Workspace {
   /** Removes all but the copies at these paths. */
   async close(kept: readonly string[]): Promise<void> {
     if (!this.#scratch) return
+    this.#unguard?.()
     if (kept.length === 0) return remove(this.#scratch)
     for (const folder of await readdir(this.#scratch)) {
       if (!kept.includes(this.#placeIn(folder))) await remove(join(this.#scratch, folder))
