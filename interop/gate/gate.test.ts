@@ -46,7 +46,7 @@ async function project() {
   return { cwd, read, write, edit, node }
 }
 
-test('red, known, green; a new bug, red; the fix, green with a stale entry', async () => {
+test('red, known, green; a new bug, red; its page; the fix, green with a stale entry', async () => {
   const { cwd, read, edit, node } = await project()
   async function npmTest(exitCode, env = {}) {
     const result = await node(['--test'], env)
@@ -71,6 +71,7 @@ test('red, known, green; a new bug, red; the fix, green with a stale entry', asy
   edit('agent.js', once, again)
   await npmTest(1, { GITHUB_ACTIONS: 'true', GITHUB_STEP_SUMMARY: 'summary.md' })
   expect(read('reports/junit.xml')).toContain('name="effect-once:refund:fault"><failure')
+  expect(read('reports/findings.html')).toContain('effect-once:refund:fault')
   expect(read('summary.md')).toMatch(/❌ \d new findings?.*effect-once:refund:fault/s)
 
   edit('agent.js', again, once)

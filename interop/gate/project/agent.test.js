@@ -11,6 +11,7 @@ test('a refund survives faults and cancels', async () => {
     inject: ['fault', 'cancel', 'throw'],
     known: 'known.yaml',
     junit: 'reports/junit.xml',
+    html: 'reports/findings.html',
     shard: process.env.SHARD,
   })
 })

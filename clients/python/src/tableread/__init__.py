@@ -4,7 +4,7 @@ from ._bench import Bench, Gate
 from ._captured import EmbeddingRequest, Request, Result
 from ._errors import ScriptError, ServerError, VerifyError
 from ._explore.api import explore, explore_async
-from ._explore.report import Coverage, Doubt, Effect, ExploredRun, ExploreError, Finding, Gap, Report
+from ._explore.report import Coverage, Doubt, Effect, ExploredRun, ExploreError, Finding, Gap, Known, KnownEntry, Report
 from ._explore.subject import SubjectTool
 from ._explore.world import CallOutcome, World
 from ._mock import MockFactory, mock_provider
@@ -23,6 +23,8 @@ __all__ = [
     "Finding",
     "Gap",
     "Gate",
+    "Known",
+    "KnownEntry",
     "MockFactory",
     "Part",
     "Report",

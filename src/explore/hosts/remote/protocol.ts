@@ -1,6 +1,7 @@
 // The lines that pass between the engine and a client in another language. docs/remote-protocol.md explains them.
 
 import type { ScriptFormat } from '../../../bench/script/load.ts'
+import type { Origin } from '../../known/names.ts'
 import type { Doubt, Report } from '../../report.ts'
 import type { Ability, Command } from '../../world/host.ts'
 import type { CallReference } from '../../world/port.ts'
@@ -46,6 +47,9 @@ export interface SearchMessage {
   /** Where the search was asked for, as `file:line`. */
   place: string
   cwd: string
+  origin: Origin
+  /** The client's values of the variables that a search reads, which may have changed since the engine started. */
+  variables: Record<string, string>
 }
 
 export interface IdleMessage {

@@ -5,6 +5,7 @@ import type { Part, Script, StepFunction } from '../../../bench/script/format.ts
 import { parseScript, scriptText } from '../../../bench/script/load.ts'
 import { reviveFunctions } from '../../../bench/server/control-functions.ts'
 import { passes } from '../../report.ts'
+import { replayIn } from '../../views/replay.ts'
 import { describeReport, noteOn } from '../../views/terminal.ts'
 import type { ExploreOptions } from '../in-process/api.ts'
 import { searchInProcess } from '../in-process/search.ts'
@@ -24,13 +25,17 @@ function scriptOf({ name, format, bytes }: RemoteScript, link: Link): Promise<Sc
 async function searchFor(message: SearchMessage, link: Link): Promise<RemoteEvent> {
   const { wording, script, hasCheck, place, cwd } = message
   process.chdir(cwd)
+  Object.assign(process.env, message.variables)
+  // Blank lines in front of a script only give it the line numbers of the test.
+  const subject = [message.origin.subject, script && atob(script.bytes).trim()]
+  const origin = { ...message.origin, subject, writeReplay: replayIn.python }
   const options: ExploreOptions = { ...message.options, agent: remoteAgent }
   if (script) options.script = await scriptOf(script, link)
   if (hasCheck) options.check = (run) => link.call('check', run)
   const hostFor = (given: ExploreOptions): RemoteHost => new RemoteHost(given, { link, wording })
-  const { report } = await searchInProcess(options, { hostFor, needsWholeScript: true })
-  const note = options.replay ? undefined : noteOn(report, place)
-  return { type: 'report', report, passed: passes(report), text: describeReport(report), note }
+  const { report } = await searchInProcess(options, { hostFor, origin, needsWholeScript: true })
+  const note = options.replay ? undefined : noteOn(report, place, replayIn.python)
+  return { type: 'report', report, passed: passes(report), text: describeReport(report, replayIn.python), note }
 }
 
 /** A wrong option is named as the client's users spell it. */

@@ -22,6 +22,7 @@ from .instance import Subject
 from .link import Engine
 from .mailbox import Event
 from .notes import show
+from .origin import origin_of, variables
 from .report import ExploredRun, ExploreError, Report, report_of, run_of
 from .scheduler import local
 from .search import Callback, Interrupted, Search, finished
@@ -54,6 +55,12 @@ class Options(TypedDict, total=False):
     replay: Sequence[str]
     tools: Sequence[str]
     save_script: str | os.PathLike[str]
+    known: str | os.PathLike[str]
+    update_known: bool
+    name: str
+    junit: str | os.PathLike[str]
+    html: str | os.PathLike[str]
+    shard: str
 
 
 class _Job:
@@ -79,6 +86,8 @@ class _Job:
             "hasCheck": "check" in self._functions,
             "place": place_of(caller),
             "cwd": os.getcwd(),
+            "origin": origin_of(caller, agent),
+            "variables": variables(),
         }
 
     def _script(self, script: AnyScript, caller: FrameType) -> Event:

@@ -5,7 +5,22 @@ from typing import Any, Literal, TypeVar
 
 from .._captured import Request, from_json
 
-Record = TypeVar("Record", "Finding", "Coverage", "Gap", "Doubt", "Effect")
+Record = TypeVar("Record", "Finding", "Coverage", "Gap", "Doubt", "Effect", "KnownEntry", "AgentError")
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The arguments and the result are copies, as JSON data."""
+
+    name: str
+    args: Any = None
+    result: Any = None
+
+
+@dataclass(frozen=True)
+class AgentError:
+    message: str
+    frames: list[str]
 
 
 @dataclass(frozen=True)
@@ -17,7 +32,33 @@ class Finding:
     message: str
     story: list[str]
     replay: list[str]
+    cure: str
+    requests: list[dict[str, Any]] = field(repr=False)
+    effects: list[Effect]
     tool: str | None = None
+    error: AgentError | None = None
+    reason: str | None = None
+    """Of a known finding: why it is accepted."""
+
+
+@dataclass(frozen=True)
+class KnownEntry:
+    id: str
+    message: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Known:
+    """How a search compares with its file of known findings. `added` is None unless the file was updated."""
+
+    file: str
+    search: str
+    findings: list[Finding]
+    stale: list[KnownEntry]
+    unreached: list[KnownEntry]
+    added: list[str] | None
+    listed_under: str | None
 
 
 @dataclass(frozen=True)
@@ -60,19 +101,11 @@ class Report:
     coverage: Coverage
     unchecked: list[Gap]
     doubt: Doubt | None
+    known: Known | None
     text: str = field(repr=False)
 
     def __str__(self) -> str:
         return self.text
-
-
-@dataclass(frozen=True)
-class Effect:
-    """The arguments and the result are copies, as JSON data."""
-
-    name: str
-    args: Any = None
-    result: Any = None
 
 
 @dataclass(frozen=True)
@@ -101,15 +134,34 @@ def _record(kind: type[Record], data: dict[str, Any]) -> Record:
     return kind(**{each.name: data[each.name] for each in fields(kind) if each.name in data})
 
 
+def _finding_of(data: dict[str, Any]) -> Finding:
+    effects = [_record(Effect, each) for each in data["effects"]]
+    error = _record(AgentError, data["error"]) if "error" in data else None
+    return _record(Finding, {**data, "effects": effects, "error": error})
+
+
+def _known_of(data: dict[str, Any]) -> Known:
+    return Known(
+        file=data["file"],
+        search=data["search"],
+        findings=[_finding_of(each) for each in data["findings"]],
+        stale=[_record(KnownEntry, each) for each in data["stale"]],
+        unreached=[_record(KnownEntry, each) for each in data["unreached"]],
+        added=data.get("added"),
+        listed_under=data.get("listedUnder"),
+    )
+
+
 def report_of(data: dict[str, Any], text: str) -> Report:
     return Report(
         status=data["status"],
         runs=data["runs"],
-        failures=[_record(Finding, each) for each in data["failures"]],
-        advice=[_record(Finding, each) for each in data["advice"]],
+        failures=[_finding_of(each) for each in data["failures"]],
+        advice=[_finding_of(each) for each in data["advice"]],
         coverage=_record(Coverage, data["coverage"]),
         unchecked=[_record(Gap, each) for each in data["unchecked"]],
         doubt=_record(Doubt, data["doubt"]) if "doubt" in data else None,
+        known=_known_of(data["known"]) if "known" in data else None,
         text=text,
     )
 
