@@ -1,4 +1,7 @@
-"""The note of a search that passed with advice or gaps. As a pytest plugin, it shows them after the last test."""
+"""The note of a search that passed with advice or gaps. As a pytest plugin, it shows them after the last test.
+
+PYTEST_DONT_REWRITE, because the package has imported it before pytest loads it.
+"""
 
 import sys
 from collections.abc import Generator

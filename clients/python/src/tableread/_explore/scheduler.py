@@ -31,7 +31,8 @@ BODY_SECONDS = 60
 JOB_SECONDS = 20
 POLL_SECONDS = 0.0005
 # A thread whose frames are all of these has no `finally` of the agent's, so it can be unwound.
-PLUMBING = {"threading", "queue", "asyncio", "concurrent", "contextlib", "anyio", "aiosqlite", "tableread"}
+PLUMBING = {"threading", "queue", "asyncio", "concurrent", "contextlib", "tableread"}
+PLUMBING |= {"anyio", "aiosqlite", "opentelemetry", "sentry_sdk"}
 
 
 class Stuck(Exception):

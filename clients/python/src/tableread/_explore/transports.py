@@ -6,7 +6,10 @@ The client's own retries, timeouts and errors stay as they are. A request that i
 import asyncio
 import http.client
 import io
+import os
+import ssl
 from collections.abc import AsyncIterator, Iterator
+from functools import partial
 from typing import Any
 
 from .exchange import Exchange, Network
@@ -235,7 +238,28 @@ def _guard_http_client(patches: Patches, network: Network) -> None:
         real(connection, method, target, body, *args, **kwargs)
 
 
+def _defer_certificates(patches: Patches) -> None:
+    """Each new client reads a bundle of authorities, which costs as much as a run. Only a real connection needs it."""
+    uses = ("wrap_socket", "wrap_bio", "get_ca_certs", "cert_store_stats")
+
+    @patches.around(ssl.SSLContext, "load_verify_locations")
+    def load(real: Original, context: Any, cafile: Any = None, capath: Any = None, cadata: Any = None) -> None:
+        if local.strand is None or uses[0] in vars(context) or not (cafile and os.path.isfile(cafile)):
+            real(context, cafile, capath, cadata)
+            return
+        path = os.path.abspath(cafile)
+
+        def use(name: str, *args: object, **kwargs: object) -> object:
+            real(context, path, capath, cadata)
+            for each in uses:
+                vars(context).pop(each, None)
+            return getattr(context, name)(*args, **kwargs)
+
+        vars(context).update({name: partial(use, name) for name in uses})
+
+
 def hook_transports(patches: Patches, network: Network) -> None:
+    _defer_certificates(patches)
     _guard_http_client(patches, network)
     hooks = {"httpx": _hook_httpx, "httpx2": _hook_httpx, "aiohttp": _hook_aiohttp, "urllib3": _hook_urllib3}
     for name, hook in hooks.items():
