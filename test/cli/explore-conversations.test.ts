@@ -71,6 +71,11 @@ describe('a command', () => {
     expect((await search(crashed, 'saves-at-the-end')).laws).toContain('effect-once')
   })
 
+  test('that exits on the failure of one call is not blamed for the result of the other', async () => {
+    const report = await search({ ...command, script: served, replay: ['tool refund: throw'] }, 'exits-slowly')
+    expect(report.laws).toEqual([])
+  })
+
   test('that takes no notice of the signal is caught, unless that was the wrong signal', async () => {
     const replay = ['request 1: cancel']
     expect((await search({ ...command, replay }, 'is-deaf')).laws).toEqual(['quiet-after-cancel'])

@@ -103,6 +103,9 @@ export const remembersResults: LawDefinition = {
       const start = exchangeStart(ledger, finishedAt)
       if (between(ledger, finishedAt, passedOnAt, 'crash') || between(ledger, start, ledger.length, ...lossesOfWrites))
         continue
+      // In real time, a program that is failing on another call's error may be gone before it has read this result.
+      const wentOn = requests.some(([{ purpose }, at]) => at > finishedAt && isScripted(purpose))
+      if (evidence.isPrinted && !wentOn && between(ledger, start, finishedAt, 'threw')) continue
       const { label, name: tool } = use
       const isLate = between(ledger, start, finishedAt, 'cancel')
       for (const own of messages) {

@@ -1,7 +1,7 @@
 // A careful agent that keeps its conversations in files. HABITS plants bugs in it.
 //   node chat.mjs CONVERSATION MESSAGE    handles one message
 //   node chat.mjs                         serves { id, text } on PORT
-import { spawn } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
@@ -58,6 +58,8 @@ const [id, text] = process.argv.slice(2)
 if (id) {
   const stop = new AbortController()
   process.on('SIGINT', () => has('is-deaf') || stop.abort())
+  // Its sockets stay open meanwhile, and it reads none of them.
+  if (has('exits-slowly')) process.on('exit', (code) => code && spawnSync('sleep', ['1']))
   await handle(id, text, stop.signal).then(console.log)
 } else {
   if (has('locks')) writeFileSync('server.lock', '', { flag: 'wx' })
