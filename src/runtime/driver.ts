@@ -4,7 +4,6 @@ import { type ParentCall, parentCall } from './children/parent-call.ts'
 import { decide, giveUpOn, isCrashLooping, wakeAt } from './core/decide.ts'
 import type { Draft, DraftOf, Fact } from './core/facts.ts'
 import { itemsOf } from './core/history.ts'
-import { notices } from './core/notices.ts'
 import { type Call, callOf, hasWork, type State } from './core/state.ts'
 import { Execution } from './execution.ts'
 import type { Batch, Journal } from './journal.ts'
@@ -185,9 +184,12 @@ export class Driver {
   readonly #act = ({ facts, state, now }: Batch): void => {
     if (this.#phase === 'claiming' || this.#phase === 'over') return
     this.#abortStale(state)
+    // Calls start a moment apart, so that a cancel which one of them sets off is in time for the next.
+    let turn: Promise<unknown> | undefined
     for (const fact of facts) {
       if (fact.type === 'call_started') {
-        this.#within(fact.callId, () => this.#execute(callOf(state, fact.callId) as Call, state))
+        this.#within(fact.callId, () => this.#execute(callOf(state, fact.callId) as Call, state, turn))
+        turn = (turn ?? Promise.resolve()).then().then().then()
         // Its start was on its way to the store when the drain began.
         if (this.#phase === 'draining') this.#handOverChildren(0)
       } else if (fact.type === 'attempt_started' && this.#mayStart()) {
@@ -249,19 +251,13 @@ export class Driver {
     this.#step(({ attempt }) => attempt?.seq === seq && draft)
   }
 
-  #execute(call: Call, { instance, context, history }: State): void {
+  #execute(call: Call, { instance, context, history }: State, turn: Promise<unknown> | undefined): void {
     const { item, starts, child } = call
     const callId = item.id
     const isRunning = (state: State): boolean => callOf(state, callId)?.phase === 'running'
     const report = (ending: Draft): void => {
       this.#executions.delete(callId)
       this.#step((state) => isRunning(state) && ending)
-    }
-    if (this.#isHeld()) {
-      const [outcome, content] =
-        starts > 1 ? (['unknown', notices.interrupted] as const) : (['skipped', notices.skipped] as const)
-      report({ type: 'result', callId, outcome, content })
-      return
     }
     const aborter = new AbortController()
     const tool = this.#setup.tools.get(item.name) as ReadyTool
@@ -287,6 +283,10 @@ export class Driver {
     this.#executions.set(callId, { execution, link })
     const run = { runId: this.#journal.runId, instance, context, history: () => itemsOf(history) }
     const given = Object.assign(toolContext(run, callId, aborter), { [parentCall]: link })
-    void execution.run(this.#screener.argsOf(callId), given, this.#stragglers, starts === 1)
+    void execution.run(this.#screener.argsOf(callId), given, this.#stragglers, {
+      isFirst: starts === 1,
+      turn,
+      isHeld: this.#isHeld,
+    })
   }
 }

@@ -7,6 +7,15 @@ import type { ReadyTool, Setup } from './options.ts'
 import type { Straggler, Stragglers } from './stragglers.ts'
 import type { ToolContext } from './tool.ts'
 
+interface Start {
+  /** False if an earlier start of the call may have taken effect. */
+  isFirst: boolean
+  /** Resolves when the calls before it in its batch have started. */
+  turn: Promise<unknown> | undefined
+  /** A cancel is under way, so nothing may start. */
+  isHeld(): boolean
+}
+
 /** One start of one call. It gives exactly one result, even if the tool ignores its signal. */
 export class Execution {
   readonly #setup: Setup
@@ -38,11 +47,19 @@ export class Execution {
     this.#report = report
   }
 
-  /** `isFirst` is false if an earlier start of the call may have taken effect. */
-  async run(args: unknown, context: ToolContext, stragglers: Stragglers, isFirst: boolean): Promise<void> {
+  async run(
+    args: unknown,
+    context: ToolContext,
+    stragglers: Stragglers,
+    { isFirst, turn, isHeld }: Start,
+  ): Promise<void> {
     const { runId, callId } = context
     const { alone = false } = this.#tool
     this.#isFirst = isFirst
+    if (turn) await turn
+    if (!this.#report) return
+    if (isHeld())
+      return isFirst ? this.#finish('skipped', notices.skipped) : this.#finish('unknown', notices.interrupted)
     const timeoutMs = this.#tool.timeoutMs ?? this.#setup.toolTimeoutMs
     if (timeoutMs < Infinity) {
       this.#stopTimer = this.#setup.clock.after(timeoutMs, () =>

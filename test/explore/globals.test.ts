@@ -109,3 +109,17 @@ test.each([
   })
   expect(real).not.toHaveBeenCalled()
 })
+
+test('jitter is the same in each run, so a search that polls in a backoff is complete, and random ids still differ', async () => {
+  const ids = []
+  const agent = (world) => {
+    const flags = world.durable('flags', () => ({ async poll() {} }))
+    ids.push(Math.random())
+    const beforeTool = async () => {
+      for (let left = 1000 + Math.random() * 9000; left > 0; left -= 1000) await flags.poll()
+    }
+    return loop({ beforeTool })(world)
+  }
+  expect(await explore({ script: oneCall, agent, inject: ['cancel'] })).toMatchObject({ status: 'complete' })
+  expect(new Set(ids).size).toBe(ids.length)
+})

@@ -35,3 +35,10 @@ test('the docs show the recipe that is explored', () => {
   const recipe = readFileSync(new URL('runtime-subject.ts', import.meta.url), 'utf8')
   expect(readFileSync('docs/exploring.md', 'utf8')).toContain(recipe)
 })
+
+test('a cancel that one call sets off is in time for the next call of its batch', async () => {
+  const replay = ['request 1: cancel as the first tool starts']
+  expect(await explore({ ...runtimeSearch(scripts['three calls, three times']), replay })).toMatchObject({
+    failures: [],
+  })
+})

@@ -21,7 +21,7 @@ function partOf(level: readonly Schedule[], { index, count }: Shard): Schedule[]
 }
 
 /** Mulberry32. */
-function randomFrom(seed: number): () => number {
+export function randomFrom(seed: number): () => number {
   let state = seed >>> 0
   return () => {
     state = (state + 0x6d2b79f5) >>> 0

@@ -188,7 +188,13 @@ export const inputDelivered: LawDefinition = {
       const summarised = entriesOf(ledger, 'request').some(([{ request }]) => timesIn(request, text) > 0)
       if (!first && !(failed && summarised))
         yield { at: firstAt, message: 'Input was accepted mid-run, and never reached the model.' }
-      else if (first && !isScripted(first.purpose) && !failed && !diedUnresumed(ledger, acceptedAt))
+      else if (
+        first &&
+        !isScripted(first.purpose) &&
+        !failed &&
+        !diedUnresumed(ledger, acceptedAt) &&
+        !has(ledger, 'write_failed')
+      )
         yield { at: firstAt, message: 'Input was accepted mid-run, and then lay unanswered until the next message.' }
     }
   },

@@ -161,7 +161,8 @@ export const promptCancel: LawDefinition = {
   *check({ ledger, timing }) {
     for (const [cancel, cancelAt] of entriesOf(ledger, 'cancel')) {
       const at = ledger.findIndex(
-        (entry, index) => index > cancelAt && ['settled', 'unheeded', 'crash', 'write_failed'].includes(entry.type),
+        (entry, index) =>
+          index > cancelAt && ['settled', 'unheeded', 'crash', 'write_failed', 'compact'].includes(entry.type),
       )
       const end = ledger[at]
       if (end?.type !== 'settled' && end?.type !== 'unheeded') continue

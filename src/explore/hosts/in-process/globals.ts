@@ -101,6 +101,19 @@ function replaceClocks(): void {
   })
 }
 
+/**
+ * Jitter decides how often an agent polls in a backoff, and so which points it comes to. The leading bits repeat from
+ * run to run, which fixes that, and the rest stay random, so that ids made from them still differ.
+ */
+function replaceRandom(): void {
+  const steps = 2 ** 20
+  scoped(
+    Math,
+    'random',
+    ({ time }, _, original) => (Math.floor(time.chance() * steps) + (original() as number)) / steps,
+  )
+}
+
 /** An agent's unhandled error belongs in the story of its run. Node would end the process, and name no run. */
 function replaceEmit(): void {
   replace(process, 'emit', {
@@ -141,6 +154,7 @@ function deepenStacks(): void {
 export function holdGlobals(): () => void {
   replaceTimers()
   replaceClocks()
+  replaceRandom()
   redirectFetch()
   replaceEmit()
   replaceClone()

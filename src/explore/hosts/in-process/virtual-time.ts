@@ -1,3 +1,5 @@
+import { randomFrom } from '../../engine/frontier.ts'
+
 /** Far above the ids of real timers. */
 let lastId = 2 ** 48
 
@@ -76,6 +78,8 @@ export class VirtualTimer {
 /** One run's clock. It stands still until the explorer moves it. */
 export class VirtualTime {
   readonly timers = new Set<VirtualTimer>()
+  /** The same in every run. */
+  readonly chance = randomFrom(1)
   now: number
 
   constructor(startedAt: number) {
