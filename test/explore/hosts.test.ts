@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { call } from 'tableread'
 import { explore } from 'tableread/explore'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { tableread, workspace } from '../cli/cli.ts'
 import { createAgent } from './agent.mjs'
 
@@ -36,6 +36,19 @@ const hosts = [
       const report = JSON.parse(stdout)
       expect(exitCode).toBe(report.failures.length > 0 ? 1 : 0)
       return report
+    },
+  },
+  {
+    name: 'over ACP',
+    can: ['send a second message'],
+    search({ flaw, faults, inject }) {
+      const command = [process.execPath, join(import.meta.dirname, 'agent-over-acp.mjs'), flaw]
+      const served = { tools: { refund: { result: 'Paid.' } }, steps: script }
+      const options = { script: served, acp: true, command, workspace: workspace(), faults: faults.split(','), inject }
+      vi.stubEnv('TMPDIR', workspace())
+      return explore(options)
+        .catch((error) => error.report ?? Promise.reject(error))
+        .finally(vi.unstubAllEnvs)
     },
   },
 ]

@@ -41,6 +41,7 @@ function sideLane(when: LaneCondition, say: string): Lane {
 }
 
 const summary = 'The conversation so far, as summarised by tableread.'
+const titleDocument = JSON.stringify({ title: 'A table read' })
 
 /** Codex reads no `OTEL_*` variable for this. */
 function codexExporters(otlpUrl: string | undefined): string {
@@ -62,7 +63,7 @@ const codex: Preset = {
   acp: { command: ['codex-acp'], retriesOnce: true },
   lanes: {
     compaction: sideLane({ header: { 'x-codex-turn-metadata': '"request_kind":"compaction"' } }, summary),
-    title: sideLane({ contains: 'Your task is to generate a very short title' }, '{"title":"A table read"}'),
+    title: sideLane({ contains: 'Your task is to generate a very short title' }, titleDocument),
   },
   // Under gpt-5.5 Codex offers its own tools directly, and under its other models it wraps them in a code tool.
   // It offers a client's MCP tools directly only under a model that it does not know, which has no apply_patch.
@@ -99,7 +100,7 @@ const claude: Preset = {
   cancelSignal: 'SIGINT',
   resume: (command) => [...command, '--continue'],
   acp: { command: ['claude-agent-acp'], retriesOnce: true },
-  lanes: {},
+  lanes: { title: sideLane({ noTools: true, contains: 'You are naming a coding session' }, titleDocument) },
   files: ({ mcpUrl }) => ({
     '.claude/settings.json': JSON.stringify({
       permissions: { defaultMode: 'acceptEdits', allow: mcpUrl ? ['Bash', 'mcp__tableread'] : ['Bash'] },
