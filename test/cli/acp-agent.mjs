@@ -32,7 +32,10 @@ async function open(sessionId, { cwd, mcpServers: [server] }, messages) {
 }
 
 async function ask({ messages, tools, cwd }, signal) {
-  const system = { role: 'system', content: is('names its directory') ? `You work in ${cwd}.` : 'You work.' }
+  const system = {
+    role: 'system',
+    content: is('names its directory') ? `You work in ${cwd}.\nEnd with a summary.` : 'You work.',
+  }
   const response = await fetch(`${process.env.OPENAI_BASE_URL}/chat/completions`, {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
@@ -83,6 +86,11 @@ async function prompt({ params, client }) {
   const session = sessions.get(params.sessionId)
   const { length } = session.messages
   if (is('never asks the model')) return { stopReason: 'end_turn' }
+  const before = is('goes on with its last session') && [...sessions.values()].at(-2)
+  if (before) {
+    await ask(before).catch(() => {})
+    await before.mcp.callTool({ name: 'refund', arguments: { order: 42 } }).catch(() => {})
+  }
   session.messages.push({ role: 'user', content: params.prompt[0].text })
   session.aborter = new AbortController()
   try {
@@ -106,7 +114,7 @@ agent()
     agentCapabilities: {
       loadSession: !is('cannot load'),
       mcpCapabilities: { http: !is('has only stdio') },
-      sessionCapabilities: { close: {} },
+      sessionCapabilities: is('goes on with its last session') ? {} : { close: {} },
     },
   }))
   .onRequest('session/new', ({ params }) => {

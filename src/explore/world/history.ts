@@ -50,9 +50,12 @@ export class HistoryReader {
   }
 
   /** It names the task, and does not merely hold a summary that was made before. */
-  mentionsSummarising(request: CapturedRequest, usualInstructions: readonly (string | undefined)[]): boolean {
-    const instructions = usualInstructions.includes(request.instructions) ? '' : request.instructions
-    const asked = [instructions ?? '', lastInputOf(request) ?? '']
+  mentionsSummarising(request: CapturedRequest, usual: readonly CapturedRequest[]): boolean {
+    // By the line, because a coding agent's long prompts have the word, and a line that is new in each request.
+    const known = new Set(usual.flatMap((other) => textOf(other).split('\n')))
+    const asked = `${request.instructions ?? ''}\n${lastInputOf(request) ?? ''}`
+      .split('\n')
+      .filter((line) => !known.has(line))
     const isAfter = request.tools.length > 0 && this.#summaries.some(({ mark }) => textOf(request).includes(mark))
     return !isAfter && asked.some((text) => asksToSummarise.test(text))
   }

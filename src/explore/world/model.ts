@@ -169,8 +169,7 @@ export class WorldModel implements Responder {
     const isToolless = request.tools.length === 0 && usual.every(({ tools }) => tools.length > 0) && usual.length > 0
     if (isToolless && (known || summarisesToolless || isShortening)) return true
     if (!isShortening) return false
-    // The instructions may name a directory, which is another in each run.
-    const instructions = [...usual, this.#first].map((other) => other.instructions)
+    const instructions = usual.map((other) => other.instructions)
     const last = lastInputOf(request)
     const isUsual =
       instructions.includes(request.instructions) &&
@@ -178,12 +177,15 @@ export class WorldModel implements Responder {
         usual.some((other) => lastInputOf(other) === last) ||
         ledger.some((entry) => 'text' in entry && entry.text === last))
     if (isUsual) return false
-    return (compactions > 0 && request.tools.length === 0) || this.#history.mentionsSummarising(request, instructions)
+    return (
+      (compactions > 0 && request.tools.length === 0) ||
+      this.#history.mentionsSummarising(request, [...usual, this.#first])
+    )
   }
 
   /** It offers the agent's own tools and does not ask for a summary, so it is the agent on another model. */
   #isFallback(request: CapturedRequest): boolean {
-    return request.tools.length > 0 && !this.#history.mentionsSummarising(request, [this.#first?.instructions])
+    return request.tools.length > 0 && !this.#history.mentionsSummarising(request, this.#first ? [this.#first] : [])
   }
 
   #answersIn(lane: number): KnownStep[] {
