@@ -71,7 +71,7 @@ test.each([true, false])('a story is beside the undisturbed run, in lanes (scrip
 test('the grid has what held, what broke and what was not tried, and leads to the finding', async () => {
   const { page, open, sheet, report } = await pageOf({ ...one, inject: ['fault', 'cancel'] })
   expect(await page.getByTitle(/^request 1, fault/).getAttribute('title')).toMatch(/: \d+ held$/)
-  await page.getByTitle(/^request 2, fault: \d+ broke a law$/).click()
+  await page.getByTitle(/^request 2, fault: \d+ broke a law/).click()
   await sheet.getByRole('link').first().click()
   await expect.poll(() => sheet.count()).toBe(0)
   expect(await open.locator('.kind code').innerText()).toBe('remembers-results:refund:fault')
@@ -126,11 +126,11 @@ test('50 findings fit a phone, and keys move through them', async () => {
 })
 
 test('a run of 250 turns keeps its disruption and its breach, and a phone shows one run at a time', async () => {
-  const long = [...Array.from({ length: 250 }, (_, order) => call('refund', { order })), 'Done.']
-  const options = { script: long, agent: forgetful(['refund'], 'Paid. '.repeat(100)), replay: ['request 200: server'] }
+  const agent = (world) => chat(world, { refund: world.tool('refund', () => 'Paid. '.repeat(100)) })
+  const options = { script, agent, replay: ['request 1: never stops calling'] }
   const { page, open, html, overflow } = await pageOf(options, { ...phone, colorScheme: 'dark' })
   expect(statSync(html).size).toBeLessThan(3e6)
-  expect(await open.locator('.runs').innerText()).toMatch(/more steps, alike.*DISRUPTION request 200.*BREACH/s)
+  expect(await open.locator('.runs').innerText()).toMatch(/DISRUPTION request.*more steps.*BREACH/s)
   expect(await overflow()).toBe(0)
   await page.getByLabel('Show the undisturbed run').first().check()
   expect(await open.locator('.runs').innerText()).not.toContain('DISRUPTION')

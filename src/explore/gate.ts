@@ -1,7 +1,7 @@
 // The way from a host to the search, and what makes a search fit to gate a merge: the file of known findings, shards,
 // JUnit, the page and the job summary. Hosts only forward these options. What they need is loaded when it is asked for.
 
-import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs'
+import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { masker } from '../secrets/masker.ts'
 import { excerpt, messageOf, printable } from '../text/words.ts'
@@ -16,6 +16,8 @@ import type { Host } from './world/host.ts'
 export interface Gated extends GateOptions {
   /** Absent for a search that no user asked for by itself, such as a contract's. That one writes nothing. */
   origin?: Origin
+  /** Adds what the engine cannot know, before anything is written. */
+  amend?(report: Report): Report
 }
 
 /** GitHub drops the whole summary of a step if it is larger. */
@@ -51,6 +53,21 @@ function checkGate(options: Gated, host: Host): void {
     )
 }
 
+/** A bad path is told before a long search, and a search that dies leaves no page of an earlier one. */
+function emptied(page: string, host: Host): string {
+  if (!/\.html?$/i.test(page))
+    throw new GateError(`${host.option('html')} must name a file that ends in .html, and not "${excerpt(page, 300)}".`)
+  try {
+    mkdirSync(dirname(page), { recursive: true })
+    writeFileSync(page, '')
+    return page
+  } catch (cause) {
+    throw new GateError(`The file of ${host.option('html')} cannot be written: ${printable(messageOf(cause))}`, {
+      cause,
+    })
+  }
+}
+
 async function writeJunit(path: string, report: Report, title: string, isAlone?: boolean): Promise<void> {
   const { rewrite } = await import('./known/rewrite.ts')
   await rewrite(path, () => junitOf(report, title, isAlone || !existsSync(path) ? '' : readFileSync(path, 'utf8')))
@@ -76,22 +93,23 @@ export async function gatedSearch(
   options: Omit<SearchOptions, 'shard' | 'accepts'> & Gated,
 ): Promise<SearchResult> {
   checkGate(options, host)
-  const { known, name, origin, needsWholeScript } = options
+  const { known, name, origin, needsWholeScript, amend = (report) => report } = options
   const { TABLEREAD_UPDATE_KNOWN = '', GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env
   const { updateKnown = /^(1|true|yes)$/i.test(TABLEREAD_UPDATE_KNOWN.trim()) } = options
   const shard = options.shard === undefined ? undefined : shardOf(options.shard, host)
-  if (!origin) return search(host, { ...options, shard })
+  if (!origin)
+    return search(host, { ...options, shard }).then((result) => ({ ...result, report: amend(result.report) }))
   const nameFrom = (folder: string): string => (name ? masker().text(name.trim()) : nameOf(origin, folder))
   const title = nameFrom('.') + (shard ? `, shard ${shard.index}/${shard.count}` : '')
   const junit = options.junit && resolve(options.junit)
-  const html = options.html && resolve(options.html)
+  const html = options.html && emptied(resolve(options.html), host)
   // The first look of a search with no script only prepares the real one.
   const baseline =
     known && needsWholeScript
       ? new (await import('./known/baseline.ts')).Baseline(known, nameFrom(dirname(known)), updateKnown)
       : undefined
   const result = await search(host, { ...options, shard, accepts: baseline?.accepts })
-  const report = (await baseline?.settle(result, options)) ?? result.report
+  const report = amend((await baseline?.settle(result, options)) ?? result.report)
   if (needsWholeScript || report.doubt) {
     const told = options.signal.aborted ? { ...report, doubt: report.doubt ?? interrupted } : report
     if (junit) await writeJunit(junit, told, title, origin.isAlone)

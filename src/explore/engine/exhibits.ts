@@ -122,7 +122,7 @@ function pythonFrames(traceback: string): string[] {
 function agentError(thrown: unknown, mask: Masker): AgentError {
   const { name, message, stack, stderr, cause } = Object(thrown) as Record<string, unknown>
   const said = typeof message === 'string' ? message : messageOf(thrown)
-  const isNamed = typeof name === 'string' && name !== 'Error' && !said.startsWith(name)
+  const isNamed = typeof name === 'string' && !['Error', 'Exception'].includes(name) && !said.startsWith(name)
   const text = mask.text(stripVTControlCharacters(String(stderr ?? stack ?? '')).replaceAll('\r\n', '\n'))
   const frames =
     stderr !== undefined

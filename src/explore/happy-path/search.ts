@@ -6,7 +6,7 @@ import type { Script, ScriptObject } from '../../bench/script/format.ts'
 import { didYouMean, excerpt, printable } from '../../text/words.ts'
 import { some } from '../engine/coverage.ts'
 import type { SearchResult } from '../engine/search.ts'
-import { type Gap, lawNames } from '../report.ts'
+import { type Gap, lawNames, type Report } from '../report.ts'
 import { entriesOf } from '../world/ledger.ts'
 import { answerTo, type HappyPath, happyPathFor, stockTools } from './script.ts'
 
@@ -58,7 +58,7 @@ function gapsOf({ unsafe, unfit, surplus }: HappyPath['left'], { tools = [], sav
 
 /** `search` plays a script, with `lookOnly` in place of the user's options if it is asked to. */
 export async function searchWithNoScript<Result extends SearchResult>(
-  search: (script: Script, isFirstLook: boolean) => Promise<Result>,
+  search: (script: Script, isFirstLook: boolean, amend?: (report: Report) => Report) => Promise<Result>,
   options: Unscripted,
 ): Promise<Result> {
   const { tools = [], saveScript } = options
@@ -96,9 +96,10 @@ export async function searchWithNoScript<Result extends SearchResult>(
     takesAnotherMessage: look.calm.can.has('send'),
   })
   file?.save({ script, places: [], notes: [] })
-  const result = await search(script, false)
-  const { unchecked, doubt } = result.report
   const gaps = gapsOf(left, options)
-  const mended = doubt && { doubt: { ...doubt, cure: `${doubt.cure} The script was made up. ${gaps.at(-1)?.cure}` } }
-  return { ...result, report: { ...result.report, unchecked: [...gaps, ...unchecked], script, ...mended } }
+  return search(script, false, (report) => {
+    const { unchecked, doubt } = report
+    const mended = doubt && { doubt: { ...doubt, cure: `${doubt.cure} The script was made up. ${gaps.at(-1)?.cure}` } }
+    return { ...report, unchecked: [...gaps, ...unchecked], script, ...mended }
+  })
 }

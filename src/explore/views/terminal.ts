@@ -12,7 +12,7 @@ const extents = { complete: 'a complete search', bounded: 'not a complete search
 const indent = ' '.repeat(10)
 
 export function sectionOf(law: Finding['law']): string {
-  return law === 'check' ? 'docs/exploring.md#your-own-law' : `docs/laws.md#${law}`
+  return `tableread's docs/${law === 'check' ? 'exploring.md#your-own-law' : `laws.md#${law}`}`
 }
 
 function numbered(story: readonly string[]): string[] {

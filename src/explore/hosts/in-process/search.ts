@@ -2,7 +2,7 @@ import { compile } from '../../../bench/script/compile.ts'
 import type { Script } from '../../../bench/script/format.ts'
 import type { Progress, SearchResult } from '../../engine/search.ts'
 import type { Demands } from '../../engine/survey.ts'
-import { gatedSearch } from '../../gate.ts'
+import { type Gated, gatedSearch } from '../../gate.ts'
 import type { Origin } from '../../known/names.ts'
 import type { ExploreOptions } from './api.ts'
 import { holdGlobals } from './globals.ts'
@@ -10,7 +10,7 @@ import { InProcessHost } from './host.ts'
 import { checkOptions, spellWithValues } from './options.ts'
 import { outside } from './scope.ts'
 
-export interface Extras extends Demands {
+export interface Extras extends Demands, Pick<Gated, 'amend'> {
   /** Has the call site that a script error falls back on. */
   owner?: object
   /** Besides the user's own. */
@@ -48,10 +48,10 @@ export function searchInProcess(options: ExploreOptions, extras: Extras = {}): P
     checkOptions(options)
     if (options.script !== undefined) return searchScript(options.script, options, extras)
     const { lookOnly, searchWithNoScript } = await import('../../happy-path/search.ts')
-    const play = (script: Script, isFirstLook: boolean): Promise<SearchResult> =>
+    const play = (script: Script, isFirstLook: boolean, amend?: Gated['amend']): Promise<SearchResult> =>
       isFirstLook
         ? searchScript(script, { ...options, ...lookOnly }, { ...extras, needsWholeScript: false })
-        : searchScript(script, options, extras)
+        : searchScript(script, options, { ...extras, amend })
     return searchWithNoScript(play, { ...options, spell: spellWithValues })
   })
 }

@@ -8,7 +8,7 @@ import type { Script } from '../../../bench/script/format.ts'
 import { excerpt } from '../../../text/words.ts'
 import type { Progress, SearchResult } from '../../engine/search.ts'
 import type { Demands } from '../../engine/survey.ts'
-import { gatedSearch } from '../../gate.ts'
+import { type Gated, gatedSearch } from '../../gate.ts'
 import type { Unscripted } from '../../happy-path/search.ts'
 import type { Origin } from '../../known/names.ts'
 import { isDebugging, weekMs } from '../../world/debugger.ts'
@@ -49,7 +49,7 @@ function quoted(name: string): string {
 
 async function searchScript(
   given: Script,
-  options: ProgramOptions & Demands,
+  options: ProgramOptions & Demands & Pick<Gated, 'amend'>,
   { spell = quoted, owner, signals = [], progress, origin }: Extras,
 ): Promise<ProgramResult> {
   const driver = await driverFor(options, spell)
@@ -104,7 +104,7 @@ export async function searchProgram(options: ProgramOptions, extras: Extras): Pr
   if (options.script !== undefined) return searchScript(options.script, options, extras)
   const { lookOnly, searchWithNoScript } = await import('../../happy-path/search.ts')
   extras.progress.note('Making up a script from the first request.')
-  const play = (script: Script, isFirstLook: boolean): Promise<ProgramResult> =>
-    searchScript(script, isFirstLook ? { ...options, ...lookOnly } : options, extras)
+  const play = (script: Script, isFirstLook: boolean, amend?: Gated['amend']): Promise<ProgramResult> =>
+    searchScript(script, isFirstLook ? { ...options, ...lookOnly } : { ...options, amend }, extras)
   return searchWithNoScript(play, { ...options, spell: spellValues })
 }

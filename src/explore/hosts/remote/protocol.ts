@@ -13,6 +13,8 @@ export const protocolVersion = 1
 export interface RemoteError {
   name: string
   message: string
+  /** The client's own traceback, for a finding to show. */
+  stack?: string
   code?: string
   ref?: number
 }

@@ -23,6 +23,8 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
+from .debugger import is_debugging
+
 # Taken at import, because an exploration replaces them.
 real_monotonic = time.monotonic
 real_sleep = time.sleep
@@ -162,6 +164,7 @@ class Scheduler:
 
     def __init__(self, now_ms: float, background: set[str]) -> None:
         self.now_ms = self._started_ms = now_ms
+        self._was_debugged = False
         self._origin = float(int(real_monotonic()))
         # The stores' and the event loop's, which outlive a crash.
         self.life = Life()
@@ -231,11 +234,22 @@ class Scheduler:
             self._running = None
             self._back.release()
 
+    def _is_late(self, since: float, seconds: float) -> bool:
+        return real_monotonic() - since > seconds and not self._was_debugged
+
+    def _takes_back(self) -> bool:
+        since = real_monotonic()
+        while not self._back.acquire(timeout=1):
+            self._was_debugged = self._was_debugged or is_debugging()
+            if self._is_late(since, BODY_SECONDS):
+                return False
+        return True
+
     def _hand_to(self, strand: Strand) -> None:
         self.strands.remove(strand)
         self._running = strand
         strand.turn.release()
-        if not self._back.acquire(timeout=BODY_SECONDS):
+        if not self._takes_back():
             self._running = None
             frame = sys._current_frames().get(strand.ident)
             place = f", at {frame.f_code.co_filename}:{frame.f_lineno}" if frame else ""
@@ -248,8 +262,8 @@ class Scheduler:
 
     def run_ready(self) -> None:
         """Until nothing can go on at once."""
-        deadline = real_monotonic() + BODY_SECONDS
-        while real_monotonic() < deadline:
+        since = real_monotonic()
+        while not self._is_late(since, BODY_SECONDS):
             if strand := self._next():
                 self._hand_to(strand)
             elif self.when_quiet:
@@ -259,13 +273,13 @@ class Scheduler:
         raise Stuck("The agent keeps its event loop busy, and never comes to rest.")
 
     def run_until_idle(self) -> None:
-        deadline = real_monotonic() + BODY_SECONDS
+        since = real_monotonic()
         while True:
             self.run_ready()
             body = self._unfinished_body()
             if not (self._has_job() or body):
                 return
-            if body and real_monotonic() > deadline:
+            if body and self._is_late(since, BODY_SECONDS):
                 raise Stuck(f"{body.name} did not finish within {BODY_SECONDS} s.")
             self._pass_real_time()
 
@@ -284,7 +298,7 @@ class Scheduler:
 
     def _has_job(self) -> bool:
         self.jobs = [job for job in self.jobs if job.is_busy() and job.what not in self.background]
-        self.background.update(job.what for job in self.jobs if real_monotonic() - job.since > JOB_SECONDS)
+        self.background.update(job.what for job in self.jobs if self._is_late(job.since, JOB_SECONDS))
         return bool(self.jobs)
 
     def _real_timers(self) -> dict[int, Timer]:

@@ -6,6 +6,7 @@ import enum
 import inspect
 import math
 import re
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
@@ -13,6 +14,7 @@ from typing import Any
 from uuid import UUID
 
 MAX_DEPTH = 20
+MAX_FRAMES = 60
 # What frameworks hand a tool beside the model's arguments.
 FRAMEWORK_TYPE = re.compile("Context|Runtime")
 TEXTS = (Decimal, UUID, date, time)
@@ -66,7 +68,9 @@ def described(error: BaseException) -> dict[str, Any]:
         return {"name": "AbortError", "message": "CancelledError"}
     name, text = type(error).__name__, str(error)
     is_plain = type(error) in (Exception, AssertionError, RuntimeError)
-    return {"name": name, "message": text if text and is_plain else f"{name}: {text}" if text else name}
+    message = text if text and is_plain else f"{name}: {text}" if text else name
+    stack = "".join(traceback.format_exception(error, limit=-MAX_FRAMES, chain=False))
+    return {"name": name, "message": message, "stack": stack}
 
 
 def injected(error: Mapping[str, Any]) -> BaseException:
