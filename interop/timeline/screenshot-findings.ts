@@ -1,10 +1,9 @@
 // Makes docs/images/findings.png from a search of the README's agent: node interop/timeline/screenshot-findings.ts
-// It needs "npm run build" first.
 import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
-import { call } from 'tableread'
-import { ExploreError, explore } from 'tableread/explore'
 import { supportAgent } from '../../examples/find-a-bug/agent.ts'
+import { ExploreError, explore } from '../../src/explore/index.ts'
+import { call } from '../../src/index.ts'
 import { withScratchFolder } from '../../src/process/scratch.ts'
 import { launch } from './browser.ts'
 
@@ -19,7 +18,7 @@ await withScratchFolder('screenshot', async (folder) => {
     if (!(error instanceof ExploreError)) throw error
   })
   const browser = await launch()
-  const tab = await browser.newPage({ viewport: { width: 1360, height: 1030 }, deviceScaleFactor: 1.5 })
+  const tab = await browser.newPage({ viewport: { width: 1360, height: 1012 }, deviceScaleFactor: 1.5 })
   await tab.goto(pathToFileURL(html).href)
   await tab.screenshot({ path: fileURLToPath(new URL('../../docs/images/findings.png', import.meta.url)) })
   await browser.close()

@@ -79,7 +79,9 @@ ${story(doubt, undefined, html``, drawing)}</article>`
 
 function navigation({ doubt }: Report, listed: readonly Listed[]): Markup {
   const link = (anchor: string, tone: string, id: string, message: string): Markup =>
-    html`<a href="#${anchor}" data-for="${anchor}" class="${tone}"><code>${printable(id)}</code><span>${printable(message)}</span></a>`
+    html`<a href="#${anchor}" data-for="${anchor}" class="${tone}"><code>${printable(id)
+      .split(/(?<=:)/)
+      .map((part) => html`<span>${part}</span>`)}</code><span>${printable(message)}</span></a>`
   const groups = Map.groupBy(listed, ({ standing, finding }) =>
     standing === 'broke' ? harmNames[finding.harm] : standing === 'known' ? 'Known' : 'Advice',
   )

@@ -105,12 +105,16 @@ export function isAlike(row: Row): boolean {
   return row.type === 'steps' && row.calm?.key === row.own?.key
 }
 
-/** Keeps the rows that are nearest to a move, the breach or either end. */
+/** Keeps the rows that are nearest to a move, the breach or either end. Those that differ are kept from further away. */
 function folded(rows: readonly Row[], mostRows: number): Row[] {
   if (rows.length <= mostRows) return [...rows]
   const marks = rows.flatMap((row, at) => (row.type === 'move' || (row.type === 'steps' && row.isBreach) ? at : []))
   const distance = (at: number): number =>
-    Math.min(3 * at, 3 * (rows.length - 1 - at), ...marks.map((mark) => Math.abs(mark - at)))
+    Math.min(
+      3 * at,
+      3 * (rows.length - 1 - at),
+      ...marks.map((mark) => Math.abs(mark - at) * (isAlike(rows[at] as Row) ? 3 : 1)),
+    )
   const nearest = rows.map((_, at) => ({ at, by: distance(at) })).sort((a, b) => a.by - b.by)
   const kept = new Set(nearest.slice(0, mostRows).map(({ at }) => at))
   const shown: Row[] = []

@@ -21,9 +21,10 @@ nav a { display: block; padding: 7px 14px; color: inherit; font-size: 13px; }
 nav a:hover { background: var(--sunk); text-decoration: none; }
 nav a[aria-current="true"] { background: color-mix(in srgb, var(--accent) 13%, transparent); box-shadow: inset 3px 0 var(--accent); }
 nav code, .kind code { color: var(--tone); font-weight: 600; }
-nav a span { display: -webkit-box; overflow: hidden; overflow-wrap: anywhere; -webkit-box-orient: vertical; -webkit-line-clamp: 2; }
+nav a > span { display: -webkit-box; overflow: hidden; overflow-wrap: anywhere; -webkit-box-orient: vertical; -webkit-line-clamp: 2; }
 article { display: none; flex-direction: column; gap: 12px; scroll-margin-top: 100vh; }
 article:target, main:not(:has(article:target)) article:first-child { display: flex; }
+article small, nav code span { display: inline-block; }
 article h2 { font-size: 17px; }
 article h3 { margin: 11px 0 3px; }
 .kind { display: flex; flex-wrap: wrap; justify-content: space-between; align-items: baseline; gap: 2px 12px; margin-bottom: 4px; color: var(--soft); font-size: 13px; }
