@@ -61,6 +61,15 @@ describe('faithful-history', () => {
       'afterwards: fork',
       /fork's history lacks/,
     ],
+    [
+      'a fork that joins a summarised message to its summary',
+      {
+        compact: summarising,
+        fork: ([summary]) => [user(`${summary.content}\nPlease help me.`)],
+      },
+      'afterwards: compact, then fork',
+      /fork's history has "Please help me.", which its parent no longer has/,
+    ],
   ])('catches %s', async (_, hooks, label, message) => {
     const { failures } = await verdictOn(design(hooks), label ? { replay: [label] } : { inject: [] })
     expect(failures.filter((line) => line.startsWith('faithful-history'))).toContainEqual(

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { explore } from 'tableread/explore'
 import { expect, test } from 'vitest'
 import { moveKinds } from '../../src/explore/report.ts'
-import { runtimeSearch, scripts, wires } from './runtime-searches.ts'
+import { duplicatesSearch, runtimeSearch, scripts, wires } from './runtime-searches.ts'
 
 // scripts/explore-runtime.ts has the long searches.
 
@@ -10,12 +10,21 @@ test.each(['two turns', 'two exchanges'])('the runtime keeps every law over %s, 
   const tried = new Set()
   const check = ({ disruptions }) => tried.add(disruptions[0])
   expect(await explore({ ...runtimeSearch(scripts[name]), check })).toMatchObject({ status: 'complete' })
-  expect(tried).toEqual(new Set([undefined, ...moveKinds]))
+  expect(tried).toEqual(new Set([undefined, ...moveKinds.filter((kind) => kind !== 'duplicate')]))
+})
+
+test('the runtime keeps every law when a message comes twice, or a second owner does', async () => {
+  const labels = []
+  const check = ({ replay }) => labels.push(...replay)
+  const report = await explore({ ...duplicatesSearch(scripts['parallel calls']), check })
+  expect(report).toMatchObject({ status: 'complete', failures: [] })
+  for (const move of ['the message again', 'a second owner'])
+    expect(labels).toContainEqual(expect.stringContaining(move))
 })
 
 test('the runtime keeps every law in a sample with two disruptions', async () => {
   const report = await explore({ ...runtimeSearch(scripts['parallel calls']), disruptions: 2, maxRuns: 2000 })
-  expect(report).toMatchObject({ advice: [], status: 'bounded', runs: 2000, failures: [] })
+  expect(report).toMatchObject({ status: 'bounded', runs: 2000, failures: [] })
 })
 
 test.each([

@@ -16,6 +16,16 @@ const blanked = (count, items) => {
   )
 }
 
+/** Takes off what stands around the object, mends quotes and commas, and closes it. */
+function repaired(json) {
+  const mended = json
+    .replace(/^[^{]*|(?<=})[^}]*$/g, '')
+    .replaceAll("'", '"')
+    .replace(/([{,]\s*)(\w+):/g, '$1"$2":')
+    .replace(/,\s*(}?)$/, '$1')
+  return mended.endsWith('}') ? mended : `${mended}}`
+}
+
 const onOverflow = (shorten) => async (state) => {
   if (state.tries > 1) return false
   if (isOverflow(state.error)) await shorten(state)
@@ -70,6 +80,9 @@ export const soundDesigns = {
         name,
         JSON.parse(json, (key, value) => (key === 'amount' && /^\d+$/.test(value) ? Number(value) : value)),
       ),
+  },
+  'repairs the JSON of a reply that came whole': {
+    parse: (name, json) => checked(name, JSON.parse(repaired(json))),
   },
   'checks arguments in its tools': {
     parse: (_, json) => JSON.parse(json),

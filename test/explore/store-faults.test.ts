@@ -77,6 +77,45 @@ describe('store-fault', () => {
   })
 })
 
+describe('a store that is written behind the agent', () => {
+  /** Its tool has a key, since a crash may take the record of a call that ran. */
+  const writingBehind = (flushes) => (world) => {
+    const ask = overModel(world)
+    const log = world.durable('log', () => new Log())
+    const refund = world.tool('refund', () => 'Paid.', { idempotencyKey: ({ amount }) => String(amount) })
+    const rows = [...log.rows]
+    let stored = rows.length
+    let writing = Promise.resolve()
+    const drain = async () => {
+      for (; stored < rows.length; stored++) await log.append(rows[stored])
+    }
+    const flush = () => (writing = writing.catch(() => {}).then(drain))
+    const add = (...items) => rows.push({ items }) && flush().catch(() => {})
+    const history = () => rows.flatMap(({ items }) => items)
+
+    async function send(input, { signal }) {
+      if (!history().some(({ content }) => content === input)) add(user(input))
+      for (let turn = 0; history().at(-1).type !== 'text'; turn++) {
+        if (turn === 5) throw new Error('Too many turns.')
+        const [item] = await ask(history(), signal)
+        if (item.type !== 'call') add(item)
+        else add(item, { type: 'result', callId: item.id, content: await refund(JSON.parse(item.args)) })
+      }
+      if (flushes) await flush()
+    }
+    return { send, resume: send }
+  }
+  const options = { script: oneCall, inject: ['store-fault', 'crash'], disruptions: 2 }
+
+  test('raises no alarm if it is flushed before a success', async () => {
+    expect((await verdictOn(writingBehind(true), options)).failures).toEqual([])
+  })
+
+  test('is caught if it is not', async () => {
+    expect((await verdictOn(writingBehind(false), options)).failures).not.toEqual([])
+  })
+})
+
 test.each([
   [false, [expect.stringContaining('torn, then crash')]],
   [true, []],

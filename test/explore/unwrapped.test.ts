@@ -1,5 +1,5 @@
 import { call } from 'tableread'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { ask, chat, search, user, verdictOf } from './chat.ts'
 
 const script = [call('refund', { order: 42 }), 'Refunded.']
@@ -65,4 +65,35 @@ test('a call that is approved, or denied and not run, is not', async () => {
 test('a crash that makes the agent start over is caught', async () => {
   const agent = (world) => ({ send: chat(world, tools), resume: chat(world, tools) })
   expect(await verdictOf({ script, inject: ['crash'], agent })).toContain('effect-once:refund:crash')
+})
+
+describe("check's effects, on a protocol that marks no result as an error,", () => {
+  async function effectsIn(options) {
+    let names: string[]
+    const check = ({ effects }) => (names = effects.map(({ name }) => name))
+    await search({ ...options, check })
+    return names
+  }
+
+  test.each([
+    [[], ['refund', 'delegate']],
+    [['request 1 of worker: rate_limit'], ['refund', 'delegate']],
+    [['request 1 of worker: auth'], []],
+  ])('have a subagent only if it did its work: %s', async (replay, names) => {
+    const lanes = { worker: { when: { contains: 'WORKER' }, steps: script } }
+    const steps = [call('delegate', { task: 'Refund 42.' }), 'Done.']
+    const retries = replay[0]?.endsWith('auth') ? 0 : 1
+    const agent = (world) =>
+      chat(world, { delegate: ({ task }) => chat(world, tools, { system: 'WORKER', retries })(task) })
+    expect(await effectsIn({ script: { steps, lanes }, agent, replay })).toEqual(names)
+  })
+
+  test('leave out a call that its tool refused', async () => {
+    const inputSchema = { type: 'object', properties: { order: { type: 'number' } } }
+    const offered = [{ type: 'function', function: { name: 'refund', parameters: inputSchema } }]
+    const withSchema = (init) => ({ ...init, body: JSON.stringify({ ...JSON.parse(init.body), tools: offered }) })
+    const refund = ({ order }) => (typeof order === 'number' ? 'Paid.' : 'The order must be a number.')
+    const agent = (world) => chat({ ...world, fetch: (url, init) => world.fetch(url, withSchema(init)) }, { refund })
+    expect(await effectsIn({ script, agent, replay: ['request 1: an argument of the wrong type'] })).toEqual(['refund'])
+  })
 })

@@ -20,6 +20,7 @@ import {
 import { lastInputOf } from '../world/prompts.ts'
 import { callsIn } from '../world/responder.ts'
 import { sentArgs, shownArgs } from '../world/story.ts'
+import { isComplaint } from '../world/unwrapped.ts'
 import { uncalledEffects } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 
@@ -30,12 +31,10 @@ function* inFiles({ files, ledger }: Evidence, kind: FileDifference['kind'], wha
   }
 }
 
-const refusal = /error|invalid|expected|must be/i
-
 /** A tool that checks its own arguments throws, or answers with a complaint. */
 function wasRefused(ledger: Ledger, use: ToolUse): boolean {
   const [finished] = entriesOf(ledger, 'finished').find(([entry]) => entry.use === use) ?? []
-  return !finished || refusal.test(inspect(finished.result))
+  return !finished || isComplaint(inspect(finished.result))
 }
 
 export const wholeArguments: LawDefinition = {

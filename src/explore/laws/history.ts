@@ -247,8 +247,14 @@ function* forkHasParent(ledger: Ledger, requests: readonly Placed[]): Generator<
     return one.request.items.slice(0, -1).filter((item) => isHistory(item) && !isIn(item))
   }
   const [lost] = onlyIn(parent, child)
-  const extra = onlyIn(child, parent).find(({ type }) => type !== 'input')
-  if (extra) yield { at, message: `The fork's history has ${quoted(itemText(extra))}, which its parent no longer has.` }
+  const extraItem = onlyIn(child, parent).find(({ type }) => type !== 'input')
+  // A message is looked for by its text, because it may have been joined to the summary that replaced it.
+  const says = ({ request }: RequestEntry, text: string): boolean =>
+    request.items.some((item) => itemText(item).includes(text))
+  const summarised = parent.request.items.some(holdsSummary) ? texts.filter((text) => !says(parent, text)) : []
+  const extra = extraItem ? itemText(extraItem) : summarised.find((text) => says(child, text))
+  if (extra !== undefined)
+    yield { at, message: `The fork's history has ${quoted(extra)}, which its parent no longer has.` }
   else if (lost) yield { at, message: `The fork's history lacks ${quoted(itemText(lost))}, which its parent has.` }
 }
 

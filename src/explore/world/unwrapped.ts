@@ -11,6 +11,12 @@ interface Outstanding {
   /** The length of the ledger when it was sent. */
   sentAt: number
   inWholeReply: boolean
+  thread: RequestEntry['thread']
+}
+
+/** Whether a tool's answer to wrong arguments says that it refused them. */
+export function isComplaint(answer: string): boolean {
+  return /error|invalid|expected|must be/i.test(answer)
 }
 
 export class UnwrappedTools {
@@ -25,12 +31,12 @@ export class UnwrappedTools {
     this.#readOnly = readOnly
   }
 
-  sent(call: SentCall, { request }: RequestEntry, inWholeReply: boolean): void {
+  sent(call: SentCall, { request, thread }: RequestEntry, inWholeReply: boolean): void {
     const { name, lane, position } = call.slot
     const isUnknown = request.tools.length > 0 && !request.tools.some((tool) => tool.name === name)
     const step = this.#calibration?.steps.find((known) => known.lane === lane && known.position === position)
     if (isUnknown || step?.isAnswer || this.#state.wrapped.has(name)) return
-    this.#outstanding.set(call, { sentAt: this.#state.ledger.length, inWholeReply })
+    this.#outstanding.set(call, { sentAt: this.#state.ledger.length, inWholeReply, thread })
   }
 
   /** Records the calls whose results a history shows for the first time. */
@@ -54,11 +60,19 @@ export class UnwrappedTools {
     }
   }
 
-  /** After trouble, an agent may rightly answer a call that it never ran. Only the usual result shows that it did. */
-  #hasRun(call: SentCall, { sentAt, inWholeReply }: Outstanding, result: ResultItem): boolean {
+  /**
+   * After trouble, an agent may rightly answer a call that it never ran, and not every protocol marks a result as an
+   * error. So only the usual result shows that it ran. A request that fails for good inside the call is trouble too.
+   */
+  #hasRun(call: SentCall, { sentAt, inWholeReply, thread }: Outstanding, result: ResultItem): boolean {
     const isTrouble = (entry: LedgerEntry): boolean =>
       entry.type === 'cancel' || entry.type === 'crash' || (entry.type === 'answered' && !entry.approved)
-    if (inWholeReply && call.whole && !this.#state.ledger.slice(sentAt).some(isTrouble)) return !result.isError
+    if (call.slot.madeUp?.flaw && isComplaint(contentText(result.content))) return false
+    const since = this.#state.ledger.slice(sentAt)
+    const inner = since.findLast((entry) => entry.type === 'reply' && entry.to.thread !== thread && !entry.to.isAside)
+    const hasFailedInside =
+      inner?.type === 'reply' && !inner.whole && !!this.#calibration?.delegates.has(call.slot.name)
+    if (inWholeReply && call.whole && !hasFailedInside && !since.some(isTrouble)) return !result.isError
     return !!this.#calibration && isUsualResult(this.#calibration, call.slot, result)
   }
 
