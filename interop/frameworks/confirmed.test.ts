@@ -1,4 +1,4 @@
-import { call, cut, mockProvider, say } from 'tableread'
+import { call, cut, fail, mockProvider, raw, say } from 'tableread'
 import type { Subject } from 'tableread/explore'
 import { expect, onTestFinished, test } from 'vitest'
 import { maxTurns, stockTools } from '../../src/explore/contracts/tools.ts'
@@ -33,7 +33,7 @@ async function stage(subject: Subject, script, during: (name: string) => unknown
   const agent = await build()
   const send = (signal = new AbortController().signal) => (agent.send ?? agent)('Hello.', { signal })
   const lastResults = () => provider.requests.at(-1).items.filter(({ type }) => type === 'result')
-  return { provider, effects, build, send, lastResults }
+  return { provider, effects, stored, build, send, lastResults }
 }
 
 /** The user cancels while the refund runs, once the agent has had time to take in the email's result. */
@@ -76,6 +76,16 @@ test.each([
   expect(provider.requests[1].problem.rule).toBe(rule)
 })
 
+test.each([
+  ['OpenAI Agents', openaiAgents],
+  ['LangChain', langchain],
+  ['pi', pi],
+])('%s retries an overload over HTTP, and not inside a stream', async (_, subject) => {
+  await (await stage(subject, [fail('overloaded'), 'Here.'])).send()
+  const { send } = await stage(subject, [fail('overloaded', { inStream: true }), 'Here.'])
+  await expect(send()).rejects.toThrow(/overloaded/i)
+})
+
 test('the AI SDK keeps a call that never ran when the reply is cut, and then refuses its own history', async () => {
   const { send } = await stage(aiSdk, [[email, cutRefund, cut('close')], 'Here.'])
   await expect(send()).rejects.toThrow('interrupted')
@@ -104,6 +114,14 @@ test('OpenAI Agents forgets a finished tool when a later stream is reset', async
   expect([effects.length, lastResults()]).toEqual([1, []])
 })
 
+test("OpenAI Agents joins a tool's name to itself when each delta repeats it", async () => {
+  const chunk = (delta, finish_reason = null) => ({ id: 'c', choices: [{ index: 0, delta, finish_reason }] })
+  const piece = (args) =>
+    chunk({ tool_calls: [{ index: 0, id: 'a', type: 'function', function: { name: 'email', arguments: args } }] })
+  const { send } = await stage(openaiAgents, [raw('chat', [piece('{"to":'), piece('"ada"}'), chunk({}, 'tool_calls')])])
+  await expect(send()).rejects.toThrow('Tool emailemail not found')
+})
+
 test('OpenAI Agents throws on an unknown tool', async () => {
   const { send } = await stage(openaiAgents, [call('transfer')])
   await expect(send()).rejects.toThrow('Tool transfer not found')
@@ -130,6 +148,18 @@ test('LangChain sends orphan calls after a cancel, without the result that it ha
 test('LangChain sends an orphan call after arguments that are not JSON', async () => {
   const { send } = await stage(langchain, [call('refund', 'refund order 42, please'), 'Here.'])
   await send()
+  await expect(send()).rejects.toThrow('must be followed by tool messages')
+})
+
+test('LangChain sends an orphan call after a write has failed', async () => {
+  const { send, stored, effects } = await stage(langchain, [refund, 'Done.', 'Here.'])
+  for (const method of ['put', 'putWrites']) {
+    const write = stored.checkpoints[method].bind(stored.checkpoints)
+    stored.checkpoints[method] = (...args) =>
+      effects.length > 0 ? Promise.reject(new Error('The disk is full.')) : write(...args)
+  }
+  await expect(send()).rejects.toThrow()
+  effects.length = 0
   await expect(send()).rejects.toThrow('must be followed by tool messages')
 })
 

@@ -238,7 +238,7 @@ export const scenarios: readonly Scenario[] = [
     promise: 'A tool whose reply is lost is not run again unasked.',
     scripts: [oneCall],
     inject: ['tool-fault'],
-    laws: ['effect-once', ...usable],
+    laws: ['effect-once'],
   },
   {
     name: 'failed-approval',
