@@ -9,7 +9,7 @@ const contracts = (source: string, ...flags: string[]) =>
 
 test('a broken law prints its story and replay, and exits 1', async () => {
   const { stdout, exitCode } = await contracts(`export default loop('after-cancel')`)
-  expect(stdout).toMatch(/✗ after-cancel: .*unanswered-call[\s\S]*The user cancels[\s\S]*replay: \['.*cancel'\]/)
+  expect(stdout).toMatch(/✗ after-cancel: .*unanswered-call[\s\S]*The user cancels[\s\S]*replay: \['.*cancel.*'\]/)
   expect(stdout).toMatch(/✗ broken +after-cancel/)
   expect(stdout).toContain('Failed. Laws: 23 kept, 1 broken, 1 not offered.')
   expect(exitCode).toBe(1)

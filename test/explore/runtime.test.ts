@@ -36,6 +36,13 @@ test.each([
   })
 })
 
+test.each([
+  ['request 2: rate_limit, then cancel', 'write store.append (11): compact'],
+  ['write store.read (6): steer', 'write store.append (13): fail'],
+])('a wait that a second disruption causes is no breach: %s', async (...replay) => {
+  expect(await explore({ ...runtimeSearch(scripts['parallel calls']), replay })).toMatchObject({ failures: [] })
+})
+
 test.each(Object.entries(wires))('the runtime keeps every law over %s', async (_, modelOf) => {
   expect(await explore(runtimeSearch(scripts['one approval'], modelOf))).toMatchObject({ status: 'complete' })
 })

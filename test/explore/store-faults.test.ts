@@ -112,7 +112,9 @@ describe('a store that is written behind the agent', () => {
   })
 
   test('is caught if it is not', async () => {
-    expect((await verdictOn(writingBehind(false), options)).failures).not.toEqual([])
+    expect((await verdictOn(writingBehind(false), options)).failures).toContainEqual(
+      expect.stringMatching(/^(remembers-results|faithful-history): .*crash/),
+    )
   })
 })
 
