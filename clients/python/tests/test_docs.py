@@ -20,7 +20,8 @@ def test_refund(tableread):
 
 
 def test_every_python_block_is_a_file_among_the_examples():
-    examples = {file.read_text(encoding="utf-8") for file in PLUGIN.glob("examples/*.py")}
+    files = [*PLUGIN.glob("examples/*.py"), *ROOT.glob("interop/python/tests/with_*.py")]
+    examples = {file.read_text(encoding="utf-8") for file in files}
     pages = [page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]]
     blocks = {block for page in pages for block in re.findall(r"(?ms)^```py\w*\n(.*?)^```", page)}
     assert blocks == examples

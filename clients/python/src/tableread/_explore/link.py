@@ -73,6 +73,7 @@ class Engine:
         return self._log.read(2000).decode(errors="replace")
 
     def stop(self) -> None:
+        atexit.unregister(self.stop)
         if Engine.warm is self:
             Engine.warm = None
         if self.owner == os.getpid():
