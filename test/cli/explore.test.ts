@@ -45,14 +45,16 @@ function project(script: unknown = oneCall) {
 const brief = ({ failures }) => failures.map(({ law, replay }) => `${law} at ${replay.join(' + ')}`)
 
 describe('a careful program', () => {
-  test('raises no alarm under any move, and nothing is left behind', async () => {
+  test('raises no alarm under any move, and only the runs of its advice are left', async () => {
     const { cwd, temp, explore } = project({ steps: oneCall, expect: { results: { pay: { contains: 'Appended' } } } })
     const report = await explore('--jobs 6', 'is-noisy')
     expect(report).toMatchObject({ status: 'complete', failures: [], exitCode: 0 })
     expect(report.coverage.moves).toEqual(expect.arrayContaining(['fault', 'outage', 'cancel', 'reshape', 'bad-reply']))
     expect(report.stderr).toMatch(/^\[\d+\/\d+\] request 1: stall before the end: succeeded$/m)
     expect(report.stderr).toMatch(/^\[\d+\/\d+\] request 2: auth: gave up$/m)
-    expect([readdirSync(cwd), readdirSync(temp)]).toEqual([['s.json'], []])
+    const left = readdirSync(temp).flatMap((one) => readdirSync(join(temp, one)).map((run) => join(temp, one, run)))
+    const named = report.advice.map((advice) => dirname(advice.workspace))
+    expect([readdirSync(cwd), new Set(left)]).toEqual([['s.json'], new Set(named)])
   })
 
   test('may give up between two calls of one reply', async () => {
