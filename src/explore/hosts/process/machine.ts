@@ -65,6 +65,7 @@ export class ProcessMachine implements Machine {
     site.output = new ProgramOutput()
     this.#pace = new Pace(state, {
       ...{ tempo, signal, hangsUp: this.hangsUp, isCalm: labels === 0 },
+      exits: !driver.isWarm && !driver.hangsUp,
       isBusy: () => this.#openMessages > 0,
       hasActed: async () =>
         site.descendants().some((pid) => !this.#beforeReply.processes.includes(pid)) || this.#haveFilesChanged(),

@@ -25,6 +25,8 @@ export interface Tempo {
 export interface PaceSetup {
   tempo: Tempo
   hangsUp: boolean
+  /** The program exits when it has handled a message. */
+  exits: boolean
   /** No move will be made, so no point needs to be timed. */
   isCalm: boolean
   /** Whether a message is being handled. */
@@ -38,6 +40,7 @@ const readingMs = 150
 const heedingMs = 1500
 /** For what a process had sent just before it ended. */
 const drainMs = 50
+const drainTurns = 10
 const nextCallMs = { serial: 250, parallel: 2000 }
 const toolStartMs = 1500
 const lookEveryMs = 40
@@ -90,8 +93,12 @@ export class Pace {
     if (last?.type === 'cancel' && !this.#seen.has(last)) {
       this.#seen.add(last)
       await this.#until(heedingMs, () => !this.#setup.isBusy() && (!hangsUp || state.pending.length === 0))
+      const isGone = this.#setup.exits && !this.#setup.isBusy()
       await delay(drainMs)
-      last.heardAt = state.ledger.length
+      // On a busy machine that timer may fire before any socket has been read.
+      for (let turn = 0; turn < drainTurns; turn++) await nextLoopTurn()
+      // A program that has exited by now sent all that it did in that time, however late it is read.
+      last.heardAt = isGone ? Infinity : state.ledger.length
       return this.idle()
     }
     if (last?.type === 'cancel' && hangsUp) {
