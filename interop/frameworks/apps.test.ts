@@ -17,8 +17,11 @@ function reportOn({ script, agent }, options): Promise<Report> {
 async function search(app, kinds) {
   const report = await reportOn(app, { inject: kinds })
   expect([report.status, report.doubt]).toEqual(['complete', undefined])
-  for (const failure of report.failures)
-    expect((await reportOn(app, { replay: failure.replay })).failures).toContainEqual(failure)
+  // The supervisor puts random ids in its requests.
+  for (const failure of report.failures) {
+    const again = await reportOn(app, { replay: failure.replay })
+    expect(again.failures).toContainEqual({ ...failure, requests: expect.any(Array) })
+  }
   return { ...report, ids: report.failures.map(({ id }) => id), advised: report.advice.map(({ id }) => id) }
 }
 
