@@ -3,13 +3,14 @@ import { cpus } from 'node:os'
 import { ExploreError, type ExploreOptions, explore } from 'tableread/explore'
 import { duplicatesSearch, runtimeSearch, scripts, wires } from '../test/explore/runtime-searches.ts'
 
+const { 'three calls, three times': long, ...short } = scripts
 const sample = (disruptions: number, maxRuns: number): Partial<ExploreOptions> => ({ disruptions, maxRuns, seed: 1 })
 
 const groups: Record<string, [name: string, options: ExploreOptions][]> = {
   complete: [
     ...Object.entries(scripts).map(([name, script]): [string, ExploreOptions] => [
       name,
-      { ...runtimeSearch(script), maxRuns: name.startsWith('three') ? 20_000 : Infinity },
+      { ...runtimeSearch(script), maxRuns: Infinity },
     ]),
     ['parallel calls, duplicates on SQLite', duplicatesSearch(scripts['parallel calls'])],
   ],
@@ -18,10 +19,11 @@ const groups: Record<string, [name: string, options: ExploreOptions][]> = {
     runtimeSearch(scripts['parallel calls'], modelOf),
   ]),
   seeded: [
-    ['one approval, two disruptions', { ...runtimeSearch(scripts['one approval']), ...sample(2, 50_000) }],
-    ['parallel calls, two disruptions', { ...runtimeSearch(scripts['parallel calls']), ...sample(2, 50_000) }],
-    ['two turns, two disruptions', { ...runtimeSearch(scripts['two turns']), ...sample(2, 50_000) }],
-    ['two exchanges, two disruptions', { ...runtimeSearch(scripts['two exchanges']), ...sample(2, 50_000) }],
+    ...Object.entries(short).map(([name, script]): [string, ExploreOptions] => [
+      `${name}, two disruptions`,
+      { ...runtimeSearch(script), ...sample(2, 50_000) },
+    ]),
+    ['three calls, three times, two disruptions', { ...runtimeSearch(long), ...sample(2, 40_000) }],
   ],
 }
 
