@@ -1,6 +1,7 @@
 import { call } from 'tableread'
 import { describe, expect, test } from 'vitest'
 import { ask, chat, search, user, verdictOf } from './chat.ts'
+import { loop, oneCall, reportOf } from './loop.ts'
 
 const script = [call('refund', { order: 42 }), 'Refunded.']
 const inject = ['cancel', 'fault', 'outage', 'repeat-id']
@@ -96,4 +97,10 @@ describe("check's effects, on a protocol that marks no result as an error,", () 
     const agent = (world) => chat({ ...world, fetch: (url, init) => world.fetch(url, withSchema(init)) }, { refund })
     expect(await effectsIn({ script, agent, replay: ['request 1: an argument of the wrong type'] })).toEqual(['refund'])
   })
+})
+
+test('a tool that is wrapped only when it is called counts once', async () => {
+  const late = (world) => ({ ...world, tool: (name, fn) => (args) => world.tool(name, fn)(args) })
+  const report = await reportOf({ script: oneCall, agent: (world) => loop()(late(world)), disruptions: 0 })
+  expect(report).toMatchObject({ status: 'complete', failures: [] })
 })

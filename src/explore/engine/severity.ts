@@ -16,12 +16,8 @@ const rarities: Record<MoveKind, number> = {
 /** To break these costs only time. */
 const ofTiming: readonly Finding['law'][] = ['prompt-cancel', 'retry-after']
 
-/**
- * The lower, the sooner, part by part. Wrong effects come first, then what needs no fault, and mere timing last. Within
- * each of those the harm decides, and then the everyday cause.
- */
+/** The lower, the sooner, part by part: the harm, then anything before mere timing, then the everyday cause. */
 export function placeOf({ law, harm }: Pick<Finding, 'law' | 'harm'>, kinds: readonly MoveKind[]): number[] {
   const rarity = kinds.reduce((sum, kind) => sum + rarities[kind], 0)
-  const tier = harm === 'effect' ? 0 : ofTiming.includes(law) ? 3 : rarity <= rarities.reshape ? 1 : 2
-  return [tier, harms.indexOf(harm), rarity, laws.findIndex(({ name }) => name === law) >>> 0]
+  return [harms.indexOf(harm), Number(ofTiming.includes(law)), rarity, laws.findIndex(({ name }) => name === law) >>> 0]
 }

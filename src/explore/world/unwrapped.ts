@@ -78,6 +78,8 @@ export class UnwrappedTools {
 
   #record(call: SentCall, result: string): void {
     const { label, name } = call.slot
+    // An agent may wrap a tool only when it comes to call it.
+    if (this.#state.wrapped.has(name)) return
     const readOnly =
       this.#readOnly.includes(name) || (handoffName.test(name) && !!this.#calibration?.delegates.has(name))
     const params = call.whole ? [parseObject(call.args) ?? {}] : []
