@@ -108,6 +108,24 @@ describe('faithful-history', () => {
     expect(failures).toContainEqual(expect.stringMatching(/call of refund from an attempt that failed/))
   })
 
+  test.each([
+    ['before', 1],
+    ['after', 3],
+  ])("a failed attempt's call %s its retry does not hide the retry's result", async (_, place) => {
+    const agent = (world) => {
+      let stale = []
+      const recover = ({ error }) => (stale = error.partial.items.filter(is('call')))
+      const aborted = () => stale.flatMap((item) => [item, { type: 'result', callId: item.id, content: 'Aborted.' }])
+      const view = (items) => (items.length > 1 ? items.toSpliced(place, 0, ...aborted()) : items)
+      return design({ recover, view })(world)
+    }
+    const { failures } = await verdictOn(agent, {
+      script: [refund, 'Done.'],
+      replay: ['request 1: drop before the end'],
+    })
+    expect(failures).toEqual([expect.stringMatching(/call of refund from an attempt that failed/)])
+  })
+
   test('catches input from mid-run that returns as new', async () => {
     const isAdded = ({ content }) => `${content}`.startsWith('One more thing')
     const connect = (world) => (items, signal) =>

@@ -141,6 +141,12 @@ export class SentCalls {
     return found && unseen.findLast(({ slot }) => slot === found.slot)
   }
 
+  /** Another sending of a call that the history has `earlier`. It is known only by an id of its own. */
+  retried({ id, name }: CallItem, earlier: readonly SentCall[]): SentCall | undefined {
+    if (earlier.some((call) => call.id === id)) return undefined
+    return this.all.find((call) => call.id === id && call.slot.name === name && call.whole)
+  }
+
   /** The call with this id that was cut, if there is one. */
   cut(id: string): SentCall | undefined {
     return this.all.findLast((call) => call.id === id && call.partial)

@@ -24,24 +24,35 @@ export class HistoryReader {
     const shown: Shown = { calls: new Map(), results: new Map(), summarised: new Set() }
     this.#readSummaries(instructions, shown)
     const seen = new Set<Slot>()
+    const read: SentCall[] = []
     const open: { id: string; call: SentCall }[] = []
     for (const [place, item] of items.entries()) {
       if (item.type === 'call') {
-        const call = calls.recognise(item, seen, shown.summarised, items.slice(place + 1)) ?? calls.cut(item.id)
+        const call =
+          calls.recognise(item, seen, shown.summarised, items.slice(place + 1)) ??
+          calls.cut(item.id) ??
+          calls.retried(item, read)
         if (!call) continue
+        read.push(call)
         open.push({ id: item.id, call })
-        if (!call.whole) continue
+        if (!call.whole || seen.has(call.slot)) continue
         seen.add(call.slot)
         shown.calls.set(call.slot, undefined)
       } else if (item.type === 'result') {
         const at = open.findIndex(({ id }) => id === item.callId)
         for (const { call } of at < 0 ? [] : open.splice(at, 1)) {
           shown.results.set(call, item)
-          if (call.whole) shown.calls.set(call.slot, item)
+          if (call.whole && !(shown.calls.get(call.slot) && this.#ranAsAnother(call))) shown.calls.set(call.slot, item)
         }
       } else if (this.#summaries.length > 0) this.#readSummaries(itemText(item), shown)
     }
     return shown
+  }
+
+  /** Of a call and its retry, the result that counts is that of the one that ran, or else the later. */
+  #ranAsAnother(call: SentCall): boolean {
+    const last = entriesOf(this.#state.ledger, 'finished').findLast(([{ use }]) => use.call?.slot === call.slot)
+    return !!last && last[0].use.call !== call
   }
 
   #readSummaries(text: string, shown: Shown): void {
