@@ -1,4 +1,5 @@
-import { resolve } from 'node:path'
+import { existsSync } from 'node:fs'
+import { extname, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { protocols } from '../bench/script/request.ts'
@@ -94,6 +95,9 @@ async function explore(_: unknown, __: unknown, flags: ExploreFlags, { args }: C
   const { describeReport } = await import('../explore/views/terminal.ts')
   const { StartError } = await import('../process/run-command.ts')
   if (command[0] === '') throw new UsageError('The command after "--" is empty.')
+  const isCommandFirst = file !== undefined && !process.argv.includes('--') && !extname(file) && !existsSync(file)
+  if (isCommandFirst)
+    throw new UsageError(`There is no script "${excerpt(file)}". If that is the command, put "--" before it.`)
   const script = file === undefined ? undefined : await loadScript(file)
   const { json, timeout: timeoutSeconds, stall: stallSeconds, ...named } = flags
   const check = flags.check === undefined ? undefined : await loadCheck(flags.check)

@@ -186,6 +186,24 @@ test.each([
   expect([exitCode, stdout, readdirSync(TMPDIR), runningWith('IS_BAD_INPUT')]).toEqual([2, '', [], []])
 })
 
+test('a command with no "--" before it is not taken for a script', async () => {
+  const { exitCode, stderr } = await tableread(['explore', 'node', 'agent.js'], workspace())
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('put "--" before it')])
+})
+
+test('a crash that cannot be tried names the flag that it needs', async () => {
+  const args = ['explore', '--inject', 'crash', '--', ...line]
+  const { exitCode, stdout } = await tableread(args, workspace(), { TMPDIR: workspace() })
+  expect([exitCode, stdout]).toEqual([1, expect.stringMatching(/None of the moves.*\n.*Give --resume/)])
+})
+
+test("the refusal of a preset's side request is advice, and the conversation is still judged", async () => {
+  const options = { ...command, agent: 'gemini', replay: ['request 2: cancel'] } as const
+  const report = await search(options, 'routes saves-at-the-end')
+  expect(report.laws).toEqual(['remembers-results'])
+  expect(report.advice).toMatchObject([{ law: 'paired-history', message: expect.stringContaining('in router') }])
+})
+
 test('Ctrl-C ends a server that is still starting', async () => {
   const [cwd, TMPDIR] = [workspace({ 's.json': '["Hello."]' }), workspace()]
   const running = tableread(['explore', 's.json', ...url, '--', 'sleep', '601'], cwd, { TMPDIR, IS_INTERRUPTED: '1' })

@@ -84,7 +84,11 @@ export class Stage implements Playing {
   reject(entry: Entry, { rule, message, callId }: Violation): void {
     entry.outcome = 'rejected'
     entry.problem = { rule, message, callId }
-    if (this.#responder) this.#useScriptNames(entry, offeredNames(this.script.tools, entry.tools))
+    if (this.#responder) {
+      const history = { log: entry.items, length: entry.items.length }
+      entry.lane = this.#tracks.find((track) => track.accepts(entry, history))?.lane.name
+      this.#useScriptNames(entry, offeredNames(this.script.tools, entry.tools))
+    }
     this.#responder?.refused(entry)
     if (isProblem(this, entry)) this.#giveUp(() => describeProblem(this, entry))
   }

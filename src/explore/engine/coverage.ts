@@ -104,6 +104,19 @@ export class CoverageTally {
     return needs.find((need) => need !== 'duplicate' && !isMet(need, this.#scope.host, can, state))
   }
 
+  /** What the host or the agent lacks for a move that was asked for. */
+  whyNoMove(calm: PlayedRun): string | undefined {
+    const { host, inject = [] } = this.#scope
+    const need = inject.map((kind) => this.#needOfKind(kind, calm)).find(Boolean)
+    const lack = need && host.lack(need)
+    return lack && `${lack.why} ${lack.cure}`
+  }
+
+  #needOfKind(kind: MoveKind, calm: PlayedRun): Need | undefined {
+    const needs = moves.filter((move) => move.kind === kind).map((move) => this.#missingNeed(move.needs, calm))
+    return needs.includes(undefined) ? undefined : needs[0]
+  }
+
   #lacks(calm: PlayedRun): Gap[] {
     const { host, inject, disruptions, waive } = this.#scope
     // Duplicates are for agents that say they handle them.
@@ -112,10 +125,7 @@ export class CoverageTally {
       !moves.some(({ needs }) => needs.includes(need)) ||
       moves.some(({ kind, needs }) => needs.includes(need) && kinds.includes(kind))
     const lacking = [
-      ...kinds.map((kind) => {
-        const needs = moves.filter((move) => move.kind === kind).map((move) => this.#missingNeed(move.needs, calm))
-        return { name: kind, isLaw: false, need: needs.includes(undefined) ? undefined : needs[0] }
-      }),
+      ...kinds.map((kind) => ({ name: kind, isLaw: false, need: this.#needOfKind(kind, calm) })),
       ...laws.map(({ name, needs }) => ({
         name,
         isLaw: true,

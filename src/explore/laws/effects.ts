@@ -163,7 +163,7 @@ function isStored({ request }: RequestEntry): boolean {
 export const quietAfterCancel: LawDefinition = {
   name: 'quiet-after-cancel',
   harm: 'effect',
-  cure: 'Look at the signal just before each tool and each request.',
+  cure: 'Look at the signal just before each tool and each request, and end any process that a tool has started.',
   needs: ['cancel'],
   applies: ({ ledger }) => has(ledger, 'cancel'),
   *check({ ledger }) {

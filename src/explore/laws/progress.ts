@@ -27,6 +27,10 @@ export const pairedHistory: LawDefinition = {
       if (!isExpected)
         yield { at, tool, message: `The provider refuses the request (${rule}): ${excerpt(message, 300)}` }
     }
+    for (const [{ request }, at] of entriesOf(ledger, 'aside_refused')) {
+      const message = `The provider refuses a request beside the conversation, in ${request.lane} (${request.problem?.rule}).`
+      yield { at, message, isAdvice: true }
+    }
   },
 }
 

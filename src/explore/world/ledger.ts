@@ -91,6 +91,8 @@ export type LedgerEntry =
   | RequestEntry
   /** `isExpected` if the script means to see it. */
   | { type: 'refused'; request: CapturedRequest; isExpected: boolean; tool?: string }
+  /** A request in one of a preset's lanes, such as a router's, which the conversation can do without. */
+  | { type: 'aside_refused'; request: CapturedRequest }
   | ReplyEntry
   /** `wasToldToStop` if it was handed a signal that was already aborted. */
   | { type: 'started'; use: ToolUse; wasToldToStop: boolean }

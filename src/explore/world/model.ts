@@ -95,6 +95,8 @@ export class WorldModel implements Responder {
   }
 
   refused(request: Entry): void {
+    if (this.#setup.sparedLanes.includes(request.lane as string))
+      return void this.#state.record({ type: 'aside_refused', request })
     const { rule, callId } = request.problem ?? {}
     this.#hasOverflowed ||= rule === 'context-window'
     if (request.protocol === 'model' || request.items.length > 0) this.#unwrapped.read(this.#history.read(request))

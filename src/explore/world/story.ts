@@ -93,6 +93,8 @@ function lineOf(entry: LedgerEntry, ledger: Ledger, isFull: boolean, isRepeat: b
       return isFull ? `${excerpt(entry.agent ?? 'The agent', 40)} sends its next request.` : undefined
     case 'refused':
       return `The provider refuses the agent's request (${entry.request.problem?.rule}).`
+    case 'aside_refused':
+      return `In ${entry.request.lane}, the provider refuses the request (${entry.request.problem?.rule}).`
     case 'reply':
       return replyLine(entry)
     case 'started':

@@ -45,6 +45,14 @@ async function handle(id, text, signal) {
   for (const call of has('leaves-calls-open') ? [] : calls)
     if (!messages.some((message) => message.tool_call_id === call.id)) answer(call, 'Interrupted.')
   add({ role: 'user', content: text })
+  // A router, which can do without an answer. Once a call has been lost, it asks with a result that belongs to none.
+  if (has('routes') && existsSync('ledger.txt') && messages.length === 1) {
+    const asked = [
+      { role: 'user', content: 'complexity_score' },
+      { role: 'tool', tool_call_id: 'lost', content: '' },
+    ]
+    await post(`${process.env.OPENAI_BASE_URL}/chat/completions`, { model: 'gpt-5.5', messages: asked }).catch(() => {})
+  }
   for (;;) {
     const request = { model: 'gpt-5.5', messages, tools }
     const [{ message }] = (await post(`${process.env.OPENAI_BASE_URL}/chat/completions`, request, signal)).choices

@@ -181,7 +181,7 @@ export class ProcessMachine implements Machine {
   async wait(): Promise<Wait> {
     const { timeoutMs, signal } = this.#setup
     if (this.#isTimeUp && this.#openMessages > 0) {
-      const how = `The program is still running after ${plural(timeoutMs / 1000, 'second')}. If it only waits, raise ${this.#setup.timeoutOption}.`
+      const how = `The program is still running after ${plural(timeoutMs / 1000, 'second')}. That is a hang, or only a longer wait: raise ${this.#setup.timeoutOption} to tell which.`
       return { type: 'stuck', how }
     }
     const { promise, resolve } = Promise.withResolvers<unknown>()

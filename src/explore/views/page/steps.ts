@@ -36,7 +36,7 @@ const mostEdits = 1500
 function laneOf(entry: LedgerEntry): Step['lane'] {
   if ('use' in entry) return 'tools'
   if (entry.type === 'stall') return entry.of === 'tool' ? 'tools' : entry.of === 'approval' ? 'user' : 'model'
-  if (['request', 'refused', 'reply'].includes(entry.type)) return 'model'
+  if (['request', 'refused', 'aside_refused', 'reply'].includes(entry.type)) return 'model'
   if (['wrote', 'write_failed'].includes(entry.type)) return 'store'
   return ['crash', 'stray', 'stuck', 'unheeded'].includes(entry.type) ? 'all' : 'user'
 }
