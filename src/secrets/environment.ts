@@ -113,11 +113,20 @@ export function replacedNote(replaced: readonly string[], how = '--env NAME'): s
 
 const setAside = new Set<Environment>()
 
-/** The variables of this process, with those that `replaceOwnSecrets` has set aside. */
+/** By name and value, so that a later value does not unmask an earlier one. */
+const heldElsewhere = new Map<string, [name: string, value: string]>()
+
+/** From now on, the secrets among another process's variables are masked as those of this one are. */
+export function maskAlso(env: Readonly<Record<string, string>>): void {
+  for (const [name, value] of Object.entries(env)) heldElsewhere.set(`${name}=${value}`, [name, value])
+}
+
+/** The variables of this process, with those that `replaceOwnSecrets` has set aside and those given to `maskAlso`. */
 export function ownVariables(): [name: string, value: string][] {
-  return [process.env, ...setAside].flatMap((env) =>
+  const own = [process.env, ...setAside].flatMap((env) =>
     Object.entries(env).map(([name, value = '']): [string, string] => [name, value]),
   )
+  return [...own, ...heldElsewhere.values()]
 }
 
 /** Gives this process the dummies of `withDummies`, until `restore`. The real values are still masked meanwhile. */

@@ -342,3 +342,14 @@ def test_a_pass_shows_its_gaps_without_the_flag_s(run, flags):
     result = run(source, *flags, apart=True)
     result.assert_outcomes(passed=1)
     result.stdout.fnmatch_lines(["tableread (test_agent.py:9): No law was broken*", "Not checked:"])
+
+
+def test_a_secret_that_is_loaded_after_the_engine_has_started_is_masked(monkeypatch):
+    explore(ONE_CALL, agent=careful, disruptions=0)
+    monkeypatch.setenv("SHOP_PASSWORD", "plum-orchard-lantern")
+
+    def check(run):
+        raise AssertionError("The shop refused plum-orchard-lantern.")
+
+    with pytest.raises(ExploreError, match=r"The shop refused \[masked\]"):
+        explore(ONE_CALL, agent=careful, disruptions=0, check=check)

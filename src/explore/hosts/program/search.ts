@@ -5,6 +5,7 @@ import { withAgentLanes } from '../../../bench/command/play.ts'
 import { compile } from '../../../bench/script/compile.ts'
 import { ScriptError } from '../../../bench/script/errors.ts'
 import type { Script } from '../../../bench/script/format.ts'
+import { maskAlso } from '../../../secrets/environment.ts'
 import { excerpt } from '../../../text/words.ts'
 import type { Progress, SearchResult } from '../../engine/search.ts'
 import type { Demands } from '../../engine/survey.ts'
@@ -69,6 +70,7 @@ async function searchScript(
   const signal = AbortSignal.any([...signals, ...(options.signal ? [options.signal] : [])])
   const workspace = new Workspace(options.workspace ?? '.')
   const values = Array.isArray(env) ? {} : (env as Record<string, string>)
+  maskAlso(values)
   const host = new ProcessHost(script, workspace, {
     ...{ driver, ignore, agent: options.agent, protocol: options.protocol, acp: options.acp, option: spell },
     ...{ env: values, passEnv: Array.isArray(env) ? env : Object.keys(values) },

@@ -50,7 +50,7 @@ export interface SearchMessage {
   place: string
   cwd: string
   origin: Origin
-  /** The client's values of the variables that a search reads, which may have changed since the engine started. */
+  /** The client's environment, which may have changed since the engine started. Its secrets are masked. */
   variables: Record<string, string>
 }
 

@@ -4,6 +4,7 @@ import type { Readable, Writable } from 'node:stream'
 import type { Part, Script, StepFunction } from '../../../bench/script/format.ts'
 import { parseScript, scriptText } from '../../../bench/script/load.ts'
 import { reviveFunctions } from '../../../bench/server/control-functions.ts'
+import { maskAlso } from '../../../secrets/environment.ts'
 import { passes } from '../../report.ts'
 import { replayIn } from '../../views/replay.ts'
 import { describeReport, noteOn } from '../../views/terminal.ts'
@@ -25,6 +26,7 @@ function scriptOf({ name, format, bytes }: RemoteScript, link: Link): Promise<Sc
 async function searchFor(message: SearchMessage, link: Link): Promise<RemoteEvent> {
   const { wording, script, hasCheck, place, cwd } = message
   process.chdir(cwd)
+  maskAlso(message.variables)
   Object.assign(process.env, message.variables)
   // Blank lines in front of a script only give it the line numbers of the test.
   const subject = [message.origin.subject, script && atob(script.bytes).trim()]

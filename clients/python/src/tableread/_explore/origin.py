@@ -7,7 +7,7 @@ from types import FrameType
 
 from .mailbox import Event
 
-# The engine outlives a test, and so would not see these change.
+# The engine outlives a test, and so would not see these being unset.
 VARIABLES = ("TABLEREAD_UPDATE_KNOWN", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY")
 
 
@@ -26,4 +26,5 @@ def origin_of(caller: FrameType, agent: object) -> Event:
 
 
 def variables() -> dict[str, str]:
-    return {name: os.environ.get(name, "") for name in VARIABLES}
+    """The whole environment, so that a secret which was loaded after the engine started is masked too."""
+    return {**dict.fromkeys(VARIABLES, ""), **os.environ}
