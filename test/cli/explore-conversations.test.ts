@@ -1,10 +1,11 @@
 import { once } from 'node:events'
-import { readdirSync, writeFileSync } from 'node:fs'
+import { readdirSync, realpathSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { ServerDriver } from '../../src/explore/hosts/process/server.ts'
+import { Workspace } from '../../src/explore/hosts/process/workspace.ts'
 import { explore, type ProgramOptions, type Report } from '../../src/explore/index.ts'
 import { commandLineOf, hasVariable, processTable } from '../../src/process/process-table.ts'
 import { bin, tableread, workspace } from './cli.ts'
@@ -202,6 +203,24 @@ test("the refusal of a preset's side request is advice, and the conversation is 
   const report = await search(options, 'routes saves-at-the-end')
   expect(report.laws).toEqual(['remembers-results'])
   expect(report.advice).toMatchObject([{ law: 'paired-history', message: expect.stringContaining('in router') }])
+})
+
+test('an interruption while the workspace is read leaves copies in the temporary directory', async () => {
+  const own = new Workspace(workspace({ 'notes.txt': 'Mine.' }))
+  const TMPDIR = realpathSync(workspace())
+  vi.stubEnv('TMPDIR', TMPDIR)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  await own.open(() => {}, AbortSignal.abort())
+  expect((await own.copy()).path).toContain(TMPDIR)
+  await own.close([])
+  expect(readdirSync(TMPDIR)).toEqual([])
+})
+
+test('with no script, a program whose first request is refused does not pass', async () => {
+  const code = 'fetch(process.env.OPENAI_BASE_URL + "/chat/completions", { method: "POST", body: "{}" })'
+  const args = ['explore', '--', 'node', '-e', code]
+  const { exitCode, stdout } = await tableread(args, workspace(), { TMPDIR: workspace() })
+  expect([exitCode, stdout]).toEqual([1, expect.stringContaining('The provider refuses the request')])
 })
 
 test('Ctrl-C ends a server that is still starting', async () => {

@@ -47,6 +47,13 @@ test('a forgotten refund is found with nothing written, and its cure passes', as
   expect(fixed).toMatchObject({ status: 'complete', failures: [] })
 })
 
+test('an agent whose first request is refused does not pass', async () => {
+  const agent = (world) => async () => {
+    await world.fetch(`${world.baseURL}/chat/completions`, { method: 'POST', body: '{}' })
+  }
+  expect((await reportOf({ agent })).failures.map(({ law }) => law)).toContain('paired-history')
+})
+
 test.each(['remove', 'refund'])(
   'the real tool %s is never called unasked, and the report says how to ask',
   async (name) => {

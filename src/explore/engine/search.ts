@@ -214,7 +214,7 @@ class Search {
       !branches.some(({ kinds }) => kinds.length > 0)
     ) {
       const cause = `None of the moves that were asked for can happen to this agent with this script.`
-      const usual = this.#options.faults ? 'Give --faults others.' : occasions
+      const usual = this.#options.faults ? `Give ${this.#host.option('faults')} others.` : occasions
       return this.#distrust(ground.calm, { cause, cure: this.#tally.whyNoMove(ground.calm) ?? usual })
     }
     const frontier = new Frontier(maxRuns - 1, seed, shard)

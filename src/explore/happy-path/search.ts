@@ -72,7 +72,10 @@ export async function searchWithNoScript<Result extends SearchResult>(
   const asked = entriesOf(ledger, 'request').filter(
     ([{ purpose, exchange, lane }]) => purpose === 'script' && exchange === 1 && lane === 0,
   )
-  if (look.report.doubt || asked.length === 0) return look
+  const isInterrupted = look.report.runs === 0
+  if (look.report.doubt || isInterrupted) return look
+  // A look judges nothing, so it must not pass. The plainest script shows why no request was answered.
+  if (asked.length === 0) return search(['That is done.'], false)
   const requests = asked.map(([{ request }]) => request)
   const offered = requests.flatMap((request) => request.tools.map(({ name }) => name))
   const unknown = tools.find((name) => !offered.includes(name))

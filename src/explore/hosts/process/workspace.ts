@@ -80,6 +80,7 @@ export class Workspace {
     throw new WorkspaceError(`Cannot copy the workspace ${printable(this.original)}: ${reason}.`, { cause: error })
   }
 
+  /** If it is interrupted, copies are empty. They are never made outside the scratch directory. */
   async open(note: (text: string) => void, signal: AbortSignal): Promise<void> {
     try {
       const root = await realpath(this.original)
@@ -87,7 +88,7 @@ export class Workspace {
       // The shell's spelling of the working directory may go through a link.
       const { PWD = root } = process.env
       this.#spellings = [root, this.original, (await realpath(PWD).catch(() => '')) === root ? PWD : root]
-      const entries = await survey(root, note, signal)
+      const entries = await survey(root, note, signal).catch((error) => (signal.aborted ? [] : Promise.reject(error)))
       this.#scratch = await realpath(await mkdtemp(join(tmpdir(), 'tableread-explore-')))
       this.#unguard = onExit(() => removeNow(this.#scratch), { alwaysLast: true })
       await this.#fill(this.#pristine, entries, (entry, to) => {
@@ -96,7 +97,7 @@ export class Workspace {
       })
       this.#entries = entries.filter(({ share }) => share !== 'inside')
     } catch (error) {
-      if (!signal.aborted) this.#explain(error)
+      if (!signal.aborted || !this.#scratch) this.#explain(error)
     }
   }
 
