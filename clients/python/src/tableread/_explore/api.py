@@ -7,7 +7,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
@@ -21,7 +21,7 @@ from .._source import json_of, place_of, plain_step, source_of
 from .instance import Subject
 from .link import Engine
 from .mailbox import Event
-from .notes import show
+from .notes import must_be_awaited, show
 from .origin import origin_of, variables
 from .report import ExploredRun, ExploreError, Report, report_of, run_of
 from .scheduler import local
@@ -77,8 +77,7 @@ class _Job:
         self._is_interrupted = False
         given = {_camel(name): value for name, value in options.items() if value is not None}
         if callable(given.get("check")):
-            check = given.pop("check")
-            self._functions["check"] = lambda run: finished(check(run_of(run))) is not False
+            self._functions["check"] = partial(_verdict_of, given.pop("check"))
         self._message: Event = {
             "type": "search",
             "options": json.loads(json.dumps(given, default=_plain_option)),
@@ -124,6 +123,16 @@ class _Job:
         if "note" in end:
             show(end["note"])
         return report
+
+
+def _verdict_of(check: Callable[[ExploredRun], object], run: Event) -> bool:
+    """A false value of any kind objects, since `a and b` gives one. None is what a check that only asserts returns."""
+    verdict = finished(check(run_of(run)))
+    holds_verdicts = isinstance(verdict, list | tuple | set) and any(isinstance(each, bool) for each in verdict)
+    if holds_verdicts or isinstance(verdict, Iterator | AsyncIterator):
+        kind = type(verdict).__name__
+        raise TypeError(f'"check" returns a {kind}, which is true whatever it holds. Use assert, all() or any().')
+    return verdict is None or bool(verdict)
 
 
 def _reply_of(step: StepFunction, request: Event) -> object:
@@ -172,4 +181,4 @@ def explore_async(
                 await playing
             raise
 
-    return wait()
+    return must_be_awaited(wait(), place_of(sys._getframe(1)))

@@ -1,16 +1,23 @@
 """The note of a search that passed with advice or gaps. As a pytest plugin, it shows them after the last test.
+It also fails a test whose search was never awaited, for which Python has only a warning.
 
 PYTEST_DONT_REWRITE, because the package has imported it before pytest loads it.
 """
 
+import inspect
 import sys
-from collections.abc import Generator
+from collections.abc import Coroutine, Generator
+from typing import Any, TypeVar
 
 import pytest
+
+Search = TypeVar("Search", bound=Coroutine[Any, Any, Any])
 
 _shown: set[str] = set()
 # One list for each phase of a test that is under way. There are several when a test runs pytest.
 _collecting: list[list[str]] = []
+# For each test that is being called, its async searches and where they were asked for.
+_searches: list[dict[Coroutine[Any, Any, Any], str]] = []
 
 
 def show(note: str) -> None:
@@ -20,6 +27,26 @@ def show(note: str) -> None:
     elif note not in _shown:
         _shown.add(note)
         print(note, file=sys.stderr)
+
+
+def must_be_awaited(search: Search, place: str) -> Search:
+    if _searches:
+        _searches[-1][search] = place
+    return search
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call() -> Generator[None, object, object]:
+    _searches.append({})
+    try:
+        result = yield
+    finally:
+        searches = _searches.pop()
+    for search, place in searches.items():
+        if inspect.getcoroutinestate(search) == inspect.CORO_CREATED:
+            search.close()
+            pytest.fail(f"explore_async at {place} was never awaited, so nothing was explored.", pytrace=False)
+    return result
 
 
 @pytest.hookimpl(wrapper=True)

@@ -20,25 +20,27 @@ FRAMEWORK_TYPE = re.compile("Context|Runtime")
 TEXTS = (Decimal, UUID, date, time)
 
 
-def plain(value: object, depth: int = 0) -> object:
-    """A copy as JSON data. What has no such form is its class's name, which is the same in every run."""
+def plain(value: object, depth: int = 0, within: tuple[int, ...] = ()) -> object:
+    """A copy as JSON data. What has no such form, or holds itself, is its class's name, the same in every run."""
     if isinstance(value, enum.Enum):
         value = value.value
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, (float, bytes, *TEXTS)):
         return str(value)
-    if depth < MAX_DEPTH and not isinstance(value, type):
+    if depth < MAX_DEPTH and not isinstance(value, type) and id(value) not in within:
+        within = (*within, id(value))
         if isinstance(value, Mapping):
-            return {str(key): plain(inner, depth + 1) for key, inner in value.items()}
+            return {str(key): plain(inner, depth + 1, within) for key, inner in value.items()}
         if isinstance(value, list | tuple):
-            return [plain(inner, depth + 1) for inner in value]
+            return [plain(inner, depth + 1, within) for inner in value]
         if isinstance(value, set | frozenset):
-            return sorted((plain(inner, depth + 1) for inner in value), key=str)
+            return sorted((plain(inner, depth + 1, within) for inner in value), key=str)
         if hasattr(type(value), "model_fields"):
-            return plain(dict(value), depth + 1)  # type: ignore[call-overload]
+            return plain(dict(value), depth + 1, within)  # type: ignore[call-overload]
         if dataclasses.is_dataclass(value) and depth < 4 and not FRAMEWORK_TYPE.search(type(value).__name__):
-            return plain({each.name: getattr(value, each.name, None) for each in dataclasses.fields(value)}, depth + 2)
+            fields = {each.name: getattr(value, each.name, None) for each in dataclasses.fields(value)}
+            return plain(fields, depth + 2, within)
     return f"<{type(value).__name__}>"
 
 

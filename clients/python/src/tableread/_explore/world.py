@@ -59,6 +59,9 @@ class World:
         """
         if not isinstance(name, str) or not callable(fn):
             raise TypeError("world.tool takes a name and a function.")
+        if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
+            # Its effect would be counted before its body has run, and even if that never does.
+            raise TypeError(f'The tool "{name}" is a generator. Wrap the function that has its effect, and call that.')
         instance, scheduler = self._instance, self._run.scheduler
         is_async = inspect.iscoroutinefunction(fn) or inspect.iscoroutinefunction(type(fn).__call__)
 
