@@ -91,12 +91,13 @@ test("an error's text cannot command a terminal", () => {
   expect(failedWith(undefined)).toEqual({ message: 'undefined', frames: [] })
 })
 
-test('an everyday cause comes before a rare one, and a skipped call before a slow cancel', async () => {
+test('an everyday cause comes before a rare one, and a broken history before a slow cancel', async () => {
   const { failures } = await search({ script, agent: forgetful(), inject: ['fault', 'cancel'] })
   expect(ids(failures)).toEqual(['remembers-results:refund:cancel', 'remembers-results:refund:fault'])
-  const skipped = placeOf({ law: 'same-outcome', harm: 'misreported' }, ['reshape'])
+  const broken = placeOf({ law: 'paired-history', harm: 'stuck' }, ['outage'])
   const slow = placeOf({ law: 'prompt-cancel', harm: 'stuck' }, ['cancel'])
-  expect(skipped[0]).toBeLessThan(slow[0])
+  const decisive = broken.findIndex((part, at) => part !== slow[at])
+  expect(broken[decisive]).toBeLessThan(slow[decisive])
 })
 
 test('a replay command has the words as typed, less those of the whole search and secrets', () => {

@@ -58,3 +58,9 @@ test('a cancel that one call sets off is in time for the next call of its batch'
     failures: [],
   })
 })
+
+test('a fork is not blamed for what its parent is told afterwards', async () => {
+  const replay = ['write store.read (3): steer', 'request 3: compact, then fork']
+  const report = await explore({ ...runtimeSearch(scripts['two exchanges']), replay })
+  expect(report.failures).toEqual([])
+})

@@ -188,7 +188,8 @@ test.each([
       const endings = told.flatMap(({ attributes }) => attributes['tableread.run.status'] ?? [])
       // A cancel may come too late to change how the exchange ends.
       if (disruptions[0] === 'cancel') expect(endings).not.toEqual([])
-      else if (disruptions[0] !== 'crash') expect(endings).toContain(outcome)
+      // An ending that could not be stored is not told.
+      else if (!['crash', 'store-fault'].includes(disruptions[0])) expect(endings).toContain(outcome)
       const stretches = all.flatMap((seen) => seen.named('invoke_agent'))
       const ofRun = stretches.filter(({ attributes }) => attributes['gen_ai.conversation.id'] === 'chat')
       if (disruptions[0] !== 'cancel') expect(new Set(ofRun.map((span) => span.spanContext().traceId)).size).toBe(1)

@@ -230,7 +230,8 @@ function* forkHasParent(ledger: Ledger, requests: readonly Placed[]): Generator<
   if (second || !fork?.isAtRest || has(since, 'compact', 'crash', 'duplicate') || has(ledger, 'write_failed')) return
   const [child, at = 0] = requests.find(([{ purpose }]) => purpose === 'fork') ?? []
   const [parent] = requests.find(([{ purpose }]) => purpose === 'follow-up') ?? []
-  if (!child || !parent || askedForSummary(since)) return
+  const hasMovedOn = has(since, 'steer') || entriesOf(since, 'sent').some(([{ purpose }]) => purpose === 'script')
+  if (!child || !parent || hasMovedOn || askedForSummary(since)) return
   const texts = entriesOf(ledger.slice(0, forkedAt), 'sent').flatMap(([{ text }]) => text || [])
   // Any other input is the agent's own, such as the time or the conversation's name.
   const isHistory = (item: Item): boolean =>

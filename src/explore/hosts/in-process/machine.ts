@@ -101,7 +101,6 @@ export class InProcessMachine implements Machine {
     // What the crashed instance was waiting for is no longer anybody's concern.
     waiting.tasks.clear()
     this.activity.jobs.clear()
-    waiting.commands = 0
     scope.onStray = (error) => state.record({ type: 'stray', error })
     scope.onEscape = () => {
       state.doubt ??= escaped
@@ -126,20 +125,19 @@ export class InProcessMachine implements Machine {
       beginTask,
     })
     this.#instances.push(instance)
-    const counted = <Value>(work: Promise<Value>): Promise<Value> => {
-      waiting.commands++
-      return work.finally(() => scope.dead || waiting.commands--)
-    }
     return {
-      ready: counted(instance.ready),
+      ready: waiting.counting(instance.ready, instance),
       can: instance.can,
-      command: (command): Promise<Settled> => counted(instance.command(command)),
-      kill: () => instance.kill(),
+      command: (command): Promise<Settled> => waiting.counting(instance.command(command), instance),
+      kill(): void {
+        instance.kill()
+        waiting.forget(instance)
+      },
     }
   }
 
   async idle(): Promise<void> {
-    const cause = await this.waiting.untilIdle()
+    const cause = await this.waiting.untilAtRest()
     if (cause) this.#state.doubt ??= { cause, cure: 'Make it end, or give the test a quicker stand-in for it.' }
   }
 

@@ -36,14 +36,14 @@ const maxLoopTurns = 100_000
 const limitsMs = { task: 60_000, blocking: 20_000, beside: 3000 }
 /** How long unseen work may take to show itself, in real time. */
 const unseenWorkMs = 300
+/** How long the user stays after a cancel and at the end: in virtual time, and in timers, since a heartbeat never ends. */
+const stay = { ms: 60_000, timers: 50 }
 
 export const setupCure =
   'Import "tableread/explore/setup" before the agent and its libraries. Under Jest, list it in "setupFiles".'
 
 export class Waiting {
   readonly tasks = new Set<Task>()
-  /** Commands that the agent has not settled. */
-  commands = 0
   /** The agent did something while the explorer was doing nothing, and knew of no work. */
   wokeUnprompted = false
   /** The longest that a call has slept after its reply, while another call went ahead of it. */
@@ -53,6 +53,9 @@ export class Waiting {
   readonly #activity: Activity
   readonly #tolerances: Tolerances
   #idle = { since: 0, timers: 0 }
+  /** The commands that have not settled, each with its instance. */
+  readonly #commands = new Map<Promise<unknown>, object>()
+  #stay = { until: 0, timers: 0 }
   #overtakenAt = 0
   /** A timer has fired that was set before the latest call went ahead. */
   #sleeper: { awaited: number } | undefined
@@ -62,6 +65,37 @@ export class Waiting {
     this.#time = time
     this.#activity = activity
     this.#tolerances = tolerances
+  }
+
+  /** Counts a command as open until it settles. */
+  counting<Value>(command: Promise<Value>, instance: object): Promise<Value> {
+    this.#commands.set(command, instance)
+    return command.finally(() => {
+      if (this.#commands.delete(command)) this.#stay = { until: this.#time.now + stay.ms, timers: stay.timers }
+    })
+  }
+
+  /** A crashed instance's commands never settle. */
+  forget(instance: object): void {
+    for (const [command, owner] of this.#commands) if (owner === instance) this.#commands.delete(command)
+  }
+
+  /** As `untilIdle`, but work that has outlived its exchange goes on too: it may only be asleep on its way to a tool. */
+  async untilAtRest(): Promise<string | undefined> {
+    let cause = await this.untilIdle()
+    while (!cause && this.#wakeLeftover()) cause = await this.untilIdle()
+    return cause
+  }
+
+  #wakeLeftover(): boolean {
+    if (this.#commands.size > 0 || this.#state.pending.length > 0) return false
+    const timer = this.#time.soonest()
+    if (!timer || timer.dueAt > this.#stay.until) return false
+    // At any other moment the user goes on at once, so that a crash still finds what has not yet been saved.
+    const last = this.#state.ledger.findLast(({ type }) => type === 'sent' || type === 'cancel')
+    if ((last?.type === 'sent' && last.purpose !== 'follow-up') || this.#stay.timers-- <= 0) return false
+    this.#time.fire(timer)
+    return true
   }
 
   /** Real time. True if the agent asked for something, or ended something, within it. */
@@ -116,7 +150,7 @@ export class Waiting {
       if (background.has(job.what) && job.isBusy()) continue
       hadOne = true
       for (let polls = 0; job.isBusy() && jobs.has(job) && !background.has(job.what); polls++) {
-        const isBlocking = this.commands > 0 && this.#state.pending.length === 0
+        const isBlocking = this.#commands.size > 0 && this.#state.pending.length === 0
         const isLate = Number(realNow() - since) / 1e6 > (isBlocking ? limitsMs.blocking : limitsMs.beside)
         // Under a debugger, the time that has passed may have been a pause. A poll takes a millisecond.
         if (isLate && (!isDebugging() || (!isBlocking && polls > limitsMs.beside))) background.add(job.what)

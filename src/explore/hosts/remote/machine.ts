@@ -20,8 +20,6 @@ export interface RemoteSetup extends MachineSetup {
 
 /** The longest delay that a timer takes at its word. */
 const maxDelayMs = 2 ** 31 - 1
-/** How long the user stays after a cancel and at the end: in virtual time, and in timers, since a heartbeat never ends. */
-const stay = { ms: 60_000, timers: 50 }
 
 /** The client knows when it is idle, and does the waiting in real time. */
 class RemoteWaiting extends Waiting {
@@ -53,9 +51,6 @@ export class RemoteMachine implements Machine, Listener {
   readonly #instances = new Map<number, { instance: RemoteInstance; crashes: number }>()
   #twins = new Map<number, VirtualTimer>()
   #latest: RemoteInstance | undefined
-  /** The commands that have not settled, of the instances that are alive. */
-  readonly #commands = new Map<Promise<unknown>, RemoteInstance>()
-  #stay = { until: 0, timers: 0 }
 
   constructor(state: RunState, setup: RemoteSetup) {
     const { link } = setup
@@ -106,39 +101,18 @@ export class RemoteMachine implements Machine, Listener {
     return {
       ready: instance.ready,
       can: instance.can,
-      command: (command): Promise<Settled> => {
-        const settling = instance.command(command)
-        this.#commands.set(settling, instance)
-        void settling.then(() => {
-          this.#commands.delete(settling)
-          this.#stay = { until: this.#time.now + stay.ms, timers: stay.timers }
-        })
-        return settling
-      },
+      command: (command): Promise<Settled> => this.waiting.counting(instance.command(command), instance),
       kill: (): void => {
         instance.kill()
-        for (const [settling, owner] of this.#commands) if (owner === instance) this.#commands.delete(settling)
+        this.waiting.forget(instance)
         this.#time.dropTimersOf(instance)
       },
     }
   }
 
   async idle(): Promise<void> {
-    let cause = await this.waiting.untilIdle()
-    while (!cause && this.#wakeLeftover()) cause = await this.waiting.untilIdle()
+    const cause = await this.waiting.untilAtRest()
     if (cause) this.#state.doubt ??= { cause, cure: 'Make it end, or give the test a quicker stand-in for it.' }
-  }
-
-  /** A task or a thread that has outlived its exchange may only be asleep on its way to a tool. False if none is. */
-  #wakeLeftover(): boolean {
-    if (this.#commands.size > 0 || this.#state.pending.length > 0 || this.#twins.size === 0) return false
-    // At any other moment the user goes on at once, so that a crash still finds what has not yet been saved.
-    const last = this.#state.ledger.findLast(({ type }) => type === 'sent' || type === 'cancel')
-    if (last?.type === 'sent' && last.purpose !== 'follow-up') return false
-    const timer = this.#time.soonest()
-    if (!timer || timer.dueAt > this.#stay.until || this.#stay.timers-- <= 0) return false
-    this.#time.fire(timer)
-    return true
   }
 
   async wait(): Promise<Wait> {
