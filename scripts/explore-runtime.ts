@@ -3,8 +3,7 @@ import { cpus } from 'node:os'
 import { ExploreError, type ExploreOptions, explore } from 'tableread/explore'
 import { duplicatesSearch, runtimeSearch, scripts, wires } from '../test/explore/runtime-searches.ts'
 
-const { 'three calls, three times': long, ...short } = scripts
-const sample = (disruptions: number, maxRuns: number): Partial<ExploreOptions> => ({ disruptions, maxRuns, seed: 1 })
+const sample: Partial<ExploreOptions> = { disruptions: 2, maxRuns: 50_000, seed: 1 }
 
 const groups: Record<string, [name: string, options: ExploreOptions][]> = {
   complete: [
@@ -18,13 +17,10 @@ const groups: Record<string, [name: string, options: ExploreOptions][]> = {
     `parallel calls, over ${name}`,
     runtimeSearch(scripts['parallel calls'], modelOf),
   ]),
-  seeded: [
-    ...Object.entries(short).map(([name, script]): [string, ExploreOptions] => [
-      `${name}, two disruptions`,
-      { ...runtimeSearch(script), ...sample(2, 50_000) },
-    ]),
-    ['three calls, three times, two disruptions', { ...runtimeSearch(long), ...sample(2, 40_000) }],
-  ],
+  seeded: Object.entries(scripts).map(([name, script]) => [
+    `${name}, two disruptions`,
+    { ...runtimeSearch(script), ...sample },
+  ]),
 }
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups)

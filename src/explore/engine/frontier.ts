@@ -63,6 +63,19 @@ export class Frontier {
     this.isSampled ||= ++level.offered > room
   }
 
+  /**
+   * Takes the branches of a level's runs, each under its run's index. They are added in that order, whichever run ends
+   * first, and as soon as that allows, since all of them together may not fit in memory.
+   */
+  inOrder(): (index: number, branches: readonly Schedule[]) => void {
+    const early = new Map<number, readonly Schedule[]>()
+    let next = 0
+    return (index, branches) => {
+      early.set(index, branches)
+      for (; early.has(next); early.delete(next++)) for (const branch of early.get(next) ?? []) this.add(branch)
+    }
+  }
+
   /** The next schedules, which may be run in any order. None, when the search is over. */
   take(): Schedule[] {
     const depth = this.#levels.findIndex(Boolean)

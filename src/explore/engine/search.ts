@@ -225,7 +225,7 @@ class Search {
     const inPool = jobs > 1 ? (await import('../../process/pool.ts')).inPool : inTurn
     const played = new Map<string, Schedule[]>()
     for (let level = frontier.take(); level.length > 0 && !this.#mustStop(); level = frontier.take()) {
-      const offered: Schedule[][] = []
+      const offer = frontier.inOrder()
       const before = this.#planned
       this.#planned += level.length
       await inPool(level, jobs, async (schedule, index) => {
@@ -233,9 +233,8 @@ class Search {
         if (known) frontier.giveBack()
         const run = known || this.#mustStop() ? undefined : await this.#try(schedule, ground, before + index)
         if (run && schedule.isReversed) played.set(run.chooser.taken.join('\n'), run.chooser.branches)
-        else offered[index] = known ?? run?.chooser.branches ?? []
+        offer(index, schedule.isReversed ? [] : (known ?? run?.chooser.branches ?? []))
       })
-      for (const schedule of offered.flat()) frontier.add(schedule)
     }
     const apart = shard ? ' Past the first move of a run, each shard takes a sample of its own.' : ''
     if (frontier.isSampled)
