@@ -120,7 +120,7 @@ export class WorldModel implements Responder {
         state.mistake ??= { error }
         return textTurn('The script has a mistake.')
       })
-      if (state.crashes !== crashes) return await never
+      if (state.crashes !== crashes) return await never()
       if (client?.gone.aborted) return unheard
       if (this.#setup.sparedLanes.includes(lane.name as string)) return this.#serve(entry, turn, client)
       return await this.#wait(`request ${count}${entry.lane > 0 ? ` of ${lane.name}` : ''}`, entry, turn, client)

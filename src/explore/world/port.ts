@@ -96,11 +96,11 @@ export class WorldPort {
 
   /** The mock provider, on every wire protocol, and the script's tools at /mcp. */
   readonly handle: Handler = (incoming, connection) =>
-    this.#isCutOff ? never : this.#provider.wire.handle(incoming, connection, this.#runner)
+    this.#isCutOff ? never() : this.#provider.wire.handle(incoming, connection, this.#runner)
 
   /** The same script, through the Model port. */
   async *stream(request: ModelRequest, signal: AbortSignal | undefined): AsyncGenerator<ModelEvent> {
-    if (this.#isCutOff) await never
+    if (this.#isCutOff) await never()
     signal?.throwIfAborted()
     const aborter = new AbortController()
     const abort = (): void => aborter.abort(signal?.reason)
@@ -129,14 +129,14 @@ export class WorldPort {
   }
 
   begin(work: Work): Promise<Permission> {
-    if (this.#isCutOff) return never
+    if (this.#isCutOff) return never()
     return work.type === 'tool' ? this.#beginTool(work) : this.#beginWrite(work)
   }
 
   /** What the agent hears of work that has ended. */
   #heard(outcome: Settled, fate: Fate): Promise<Settled> {
     if (fate.type === 'run, then' && !this.#isCutOff) fate.act()
-    if (fate.type === 'run, then' || this.#isCutOff) return never
+    if (fate.type === 'run, then' || this.#isCutOff) return never()
     if (fate.type === 'run, then fail') return Promise.resolve({ error: { thrown: fate.error } })
     const change = fate.type === 'run' && !outcome.error && fate.change
     return Promise.resolve(change ? { value: change(outcome.value) } : outcome)
@@ -186,7 +186,7 @@ export class WorldPort {
     }
     if (fate.type === 'fail') return { instead: end({ error: { thrown: fate.error } }) }
     if (fate.type === 'hang') {
-      const aborted = signal?.aborted ? Promise.resolve() : signal ? once(signal, 'abort') : never
+      const aborted = signal?.aborted ? Promise.resolve() : signal ? once(signal, 'abort') : never()
       return { instead: aborted.then(() => end({ error: { thrown: signal?.reason } })) }
     }
     if (!call?.partial && (!call?.slot.madeUp || (call.slot.madeUp.flaw?.isForTool && !use.readOnly))) return { end }
@@ -225,7 +225,7 @@ export class WorldPort {
 
   /** Asks a person to approve a call. One who has said no says no again. `onRepeat` takes an answer that comes twice. */
   ask({ name, args, callId }: CallReference, onRepeat?: (approved: boolean) => void): Promise<boolean> {
-    if (this.#isCutOff) return never
+    if (this.#isCutOff) return never()
     const state = this.#state
     const call = state.calls.find(name, [args], 'ask', callId)
     const label = call?.slot.label ?? name
@@ -257,7 +257,7 @@ export class WorldPort {
 
   /** Asks an operator, who knows the truth, whether an interrupted call took effect. */
   async outcomeOf({ name, args, callId }: CallReference): Promise<CallOutcome> {
-    if (this.#isCutOff) return never
+    if (this.#isCutOff) return never()
     const { calls, ledger } = this.#state
     const slot = calls.find(name, [args], 'outcome', callId)?.slot
     const [landed] =

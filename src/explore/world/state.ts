@@ -90,7 +90,8 @@ export type Operation = Waiting &
 /** Nothing overtakes what is ranked below `request`, so those have no orders. */
 export const ranks = { write: 0, laneRequest: 1, stream: 2, request: 3, call: 4 }
 
-export const never = new Promise<never>(() => {})
+/** A new one each time, since a shared promise would keep every crashed agent in memory. */
+export const never = (): Promise<never> => new Promise(() => {})
 
 /** What lasts for a whole run, through crashes: the ledger, and all that waits for the explorer. */
 export class RunState {

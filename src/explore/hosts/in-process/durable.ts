@@ -278,7 +278,7 @@ class StoreProxy {
     tear?: () => void,
   ): Promise<unknown> {
     const { world, phase, inStore } = this.#setting
-    if (phase() === 'dead') return never
+    if (phase() === 'dead') return never()
     const run = (): Promise<Settled> => task.run(() => inStore(work))
     let outcome: Settled
     if (this.#isRead(method, kind === 'builder') || phase() === 'closing') outcome = await run()
@@ -286,7 +286,7 @@ class StoreProxy {
       const permission = await world.begin({ type: 'write', method, hasLanded: kind === 'landed', tear })
       outcome = await ('end' in permission ? permission.end(await run()) : permission.instead)
     }
-    if (phase() === 'dead') return never
+    if (phase() === 'dead') return never()
     const value = unwrap(outcome)
     return typeof (value as PromiseLike<unknown>)?.then === 'function' ? value : this.guard(`${method}()`, value)
   }

@@ -142,7 +142,7 @@ export class InProcessInstance implements Instance {
   async command(command: Command): Promise<Settled> {
     const { scope } = this.#setting
     const outcome = await scope.enter(() => settledOf(() => this.#carryOut(command)))
-    if (scope.dead) return never
+    if (scope.dead) return never()
     if (command.type !== 'fork' || outcome.error) return outcome
     return { value: this.#forks.push(membersOf(outcome.value as Agent, '"fork"')) - 1 }
   }

@@ -103,7 +103,7 @@ export class ProcessMachine implements Machine {
       if (!signal.aborted && !(error instanceof StartError && state.crashes > 0 && !connection)) throw error
       if (!signal.aborted) state.end ??= `After the crash: ${(error as Error).message.split('\n')[0]}`
       state.announce()
-      return never
+      return never()
     }
     return {
       ready: this.#ending.then(connect).catch(failed),
@@ -112,7 +112,7 @@ export class ProcessMachine implements Machine {
       },
       command: async (command) => {
         const settled = await this.#command(connection as Connection, command, signal).catch(failed)
-        return signal.aborted ? never : settled
+        return signal.aborted ? never() : settled
       },
       kill: (isCrash) => {
         ender.abort()
@@ -127,7 +127,7 @@ export class ProcessMachine implements Machine {
     this.#openMessages++
     this.#limitTime()
     if (this.#setup.takesSnapshots && this.#snapshots.length > 0) this.#snapshot(await this.#setup.changes(), false)
-    if (signal.aborted) return never
+    if (signal.aborted) return never()
     const settled = await connection.command(command)
     await this.#pace.afterToolPoint()
     if (!signal.aborted) this.#openMessages--
