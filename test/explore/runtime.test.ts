@@ -64,3 +64,15 @@ test('a fork is not blamed for what its parent is told afterwards', async () => 
   const report = await explore({ ...runtimeSearch(scripts['two exchanges']), replay })
   expect(report.failures).toEqual([])
 })
+
+test.each([
+  ['request 2: compact', 'request 2 (2): long ids'],
+  ['tool refund #2: compact', 'request 4: an earlier id again'],
+  ['request 2: compact', 'request 2 (2): an earlier id again'],
+  ['request 2: compact, then steer', 'request 2 (2): long ids'],
+  ['tool refund #2: compact, then steer', 'request 4: an earlier id again'],
+  ['request 2: an earlier id again', 'tool lookup #2: compact, then steer'],
+])('equal calls under new ids, kept beside a summary, are in order: %s, %s', async (...replay) => {
+  const report = await explore({ ...runtimeSearch(scripts['three calls, three times']), replay })
+  expect(report.failures).toEqual([])
+})

@@ -129,13 +129,21 @@ export class SentCalls {
     const candidates = pool.filter(({ slot, whole }) => whole && !seen.has(slot))
     // With too few items for them all, an equal call that was known under another id has been dropped from the history.
     const own = candidates.filter(({ slot }) => (this.#shownAs.get(slot) ?? id) === id)
-    const isShort = (): boolean =>
-      later.filter((item) => item.type === 'call' && item.name === name && item.args === args).length + 1 <
-      new Set(candidates.map(({ slot }) => slot)).size
-    const unseen = own.length > 0 && own.length < candidates.length && isShort() ? own : candidates
-    const latest = unseen.at(-1)?.slot.position
-    const found =
-      unseen.find(({ slot }) => !summarised.has(slot)) ?? unseen.find(({ slot }) => slot.position === latest)
+    const itemsLeft = (): number =>
+      later.filter((item) => item.type === 'call' && item.name === name && item.args === args).length + 1
+    const slotsOf = (calls: readonly SentCall[]): Slot[] => [...new Set(calls.map(({ slot }) => slot))]
+    const isShort = own.length > 0 && own.length < candidates.length && itemsLeft() < slotsOf(candidates).length
+    const unseen = isShort ? own : candidates
+    const slots = slotsOf(unseen)
+    const [covered, rest] = [
+      slots.filter((slot) => summarised.has(slot)),
+      slots.filter((slot) => !summarised.has(slot)),
+    ]
+    // Items beyond the calls that no summary stands for are the last of those that one does, kept beside it.
+    const surplus = covered.length > 0 ? itemsLeft() - rest.length : 0
+    const position = surplus > 0 ? (covered.at(-surplus) ?? covered[0])?.position : undefined
+    const chosen = covered.find((slot) => slot.position === position) ?? rest[0]
+    const found = unseen.find(({ slot }) => slot === chosen)
     if (found) this.#shownAs.set(found.slot, id)
     // With no id to go by, it is the latest sending of that call.
     return found && unseen.findLast(({ slot }) => slot === found.slot)
