@@ -192,7 +192,9 @@ test.each([
       else if (!['crash', 'store-fault'].includes(disruptions[0])) expect(endings).toContain(outcome)
       const stretches = all.flatMap((seen) => seen.named('invoke_agent'))
       const ofRun = stretches.filter(({ attributes }) => attributes['gen_ai.conversation.id'] === 'chat')
-      if (disruptions[0] !== 'cancel') expect(new Set(ofRun.map((span) => span.spanContext().traceId)).size).toBe(1)
+      // The write that fails may be the one with the trace's id.
+      if (!['cancel', 'store-fault'].includes(disruptions[0]))
+        expect(new Set(ofRun.map((span) => span.spanContext().traceId)).size).toBe(1)
       for (const seen of all) {
         const { logs, ...others } = await leaksOf(seen)
         expect(others).toEqual({ traces: [], metrics: [] })
