@@ -67,6 +67,9 @@ test('a fork is not blamed for what its parent is told afterwards', async () => 
 
 test.each([
   ['request 2: compact', 'request 2 (2): long ids'],
+  ['write store.append (8): compact', 'request 3: long ids'],
+  ['write store.append (8): compact', 'request 3: one id for two calls'],
+  ['write store.append (7): compact', 'request 3: an earlier id again'],
   ['tool refund #2: compact', 'request 4: an earlier id again'],
   ['request 2: compact', 'request 2 (2): an earlier id again'],
   ['request 2: compact, then steer', 'request 2 (2): long ids'],

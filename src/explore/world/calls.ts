@@ -140,9 +140,11 @@ export class SentCalls {
       slots.filter((slot) => !summarised.has(slot)),
     ]
     // Items beyond the calls that no summary stands for are the last of those that one does, kept beside it.
-    const surplus = covered.length > 0 ? itemsLeft() - rest.length : 0
+    const isEqualAndOpen = (call: SentCall): boolean =>
+      call.whole && !seen.has(call.slot) && !summarised.has(call.slot) && carries([args], call.args)
+    const surplus = covered.length > 0 ? itemsLeft() - slotsOf(named.filter(isEqualAndOpen)).length : 0
     const position = surplus > 0 ? (covered.at(-surplus) ?? covered[0])?.position : undefined
-    const chosen = covered.find((slot) => slot.position === position) ?? rest[0]
+    const chosen = covered.find((slot) => slot.position === position) ?? rest[0] ?? covered.at(-1)
     const found = unseen.find(({ slot }) => slot === chosen)
     if (found) this.#shownAs.set(found.slot, id)
     // With no id to go by, it is the latest sending of that call.
