@@ -136,9 +136,8 @@ export class InProcessMachine implements Machine {
     }
   }
 
-  async idle(): Promise<void> {
-    const cause = await this.waiting.untilAtRest()
-    if (cause) this.#state.doubt ??= { cause, cure: 'Make it end, or give the test a quicker stand-in for it.' }
+  idle(): Promise<void> {
+    return this.waiting.untilAtRest()
   }
 
   async wait(): Promise<Wait> {

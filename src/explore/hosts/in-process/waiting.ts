@@ -81,10 +81,10 @@ export class Waiting {
   }
 
   /** As `untilIdle`, but work that has outlived its exchange goes on too: it may only be asleep on its way to a tool. */
-  async untilAtRest(): Promise<string | undefined> {
+  async untilAtRest(): Promise<void> {
     let cause = await this.untilIdle()
     while (!cause && this.#wakeLeftover()) cause = await this.untilIdle()
-    return cause
+    if (cause) this.#state.doubt ??= { cause, cure: 'Make it end, or give the test a quicker stand-in for it.' }
   }
 
   #wakeLeftover(): boolean {
