@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
-import { defineConfig } from 'vitest/config'
+import { configDefaults, defineConfig } from 'vitest/config'
 
 if (Number(process.versions.node.split('.')[0]) < 22) {
   throw new Error(`The tests need Node 22.13 or newer, and this is ${process.version}. Run them with "npm test".`)
@@ -15,7 +15,24 @@ const alias = Object.entries<{ default?: string }>(exports).flatMap(([subpath, {
   return { find: new RegExp(`^tableread${subpath.slice(1)}$`), replacement: fileURLToPath(source) }
 })
 
+/** Long searches, fuzzing and slow suites of processes, which only `npm run test:long` runs. */
+const long = '**/*.long.test.ts'
+
 export default defineConfig({
   resolve: { alias },
-  test: { include: ['test/**/*.test.ts', 'examples/**/*.test.ts'], testTimeout: 120_000, maxWorkers: '100%' },
+  test: {
+    testTimeout: 120_000,
+    maxWorkers: '100%',
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'quick',
+          include: ['test/**/*.test.ts', 'examples/**/*.test.ts'],
+          exclude: [...configDefaults.exclude, long],
+        },
+      },
+      { extends: true, test: { name: 'long', include: [`test/${long}`] } },
+    ],
+  },
 })
