@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { Masker } from '../secrets/masker.ts'
 import { plural } from '../text/words.ts'
 import { type ChosenAgent, chooseAgent } from './agents/choose.ts'
-import { checkOptions, type EvalOptions, evalSchemas } from './options.ts'
+import { checkEvalOptions, type EvalOptions } from './options.ts'
 import { defaultResultsRoot, passedVariables, prepare } from './prepare.ts'
 import { formatName, formatVersion, isFinished, type Manifest, pathOf } from './results/format.ts'
 import { plannedTrials, readResults, Store } from './results/store.ts'
@@ -48,7 +48,7 @@ async function settle(store: Store): Promise<Results> {
 
 /** Runs an agent on real tasks, and accepts each trial by its results. It rejects only if it cannot run or store them. */
 export async function evaluate(options: EvalOptions): Promise<Results> {
-  checkOptions(options, evalSchemas)
+  checkEvalOptions('evaluate', options)
   const { onNote = console.error, onProgress } = options
   const passed = passedVariables(options.env)
   const masker = new Masker([options.apiKey])

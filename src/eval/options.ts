@@ -1,14 +1,15 @@
 import * as v from 'valibot'
 import { agentNames } from '../bench/command/agents.ts'
 import type { Model } from '../model/model.ts'
-import { didYouMean, excerpt } from '../text/words.ts'
+import { checkOptions, is, type OptionSchemas } from '../text/options.ts'
+import { messageOf } from '../text/words.ts'
 import type { AgentOptions } from './agents/choose.ts'
 import { EvalSetupError } from './errors.ts'
 import type { Trial } from './results/format.ts'
 
 const sandboxChoices = ['auto', 'always', 'never'] as const
-const mostTrials = 1000
-const mostConcurrency = 256
+const maxTrials = 1000
+const maxConcurrency = 256
 
 export interface ValidateOptions {
   /** Task folders, or folders of them. */
@@ -38,45 +39,39 @@ export interface EvalOptions extends ValidateOptions, AgentOptions {
   onProgress?(progress: { finished: number; total: number; trial?: Trial }): void
 }
 
-function upTo(most: number): v.GenericSchema {
-  return v.message(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(most)), `a whole number from 1 to ${most}`)
+const validateSchemas: OptionSchemas<ValidateOptions> = {
+  tasks: v.message(
+    v.union([is.nonEmptyString, v.pipe(v.array(is.nonEmptyString), v.nonEmpty())]),
+    'a folder, or a list of folders',
+  ),
+  concurrency: is.whole(1, maxConcurrency),
+  timeoutMs: is.whole(1, 86_400_000),
+  env: is.strings,
+  judge: is.withMethod('stream', 'a Model'),
+  sandbox: is.oneOf(sandboxChoices),
+  signal: is.signal,
+  onNote: is.function,
 }
 
-const text = v.message(v.pipe(v.string(), v.nonEmpty()), 'text that is not empty')
-const texts = v.message(v.array(v.string()), 'a list of text')
-const callback = v.function('a function')
-
-export const validateSchemas = {
-  tasks: v.message(v.union([text, v.pipe(v.array(text), v.nonEmpty())]), 'a folder, or a list of folders'),
-  concurrency: upTo(mostConcurrency),
-  timeoutMs: upTo(86_400_000),
-  env: texts,
-  judge: v.message(v.object({ stream: v.function() }), 'a Model'),
-  sandbox: v.picklist(sandboxChoices, `one of ${sandboxChoices.join(', ')}`),
-  signal: v.instance(AbortSignal, 'an AbortSignal'),
-  onNote: callback,
-}
-
-export const evalSchemas = {
+const evalSchemas: OptionSchemas<EvalOptions> = {
   ...validateSchemas,
-  command: texts,
-  agent: v.picklist(agentNames, `one of ${agentNames.join(', ')}`),
-  model: text,
-  baseURL: text,
-  apiKey: text,
-  script: v.unknown(),
-  maxTurns: upTo(100_000),
-  out: text,
-  trials: upTo(mostTrials),
-  onProgress: callback,
+  command: is.strings,
+  agent: is.oneOf(agentNames),
+  model: is.nonEmptyString,
+  baseURL: is.nonEmptyString,
+  apiKey: is.nonEmptyString,
+  script: is.anything,
+  maxTurns: is.whole(1, 100_000),
+  out: is.nonEmptyString,
+  trials: is.whole(1, maxTrials),
+  onProgress: is.function,
 }
 
-export function checkOptions(options: ValidateOptions, schemas: Record<string, v.GenericSchema>): void {
-  for (const [name, value] of Object.entries({ ...options, tasks: options?.tasks ?? [] })) {
-    const known = Object.keys(schemas)
-    if (!known.includes(name))
-      throw new EvalSetupError(`There is no option "${excerpt(name)}".${didYouMean(name, known)}`)
-    const [issue] = v.safeParse(v.optional(schemas[name] as v.GenericSchema), value).issues ?? []
-    if (issue) throw new EvalSetupError(`"${name}" must be ${issue.message}.`)
+export function checkEvalOptions(subject: 'evaluate' | 'validateTasks', options: ValidateOptions): void {
+  try {
+    const given = { ...options, tasks: options?.tasks ?? [] }
+    checkOptions(subject, given, subject === 'evaluate' ? evalSchemas : validateSchemas)
+  } catch (error) {
+    throw new EvalSetupError(messageOf(error))
   }
 }

@@ -1,6 +1,6 @@
 import { Masker } from '../secrets/masker.ts'
 import type { Agent } from './agents/agent.ts'
-import { checkOptions, type ValidateOptions, validateSchemas } from './options.ts'
+import { checkEvalOptions, type ValidateOptions } from './options.ts'
 import { passedVariables, prepare } from './prepare.ts'
 import { inScratch, type Setting } from './setting.ts'
 import type { Task } from './tasks/task.ts'
@@ -36,7 +36,7 @@ async function validate(task: Task, setting: Setting): Promise<Validation> {
 
 /** Proves each task: its solution passes, and doing nothing fails. Nothing is stored. */
 export async function validateTasks(options: ValidateOptions): Promise<Validation[]> {
-  checkOptions(options, validateSchemas)
+  checkEvalOptions('validateTasks', options)
   const { onNote = console.error } = options
   const given = { passed: passedVariables(options.env), masker: new Masker() }
   const use = { ...given, worker: 'solution' as const, needsNetwork: false, agentFiles: [], hidden: [] }

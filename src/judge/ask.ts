@@ -1,7 +1,7 @@
 import type { Content, Item } from '../model/items.ts'
 import { generate, type Model, type ModelResponse, type ModelSettings } from '../model/model.ts'
 import { type Infer, type ReadySchema, readySchema, type Schema } from '../schema/schema.ts'
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions } from '../text/options.ts'
 import { excerpt, messageOf } from '../text/words.ts'
 import { addTo, count, noTotals, type Totals } from './outcomes.ts'
 import { parseReply, type Unusable, unusable } from './parse.ts'
@@ -131,7 +131,7 @@ export async function askCounted<Value>(
 export async function askJson<const Given extends Schema>(
   options: AskOptions<NoInfer<Infer<Given>>> & { schema: Given },
 ): Promise<AskResult<Infer<Given>>> {
-  refuseUnknown(options, [...askingNames, 'schema', 'prompt', 'instructions', 'ungrounded'], 'askJson')
+  checkOptions('askJson', options, [...askingNames, 'schema', 'prompt', 'instructions', 'ungrounded'])
   const totals = noTotals()
   const answer = await askCounted(options, options.schema, totals)
   return { ...answer, ...totals }

@@ -1,5 +1,5 @@
 import { type ReadySchema, readySchema } from '../schema/schema.ts'
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions } from '../text/options.ts'
 import { type Asking, ask, askingNames } from './ask.ts'
 import { type Cause, count, noTotals, type Totals } from './outcomes.ts'
 import { checkEvidence, type Evidence, showEvidence, strayCitations } from './passages.ts'
@@ -78,7 +78,7 @@ function nextQueryOf(reply: Reply | undefined): { nextQuery?: string } {
 
 /** Asks whether passages answer a question. A reply that cannot be read is never taken for a verdict. */
 export async function judgeEvidence(options: EvidenceOptions): Promise<Verdict> {
-  refuseUnknown(options, [...askingNames, 'question', 'passages', 'bothOrders', 'prompt'], 'judgeEvidence')
+  checkOptions('judgeEvidence', options, [...askingNames, 'question', 'passages', 'bothOrders', 'prompt'])
   return judgeCounted(options, noTotals())
 }
 

@@ -1,7 +1,7 @@
 import { ModelError } from '../model/errors.ts'
 import type { Model } from '../model/model.ts'
 import { Masker } from '../secrets/masker.ts'
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions } from '../text/options.ts'
 import { didYouMean, excerpt, messageOf } from '../text/words.ts'
 import { checkModel } from './ask.ts'
 
@@ -61,7 +61,7 @@ export function modelsForRoles(
   }
   // With its address misspelt, a role would send its passages to the default one.
   for (const [name, endpoint = {}] of Object.entries(table)) {
-    refuseUnknown(endpoint, ['model', 'baseURL', 'apiKey'], `The role "${name}"`)
+    checkOptions(`The role "${name}"`, endpoint, ['model', 'baseURL', 'apiKey'])
   }
   const modelFor = (role: Role): Model => {
     const shared = table.default ?? {}

@@ -1,5 +1,5 @@
 import type { Driver } from 'neo4j-driver'
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions, checkValue, is } from '../text/options.ts'
 import { messageOf } from '../text/words.ts'
 import type { Backend, Entry, Lookup } from './indexing/backend.ts'
 import { detailOf } from './indexing/detail.ts'
@@ -8,7 +8,7 @@ import { type Manifest, notOurs } from './indexing/manifest.ts'
 import { type IndexOptions, indexOver } from './indexing/passage-index.ts'
 import { withoutPlural } from './indexing/terms.ts'
 import { type Cypher, cypherFor } from './neo4j-cypher.ts'
-import { checkWhole, type Hit, type PassageIndex, RetrievalError } from './port.ts'
+import { type Hit, type PassageIndex, RetrievalError } from './port.ts'
 
 interface Neo4jOptions extends IndexOptions {
   /** The label of the passages' nodes. */
@@ -164,8 +164,8 @@ export function neo4jRetriever(driver: Client, options: Neo4jOptions): PassageIn
   if (typeof driver?.executeQuery !== 'function') {
     throw new TypeError('neo4jRetriever needs the result of neo4j.driver(…). Run: npm install neo4j-driver')
   }
-  refuseUnknown(options, ['collection', 'embedding', 'database', 'hops', 'relationships'], 'neo4jRetriever')
-  checkWhole('hops', options.hops ?? 1, 5)
+  checkOptions('neo4jRetriever', options, ['collection', 'embedding', 'database', 'hops', 'relationships'])
+  checkValue('"hops"', options.hops, is.whole(1, 5))
   if (!Array.isArray(options.relationships ?? [])) throw new TypeError('"relationships" must be a list of types.')
   return indexOver(new Neo4jBackend(driver, { ...options }), options)
 }

@@ -1,4 +1,4 @@
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions, is } from '../text/options.ts'
 import { didYouMean, excerpt } from '../text/words.ts'
 
 export const searchModes = ['sparse', 'dense', 'rrf', 'dbsf', 'graph'] as const
@@ -91,11 +91,6 @@ export function checkMode(mode: SearchMode, supported: readonly SearchMode[], su
   throw new RetrievalError('unsupported_mode', message)
 }
 
-export function checkWhole(name: string, value: number, most: number): number {
-  if (Number.isInteger(value) && value >= 1 && value <= most) return value
-  throw new TypeError(`"${name}" must be a whole number from 1 to ${most.toLocaleString('en')}.`)
-}
-
 export function checkQuery(name: string, text: string): string {
   if (typeof text !== 'string' || text.trim() === '') throw new TypeError(`"${name}" must be some text.`)
   if (text.length <= longestQuery) return text
@@ -103,9 +98,9 @@ export function checkQuery(name: string, text: string): string {
 }
 
 export function checkRequest(request: SearchRequest): Required<SearchRequest> {
-  refuseUnknown(request, ['query', 'mode', 'limit'], 'search()')
+  checkOptions('search()', request, { query: is.anything, mode: is.anything, limit: is.whole(1, mostHits) })
   const { query, mode, limit = 10 } = request
-  return { query: checkQuery('query', query), mode, limit: checkWhole('limit', limit, mostHits) }
+  return { query: checkQuery('query', query), mode, limit }
 }
 
 /** For the result of a retriever that may not be ours. */

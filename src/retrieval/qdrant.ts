@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { crc32 } from 'node:zlib'
 import type { QdrantClient } from '@qdrant/js-client-rest'
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions } from '../text/options.ts'
 import { excerpt, messageOf } from '../text/words.ts'
 import type { Backend, Entry, Lookup } from './indexing/backend.ts'
 import { detailOf } from './indexing/detail.ts'
@@ -126,7 +126,7 @@ export function qdrantRetriever(client: Client, options: IndexOptions & { collec
   if (typeof client?.query !== 'function') {
     throw new TypeError('qdrantRetriever needs a QdrantClient. Run: npm install @qdrant/js-client-rest')
   }
-  refuseUnknown(options, ['collection', 'embedding'], 'qdrantRetriever')
+  checkOptions('qdrantRetriever', options, ['collection', 'embedding'])
   if (typeof options.collection !== 'string' || !/^(?!\.+$)[^/\\]{1,255}$/.test(options.collection)) {
     throw new TypeError('"collection" must be a name of 1 to 255 characters, with no slash.')
   }

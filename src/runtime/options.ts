@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from '../model/clock.ts'
 import type { Model, ModelSettings, ToolSpec } from '../model/model.ts'
 import { type ReadySchema, readySchema, type Schema } from '../schema/schema.ts'
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions, is, type OptionSchemas } from '../text/options.ts'
 import { excerpt } from '../text/words.ts'
 import { childRuntime } from './children/parent-call.ts'
 import type { Policy } from './core/policy.ts'
@@ -73,37 +73,56 @@ export interface Setup extends Omit<Policy, 'tools'> {
   maxToolOutputBytes: number
 }
 
-const optionNames = `model fallbacks store instructions tools settings output maxTurns deadlineMs silenceTimeoutMs
-  toolTimeoutMs concurrency maxToolOutputBytes retry onUnknownOutcome telemetry clock`.split(/\s+/)
-const toolOptionNames = 'description namespace input needsApproval idempotent alone timeoutMs graceMs execute'.split(
-  ' ',
-)
+const runtimeSchemas: OptionSchemas<RuntimeOptions> = {
+  model: is.anything,
+  fallbacks: is.anything,
+  store: is.withMethod('append', 'the result of memoryStore(), sqliteStore(path) or postgresStore(url)'),
+  instructions: is.anything,
+  tools: is.anything,
+  settings: is.anything,
+  output: is.anything,
+  maxTurns: is.number(1),
+  deadlineMs: is.number(1),
+  silenceTimeoutMs: is.number(1),
+  toolTimeoutMs: is.number(1),
+  concurrency: is.number(1),
+  maxToolOutputBytes: is.number(64),
+  retry: is.anything,
+  onUnknownOutcome: is.oneOf(['wait', 'tell_model']),
+  telemetry: is.withMethod('observe', 'the result of openTelemetry() from tableread/otel'),
+  clock: is.anything,
+}
 
-function atLeast(least: number, name: string, value: number): number {
-  if (typeof value === 'number' && value >= least) return value
-  throw new RangeError(`${name} must be a number, ${least} or more, not ${excerpt(String(value))}.`)
+const retrySchemas = { maxAttempts: is.number(1), maxWaitMs: is.number(0), baseDelayMs: is.number(0) }
+
+const toolSchemas = {
+  description: is.anything,
+  namespace: is.anything,
+  input: is.anything,
+  needsApproval: is.anything,
+  idempotent: is.anything,
+  alone: is.anything,
+  timeoutMs: is.number(1),
+  graceMs: is.number(0),
+  execute: is.function,
+}
+
+const listSchemas: OptionSchemas<ListOptions> = {
+  status: is.oneOf(statuses),
+  limit: is.whole(0),
+  offset: is.whole(0, Number.MAX_SAFE_INTEGER),
 }
 
 export function checkedListOptions(options: ListOptions): ListOptions {
-  refuseUnknown(options, ['status', 'limit', 'offset'], 'list')
-  if (options.limit === Infinity) options = { ...options, limit: Number.MAX_SAFE_INTEGER }
-  const { status = 'running', limit = 0, offset = 0 } = options
-  if (!statuses.includes(status)) {
-    throw new TypeError(`A status is one of ${statuses.join(', ')}, not "${excerpt(String(status))}".`)
-  }
-  if (![limit, offset].every((count) => Number.isSafeInteger(count) && count >= 0)) {
-    throw new RangeError('limit and offset must be whole numbers, 0 or more.')
-  }
-  return options
+  checkOptions('list', options, listSchemas)
+  return options.limit ? { ...options, limit: Math.min(options.limit, Number.MAX_SAFE_INTEGER) } : options
 }
 
 function readyTool(name: string, tool: Tool): ReadyTool {
   const subject = `Tool "${excerpt(name)}"`
   if (!/^[\w-]{1,64}$/.test(name)) throw new TypeError(`${subject}: a name is 1 to 64 of a-z, A-Z, 0-9, _ and -.`)
   if (typeof tool?.execute !== 'function') throw new TypeError(`${subject} needs an "execute" function.`)
-  refuseUnknown(tool, toolOptionNames, subject)
-  atLeast(1, `${subject}: timeoutMs`, tool.timeoutMs ?? 1)
-  atLeast(0, `${subject}: graceMs`, tool.graceMs ?? 0)
+  checkOptions(subject, tool, toolSchemas)
   const schema = readySchema(tool.input, `The input of tool "${name}"`)
   if (schema.json.type !== 'object') throw new TypeError(`${subject}: providers need an input of type "object".`)
   const ready = { ...(tool as Tool<unknown, unknown>), schema, resumes: childRuntime in tool.execute }
@@ -111,21 +130,12 @@ function readyTool(name: string, tool: Tool): ReadyTool {
 }
 
 export function setupOf(options: RuntimeOptions<Schema | undefined>): Setup {
-  refuseUnknown(options, optionNames, 'createRuntime')
+  checkOptions('createRuntime', options, runtimeSchemas)
   const { retry = {}, onUnknownOutcome = 'wait' } = options
-  refuseUnknown(retry, ['maxAttempts', 'maxWaitMs', 'baseDelayMs'], 'retry')
-  if (onUnknownOutcome !== 'wait' && onUnknownOutcome !== 'tell_model') {
-    throw new TypeError('onUnknownOutcome must be "wait" or "tell_model".')
-  }
+  checkOptions('retry', retry, retrySchemas)
   const ports = [options.model, ...(options.fallbacks ?? [])]
   if (ports.some((model) => typeof model?.stream !== 'function')) {
     throw new TypeError('A model needs a "stream" method. Wrap an AI SDK model in fromAiSdk() from tableread/ai-sdk.')
-  }
-  if (options.telemetry && typeof options.telemetry.observe !== 'function') {
-    throw new TypeError('telemetry must be the result of openTelemetry() from tableread/otel.')
-  }
-  if (options.store && typeof options.store.append !== 'function') {
-    throw new TypeError('store must be the result of memoryStore(), sqliteStore(path) or postgresStore(url).')
   }
   const tools = new Map(Object.entries(options.tools ?? {}).map(([name, tool]) => [name, readyTool(name, tool)]))
   return {
@@ -139,17 +149,17 @@ export function setupOf(options: RuntimeOptions<Schema | undefined>): Setup {
     tools,
     toolSpecs: [...tools].map(([name, { description, schema }]) => ({ name, description, inputSchema: schema.json })),
     output: options.output && readySchema(options.output, 'The output schema'),
-    maxTurns: atLeast(1, 'maxTurns', options.maxTurns ?? 50),
-    deadlineMs: atLeast(1, 'deadlineMs', options.deadlineMs ?? Infinity),
-    silenceTimeoutMs: atLeast(1, 'silenceTimeoutMs', options.silenceTimeoutMs ?? 300_000),
-    toolTimeoutMs: atLeast(1, 'toolTimeoutMs', options.toolTimeoutMs ?? 600_000),
-    concurrency: atLeast(1, 'concurrency', options.concurrency ?? 16),
-    maxToolOutputBytes: atLeast(64, 'maxToolOutputBytes', options.maxToolOutputBytes ?? 65_536),
+    maxTurns: options.maxTurns ?? 50,
+    deadlineMs: options.deadlineMs ?? Infinity,
+    silenceTimeoutMs: options.silenceTimeoutMs ?? 300_000,
+    toolTimeoutMs: options.toolTimeoutMs ?? 600_000,
+    concurrency: options.concurrency ?? 16,
+    maxToolOutputBytes: options.maxToolOutputBytes ?? 65_536,
     onUnknownOutcome,
     retry: {
-      maxAttempts: atLeast(1, 'retry.maxAttempts', retry.maxAttempts ?? 2 + ports.length),
-      maxWaitMs: atLeast(0, 'retry.maxWaitMs', retry.maxWaitMs ?? 60_000),
-      baseDelayMs: atLeast(0, 'retry.baseDelayMs', retry.baseDelayMs ?? 500),
+      maxAttempts: retry.maxAttempts ?? 2 + ports.length,
+      maxWaitMs: retry.maxWaitMs ?? 60_000,
+      baseDelayMs: retry.baseDelayMs ?? 500,
     },
   }
 }

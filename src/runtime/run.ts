@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Item } from '../model/items.ts'
 import type { Usage } from '../model/model.ts'
 import { parseKeeping } from '../text/exact-json.ts'
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions } from '../text/options.ts'
 import { excerpt } from '../text/words.ts'
 import { Changes } from './changes.ts'
 import { type Waiting, waitingCalls } from './children/family.ts'
@@ -143,7 +143,7 @@ async function fork(
   parent: Session,
   { turn, id = randomUUID(), context, ...others }: Parameters<Run['fork']>[0] & {},
 ): Promise<Session> {
-  refuseUnknown(others, ['turn', 'id', 'context'], 'fork')
+  checkOptions('fork', others, ['turn', 'id', 'context'])
   const { host } = parent
   const { store, clock } = host.setup
   const { runId: from } = parent.journal

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Item } from '../model/items.ts'
-import { refuseUnknown } from '../text/options.ts'
+import { checkOptions } from '../text/options.ts'
 import { excerpt } from '../text/words.ts'
 import type { Fact, Message } from './core/facts.ts'
 import { RuntimeError } from './errors.ts'
@@ -34,7 +34,7 @@ export async function startRun(
   onFound: () => void,
 ): Promise<Message> {
   const { journal } = session
-  refuseUnknown(options, ['id', 'context', 'history'], 'start')
+  checkOptions('start', options, ['id', 'context', 'history'])
   const content = checkedInput(input)
   const context = frozenJson(options.context, 'The context')
   const history = options.history && checkedHistory(options.history)

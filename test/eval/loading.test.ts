@@ -61,8 +61,8 @@ test('every malformed task is named at once', async () => {
 })
 
 test.each([
-  [{ trails: 2 }, 'There is no option "trails". Did you mean "trials"?'],
-  [{ trials: 0 }, '"trials" must be a whole number from 1 to 1000.'],
+  [{ trails: 2 }, 'evaluate has no option "trails". Did you mean "trials"?'],
+  [{ trials: 0 }, '"trials" must be a whole number from 1 to 1,000.'],
   [{ command: undefined }, 'Name the agent'],
   [{ command: ['no-such-agent'] }, 'Cannot start "no-such-agent"'],
   [{ env: ['NO_SUCH_VARIABLE'] }, 'there is no such variable'],

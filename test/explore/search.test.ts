@@ -209,8 +209,8 @@ describe('options', () => {
     [{ agent: () => ({}) }, /must return a function/],
     [{ agent: async (_input, _options) => {} }, /not the agent itself/],
     [{ agent: (world) => ({ ...loop()(world), resume: true }) }, /"resume" must be a function/],
-    [{ agent: loop({ toolOptions: { readonly: true } }) }, /no tool option "readonly".*readOnly/],
-    [{ agent: loop({ toolOptions: { idempotencyKey: 'amount' } }) }, /"idempotencyKey" of refund must be a function/],
+    [{ agent: loop({ toolOptions: { readonly: true } }) }, /no option "readonly".*readOnly/],
+    [{ agent: loop({ toolOptions: { idempotencyKey: 'amount' } }) }, /"refund": "idempotencyKey" must be a function/],
     [{ check: 'effect-once' }, /"check" must be a function/],
     [{ input: [user('Hello.')] }, /"input" must be a string/],
   ])('%o is refused', (options, message) => expect(reportOf(options)).rejects.toThrow(message))

@@ -59,7 +59,7 @@ test.each([
 
 test.each([
   [{ model: 'local', baseUrl: 'http://mock.invalid' }, 'Did you mean "baseURL"?'],
-  ['local', 'The role "judge" takes { model, baseURL, apiKey }.'],
+  ['local', 'The role "judge" takes { model, baseURL, apiKey }, not a string.'],
 ])('the role %j is refused, and not sent to the default address', (judge, message) =>
   expect(() => modelsForRoles({ default: { model: 'm' }, judge }, () => expect.unreachable())).toThrow(message),
 )

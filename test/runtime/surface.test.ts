@@ -132,8 +132,8 @@ describe('bad input', () => {
   const execute = () => ''
   test.each([
     [{ maxTurn: 3 }, 'Did you mean "maxTurns"?'],
-    [{ maxTurns: 0 }, 'maxTurns must be a number, 1 or more'],
-    [{ deadlineMs: Number.NaN }, 'deadlineMs must be'],
+    [{ maxTurns: 0 }, '"maxTurns" must be a number, 1 or more'],
+    [{ deadlineMs: Number.NaN }, '"deadlineMs" must be'],
     [{ retry: { attempts: 2 } }, 'Did you mean "maxAttempts"?'],
     [{ model: { doStream() {} } }, 'fromAiSdk'],
     [{ tools: { a: { input: anyObject, execute, needApproval: true } } }, 'Did you mean "needsApproval"?'],
@@ -163,6 +163,6 @@ describe('bad input', () => {
   })
 
   test.each([{ status: 'done' }, { limit: -1 }, { offset: 0.5 }])('list(%j) is refused', async (options) => {
-    await expect(stage(unused).runtime.list(options as never)).rejects.toThrow(/one of running|whole numbers/)
+    await expect(stage(unused).runtime.list(options as never)).rejects.toThrow(/one of running|whole number/)
   })
 })

@@ -65,8 +65,8 @@ test("a judge's outcomes are counted once, with no runtime and however many tele
 
 test.each([
   [{ toolContents: true }, 'Did you mean "toolContent"?'],
-  [{ prompts: 'false' }, '"prompts" is not valid'],
-  [{ previewBytes: 3 }, '"previewBytes" is not valid'],
+  [{ prompts: 'false' }, '"prompts" must be'],
+  [{ previewBytes: 3 }, '"previewBytes" must be'],
   [{ tracerProvider: {} }, 'with a getTracer method'],
 ])('%j is refused', (options, message) => expect(() => openTelemetry(options)).toThrow(message))
 

@@ -8,7 +8,7 @@ import {
   type SearchResult,
   searchModes,
 } from '../../retrieval/port.ts'
-import { refuseUnknown } from '../../text/options.ts'
+import { checkOptions } from '../../text/options.ts'
 import { didYouMean, excerpt, messageOf, plural } from '../../text/words.ts'
 import { ScriptError, VerifyError } from '../script/errors.ts'
 import { type Gate, GateState } from '../script/gates.ts'
@@ -115,7 +115,7 @@ export function scriptedRetriever(
   rounds: readonly RetrieverRound[],
   options: { modes?: readonly SearchMode[] } = {},
 ): ScriptedRetriever {
-  refuseUnknown(options, ['modes'], 'scriptedRetriever')
+  checkOptions('scriptedRetriever', options, ['modes'])
   const { modes = searchModes } = options
   for (const mode of modes) checkMode(mode, searchModes, 'The scripted retriever')
   const site = locatorOf(undefined, rememberCallSite({}, scriptedRetriever))([])

@@ -17,3 +17,6 @@ export class VerifyError extends Error {
 
 /** A check that has nothing to judge, so that its negation does not hold either. */
 export class UndecidedError extends VerifyError {}
+
+export const optionsGoInTheScript =
+  ' Steps and options go in the script itself, as in { steps: [...], follow: "history" }.'

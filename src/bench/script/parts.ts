@@ -1,6 +1,6 @@
 import type { ErrorKind } from '../../model/errors.ts'
 import type { Usage } from '../../model/model.ts'
-import { checkOptions } from './arguments.ts'
+import { checkOptions } from '../../text/options.ts'
 import type { CallPart, CutKind, Deltas, Failure, PartObject, RawPart } from './format.ts'
 import type { Protocol } from './request.ts'
 import { rememberCallSite } from './source.ts'

@@ -1,6 +1,7 @@
-import { checkOptions, optionsGoInTheScript } from '../script/arguments.ts'
+import { checkOptions } from '../../text/options.ts'
 import { type Bench, benchOver, Verifier } from '../script/bench.ts'
 import { compile } from '../script/compile.ts'
+import { optionsGoInTheScript } from '../script/errors.ts'
 import type { Script } from '../script/format.ts'
 import type { EmbeddingRequest } from '../script/request.ts'
 import { rememberCallSite } from '../script/source.ts'

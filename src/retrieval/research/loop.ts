@@ -3,11 +3,11 @@ import { judgeCounted, type Verdict } from '../../judge/evidence.ts'
 import { addTo, type Cause, noTotals, type Totals } from '../../judge/outcomes.ts'
 import type { RoleModels } from '../../judge/roles.ts'
 import { unlessAborted } from '../../model/abort.ts'
-import { refuseUnknown } from '../../text/options.ts'
+import { checkOptions, is } from '../../text/options.ts'
 import { plural } from '../../text/words.ts'
 import { checkQuery, checkResult, type Hit, type SearchMode } from '../port.ts'
 import { askFollowUp, isSearchable } from './follow-up.ts'
-import { type Plan, planNames, planOf, type ResearchOptions } from './options.ts'
+import { type Plan, planOf, planSchemas, type ResearchOptions } from './options.ts'
 import { askReport } from './report.ts'
 
 interface Round {
@@ -56,7 +56,7 @@ class Inquiry {
   readonly #totals = noTotals()
 
   constructor(options: ResearchOptions) {
-    refuseUnknown(options, [...planNames, 'question', 'signal'], 'research')
+    checkOptions('research', options, { ...planSchemas, question: is.anything, signal: is.signal })
     checkQuery('question', options.question)
     this.#options = options
     this.#plan = planOf(options)

@@ -2,8 +2,8 @@ import { type Asking, checkModel, policyOf } from '../../judge/ask.ts'
 import type { EvidenceOptions } from '../../judge/evidence.ts'
 import { type RoleModels, roles } from '../../judge/roles.ts'
 import type { Model } from '../../model/model.ts'
-import { refuseUnknown } from '../../text/options.ts'
-import { checkMode, checkWhole, mostHits, type Retriever, type SearchMode, searchModes } from '../port.ts'
+import { checkOptions, is, type OptionSchemas } from '../../text/options.ts'
+import { checkMode, mostHits, type Retriever, type SearchMode, searchModes } from '../port.ts'
 import type { FollowUpPrompt } from './follow-up.ts'
 import type { ReportPrompt } from './report.ts'
 
@@ -34,10 +34,21 @@ export interface Plan {
   maxUnreadable: number
 }
 
-export const planNames =
-  'retriever model mode limit maxRounds maxUnreadable onInvalid bothOrders settings prompts'.split(' ')
+const maxRoundsAllowed = 100
 
-const mostRounds = 100
+/** What is not checked here, `planOf` checks against the retriever and the models. */
+export const planSchemas: OptionSchemas<Omit<ResearchOptions, 'question' | 'signal'>> = {
+  retriever: is.anything,
+  model: is.anything,
+  mode: is.anything,
+  limit: is.whole(1, mostHits),
+  maxRounds: is.whole(1, maxRoundsAllowed),
+  maxUnreadable: is.whole(1, maxRoundsAllowed),
+  onInvalid: is.anything,
+  bothOrders: is.anything,
+  settings: is.anything,
+  prompts: is.anything,
+}
 
 /** Finds each mistake before the first round has been paid for. */
 export function planOf(options: Omit<ResearchOptions, 'question'>): Plan {
@@ -47,7 +58,7 @@ export function planOf(options: Omit<ResearchOptions, 'question'>): Plan {
   if (modes.length === 0) throw new TypeError('"mode" is an empty list.')
   for (const mode of modes) checkMode(mode, retriever.modes ?? searchModes, 'The retriever')
   policyOf(options.onInvalid)
-  refuseUnknown(options.prompts ?? {}, roles, '"prompts"')
+  checkOptions('"prompts"', options.prompts ?? {}, roles)
   for (const [role, prompt] of Object.entries(options.prompts ?? {})) {
     if (prompt === undefined || typeof prompt === 'function') continue
     throw new TypeError(`"prompts.${role}" must be a function that returns the prompt.`)
@@ -59,8 +70,8 @@ export function planOf(options: Omit<ResearchOptions, 'question'>): Plan {
   return {
     models: { judge: modelFor('judge'), followUp: modelFor('followUp'), report: modelFor('report') },
     modes,
-    limit: checkWhole('limit', limit, mostHits),
-    maxRounds: checkWhole('maxRounds', maxRounds, mostRounds),
-    maxUnreadable: checkWhole('maxUnreadable', maxUnreadable, mostRounds),
+    limit,
+    maxRounds,
+    maxUnreadable,
   }
 }

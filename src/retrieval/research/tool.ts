@@ -1,7 +1,7 @@
 import type { JsonSchema } from '../../model/model.ts'
-import { refuseUnknown } from '../../text/options.ts'
+import { checkOptions, is } from '../../text/options.ts'
 import { type Research, research } from './loop.ts'
-import { planNames, planOf, type ResearchOptions } from './options.ts'
+import { planOf, planSchemas, type ResearchOptions } from './options.ts'
 
 /** The shape of the runtime's tools. */
 interface ResearchTool {
@@ -22,7 +22,7 @@ const stockDescription =
 export function researchTool(
   given: Omit<ResearchOptions, 'question' | 'signal'> & { description?: string },
 ): ResearchTool {
-  refuseUnknown(given, [...planNames, 'description'], 'researchTool')
+  checkOptions('researchTool', given, { ...planSchemas, description: is.string })
   const { description = stockDescription, ...options } = given
   planOf(options)
   return {

@@ -1,4 +1,4 @@
-import { refuseUnknown } from '../../text/options.ts'
+import { checkOptions } from '../../text/options.ts'
 import { type IndexOptions, indexOver } from '../indexing/passage-index.ts'
 import type { PassageIndex } from '../port.ts'
 import { SqliteBackend } from './backend.ts'
@@ -9,7 +9,7 @@ export function sqliteRetriever(
   options: IndexOptions = {},
 ): PassageIndex & Disposable & { close(): void } {
   if (typeof path !== 'string' || path === '') throw new TypeError(`sqliteRetriever needs a path, or ':memory:'.`)
-  refuseUnknown(options, ['embedding'], 'sqliteRetriever')
+  checkOptions('sqliteRetriever', options, ['embedding'])
   const backend = new SqliteBackend(path)
   const close = (): void => backend.close()
   return { ...indexOver(backend, options), close, [Symbol.dispose]: close }

@@ -2,7 +2,7 @@ import type { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import type { CallToolResult, Tool as McpTool } from '@modelcontextprotocol/sdk/types.js'
 import * as v from 'valibot'
 import { contentText } from '../../model/items.ts'
-import { checkOptions } from '../../text/check-options.ts'
+import { checkOptions, is } from '../../text/options.ts'
 import { messageOf } from '../../text/words.ts'
 import type { Tool, ToolContext } from '../tool.ts'
 import { withLegalNames } from './mcp-names.ts'
@@ -27,17 +27,17 @@ export interface McpOptions<Context = unknown> {
   timeoutMs?: number
 }
 
-const flag = v.union([v.boolean(), v.function()])
+const flag = v.union([v.boolean(), v.function()], 'true, false or a function')
 const optionSchemas = {
-  prefix: v.pipe(
-    v.string(),
-    v.regex(/^([a-z_][\w-]{0,31})?$/i, 'Use up to 32 of a-z, A-Z, 0-9, _ and -, from a letter'),
+  prefix: v.message(
+    v.pipe(v.string(), v.regex(/^([a-z_][\w-]{0,31})?$/i)),
+    'up to 32 of a-z, A-Z, 0-9, _ and -, starting with a letter',
   ),
-  include: v.function(),
+  include: is.function,
   needsApproval: flag,
   idempotent: flag,
   alone: flag,
-  timeoutMs: v.pipe(v.number(), v.minValue(1)),
+  timeoutMs: is.number(1),
 }
 
 const maxPages = 1000

@@ -1,7 +1,6 @@
 import type { LoggerProvider, MeterProvider, TracerProvider } from '@opentelemetry/api'
-import * as v from 'valibot'
 import { masker } from '../../secrets/masker.ts'
-import { checkOptions } from '../../text/check-options.ts'
+import { checkOptions, is, type OptionSchemas } from '../../text/options.ts'
 
 /** Where a text comes from. The kinds are open: later releases may add some. */
 export interface TextSource {
@@ -28,20 +27,19 @@ export interface OpenTelemetryOptions {
   loggerProvider?: LoggerProvider
 }
 
-const having = (method: string): v.GenericSchema =>
-  v.custom((given) => typeof Object(given)[method] === 'function', `Expected a provider, with a ${method} method`)
+const optionSchemas: OptionSchemas<OpenTelemetryOptions> = {
+  agentName: is.string,
+  prompts: is.boolean,
+  toolContent: is.boolean,
+  previewBytes: is.number(64),
+  redact: is.function,
+  tracerProvider: is.withMethod('getTracer', 'a provider, with a getTracer method'),
+  meterProvider: is.withMethod('getMeter', 'a provider, with a getMeter method'),
+  loggerProvider: is.withMethod('getLogger', 'a provider, with a getLogger method'),
+}
 
 export function checkedOptions(options: OpenTelemetryOptions): OpenTelemetryOptions {
-  checkOptions('openTelemetry', options, {
-    agentName: v.string(),
-    prompts: v.boolean(),
-    toolContent: v.boolean(),
-    previewBytes: v.pipe(v.number(), v.minValue(64)),
-    redact: v.function(),
-    tracerProvider: having('getTracer'),
-    meterProvider: having('getMeter'),
-    loggerProvider: having('getLogger'),
-  })
+  checkOptions('openTelemetry', options, optionSchemas)
   // A broken TABLEREAD_MASK is refused now. Later it could only withhold every text.
   masker()
   return { ...options }

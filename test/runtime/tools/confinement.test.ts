@@ -109,5 +109,5 @@ test('a wrong root or option is refused at once', () => {
     expect(() => workspaceTools(wrong as string)).toThrow('needs the path of a folder that exists')
   }
   expect(() => workspaceTools(root, { maxOutputByte: 1 } as never)).toThrow('Did you mean "maxOutputBytes"?')
-  expect(() => workspaceTools(root, { searchTimeoutMs: 0 })).toThrow('"searchTimeoutMs" is not valid')
+  expect(() => workspaceTools(root, { searchTimeoutMs: 0 })).toThrow('"searchTimeoutMs" must be')
 })

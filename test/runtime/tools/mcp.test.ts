@@ -128,8 +128,8 @@ test('what is wrong with a client, a server or an option is said', async () => {
   const endless = await serve(() => ({ tools: [], nextCursor: 'again' }))
   await expect(mcpTools(endless)).rejects.toThrow('had not ended after 1000 pages')
   await expect(mcpTools(endless, { includes: () => true } as never)).rejects.toThrow('Did you mean "include"?')
-  await expect(mcpTools(endless, { prefix: 'a.' })).rejects.toThrow('"prefix" is not valid')
-  await expect(mcpTools(endless, { needsApproval: null } as never)).rejects.toThrow('"needsApproval" is not valid')
+  await expect(mcpTools(endless, { prefix: 'a.' })).rejects.toThrow('"prefix" must be')
+  await expect(mcpTools(endless, { needsApproval: null } as never)).rejects.toThrow('"needsApproval" must be')
 })
 
 test.each([

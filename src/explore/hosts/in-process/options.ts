@@ -1,60 +1,53 @@
-import { didYouMean, excerpt } from '../../../text/words.ts'
+import { checkNames, checkOptions, checkValue, is, type OptionSchemas } from '../../../text/options.ts'
+import { excerpt } from '../../../text/words.ts'
 import { lawNames, type MoveKind, moveKinds } from '../../report.ts'
 import type { Ability } from '../../world/host.ts'
 import type { Agent, AgentMembers, ExploreOptions } from './api.ts'
 
-const optionNames = [
-  ...[
-    'script',
-    'tools',
-    'saveScript',
-    'agent',
-    'input',
-    'inject',
-    'disruptions',
-    'maxRuns',
-    'maxSeconds',
-    'signal',
-    'seed',
-  ],
-  ...['needsApproval', 'readOnly', 'waive', 'check', 'replay'],
-  ...['known', 'updateKnown', 'name', 'junit', 'html', 'shard'],
-]
+type SearchOptions = Omit<ExploreOptions, 'agent'>
 
-/** A misspelt name would make a search that checks less than its author thinks. */
-export function demandKnown(given: readonly string[], known: readonly string[], what: string): void {
-  const unknown = given.find((name) => !known.includes(name))
-  if (unknown === undefined) return
-  const name = String(unknown)
-  throw new TypeError(
-    `explore has no ${what} "${excerpt(name)}".${didYouMean(name, known)} It has: ${known.join(', ')}.`,
-  )
+/** The options that every host has. */
+export const searchSchemas: OptionSchemas<SearchOptions> = {
+  script: is.anything,
+  tools: is.strings,
+  saveScript: is.string,
+  input: is.string,
+  inject: is.strings,
+  disruptions: is.whole(0),
+  maxRuns: is.whole(1),
+  maxSeconds: is.positive(),
+  signal: is.signal,
+  seed: is.whole(0),
+  needsApproval: is.strings,
+  readOnly: is.strings,
+  waive: is.strings,
+  check: is.function,
+  replay: is.strings,
+  // The gate checks these, and names them as the host's users spell them.
+  known: is.anything,
+  updateKnown: is.anything,
+  name: is.anything,
+  junit: is.anything,
+  html: is.anything,
+  shard: is.anything,
 }
 
-export function demandType(value: unknown, type: 'string' | 'boolean' | 'function', what: string): void {
-  if (value !== undefined && typeof value !== type) throw new TypeError(`${what} must be a ${type}.`)
-}
-
-export function demandStrings(list: unknown, name: string): void {
-  if (list === undefined) return
-  if (!Array.isArray(list) || list.some((entry) => typeof entry !== 'string'))
-    throw new TypeError(`"${name}" must be a list of strings.`)
-}
-
-export function checkOptions(options: ExploreOptions): void {
+export function checkInProcessOptions(options: ExploreOptions): void {
   if (typeof options?.agent !== 'function')
     throw new TypeError('explore needs { agent }, where agent is (world) => agent, or { script, command }.')
   if (options.agent.length > 1)
     throw new TypeError(
       '"agent" builds the agent, as (world) => (input, { signal }) => Promise. It is not the agent itself.',
     )
-  checkSearchOptions(options)
+  checkSearchOptions(options, { ...searchSchemas, agent: is.function })
 }
 
-/** The options that every host has. `ownNames` are its others. */
-export function checkSearchOptions(options: Omit<ExploreOptions, 'agent'>, ownNames: readonly string[] = []): void {
-  demandKnown(Object.keys(options), [...optionNames, ...ownNames], 'option')
-  demandType(options.saveScript, 'string', '"saveScript"')
+/** `schemas` are `searchSchemas` and the host's own. */
+export function checkSearchOptions<Options extends SearchOptions>(
+  options: Options,
+  schemas: OptionSchemas<Options>,
+): void {
+  checkOptions('explore', options, schemas)
   // A script that failed to load must not turn into a search of something else.
   if ('script' in options && options.script === undefined)
     throw new TypeError('"script" is undefined. Leave it out to have one made up.')
@@ -62,26 +55,8 @@ export function checkSearchOptions(options: Omit<ExploreOptions, 'agent'>, ownNa
     throw new TypeError(
       '"tools" and "saveScript" are for a search with no "script". A written script may call any tool.',
     )
-  demandType(options.input, 'string', '"input"')
-  demandType(options.check, 'function', '"check"')
-  for (const name of ['inject', 'waive', 'needsApproval', 'readOnly', 'replay', 'tools'] as const)
-    demandStrings(options[name], name)
-  if (options.signal !== undefined && typeof options.signal?.aborted !== 'boolean')
-    throw new TypeError('"signal" must be an AbortSignal.')
-  const { maxSeconds = 1 } = options
-  if (typeof maxSeconds !== 'number' || !(maxSeconds > 0))
-    throw new RangeError('"maxSeconds" must be a number above 0.')
-  demandKnown(options.inject ?? [], moveKinds, 'move')
-  demandKnown(options.waive ?? [], lawNames, 'law')
-  for (const [name, least] of [
-    ['disruptions', 0],
-    ['maxRuns', 1],
-    ['seed', 0],
-  ] as const) {
-    const value = options[name] ?? least
-    if (!(Number.isInteger(value) || value === Infinity) || value < least)
-      throw new RangeError(`"${name}" must be a whole number, ${least} or more.`)
-  }
+  checkNames('explore', 'move', options.inject ?? [], moveKinds)
+  checkNames('explore', 'law', options.waive ?? [], lawNames)
 }
 
 const membersNeeded: Partial<Record<MoveKind, Ability & keyof AgentMembers>> = {
@@ -96,23 +71,20 @@ export function membersOf(agent: Agent, source: string): AgentMembers {
   if (typeof agent?.send !== 'function')
     throw new TypeError(`${source} must return a function (input, { signal }) => Promise, or an object with "send".`)
   for (const member of [...Object.values(membersNeeded), 'close'] as const)
-    demandType(agent[member], 'function', `The agent's "${member}"`)
+    checkValue(`The agent's "${member}"`, agent[member], is.function)
   return agent
 }
 
 export function checkDurable(key: unknown, create: unknown, options: { reads?: unknown }): void {
   if (typeof key !== 'string' || typeof create !== 'function')
     throw new TypeError('world.durable takes a key and a function.')
-  demandKnown(Object.keys(options), ['reads'], 'store option')
-  demandStrings(options.reads, 'reads')
+  checkOptions('world.durable', options, { reads: is.strings })
 }
 
 export function checkTool(name: unknown, fn: unknown, options: { readOnly?: unknown; idempotencyKey?: unknown }): void {
   if (typeof name !== 'string' || typeof fn !== 'function')
     throw new TypeError('world.tool takes a name and a function.')
-  demandKnown(Object.keys(options), ['readOnly', 'idempotencyKey'], 'tool option')
-  demandType(options.readOnly, 'boolean', `"readOnly" of ${excerpt(name)}`)
-  demandType(options.idempotencyKey, 'function', `"idempotencyKey" of ${excerpt(name)}`)
+  checkOptions(`The tool "${excerpt(name)}"`, options, { readOnly: is.boolean, idempotencyKey: is.function })
 }
 
 /** What can be checked only once the agent has been built. */
@@ -125,7 +97,7 @@ export function checkAgainstAgent(
     const member = membersNeeded[kind]
     if (member && !can.has(member)) throw new TypeError(`To inject "${kind}", the agent needs a "${member}" member.`)
   }
-  demandKnown([...(options.needsApproval ?? []), ...(options.readOnly ?? [])], [...tools], 'tool called')
+  checkNames('explore', 'tool called', [...(options.needsApproval ?? []), ...(options.readOnly ?? [])], [...tools])
 }
 
 /** An option as it is written in a call of `explore`. */

@@ -7,7 +7,7 @@ import type { Origin } from '../../known/names.ts'
 import type { ExploreOptions } from './api.ts'
 import { holdGlobals } from './globals.ts'
 import { InProcessHost } from './host.ts'
-import { checkOptions, spellWithValues } from './options.ts'
+import { checkInProcessOptions, spellWithValues } from './options.ts'
 import { outside } from './scope.ts'
 
 export interface Extras extends Demands, Pick<Gated, 'amend'> {
@@ -45,7 +45,7 @@ function searchScript(script: Script, options: ExploreOptions, extras: Extras): 
 /** Fills in the defaults, and searches with the globals held. It gives the report whatever that holds. */
 export function searchInProcess(options: ExploreOptions, extras: Extras = {}): Promise<SearchResult> {
   return outside(async () => {
-    checkOptions(options)
+    checkInProcessOptions(options)
     if (options.script !== undefined) return searchScript(options.script, options, extras)
     const { lookOnly, searchWithNoScript } = await import('../../happy-path/search.ts')
     const play = (script: Script, isFirstLook: boolean, amend?: Gated['amend']): Promise<SearchResult> =>

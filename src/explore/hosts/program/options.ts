@@ -1,10 +1,12 @@
 // Checks the options of a program's search, and chooses its driver. The command line and the function share this.
 
 import { split } from 'shlex'
+import * as v from 'valibot'
 import { agentNames, presets } from '../../../bench/command/agents.ts'
+import { checkNames, is, type OptionSchemas } from '../../../text/options.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
 import { faultKinds } from '../../moves/faults.ts'
-import { checkSearchOptions, demandKnown, demandStrings, demandType } from '../in-process/options.ts'
+import { checkSearchOptions, searchSchemas } from '../in-process/options.ts'
 import { CommandDriver } from '../process/command.ts'
 import { type Driver, OptionError } from '../process/driver.ts'
 import { ServerDriver } from '../process/server.ts'
@@ -13,15 +15,34 @@ import type { CommandLine, ProgramOptions } from './api.ts'
 /** How the user spells an option. */
 export type Spelling = (name: string) => string
 
-const ownNames = [
-  ...['command', 'resume', 'cancelSignal', 'url', 'body', 'protocol', 'workspace', 'ignore', 'env', 'faults'],
-  ...['acp', 'jobs', 'timeoutSeconds', 'stallSeconds'],
-]
-const mostJobs = 64
-const longestSeconds = 86_400
+const maxJobs = 64
+const maxWaitSeconds = 86_400
+
+const commandLine = v.message(v.union([v.string(), v.array(v.string())]), 'a string, or a list of strings')
+
+const programSchemas: OptionSchemas<ProgramOptions> = {
+  ...searchSchemas,
+  command: commandLine,
+  acp: is.boolean,
+  resume: commandLine,
+  cancelSignal: is.oneOf(['SIGINT', 'SIGTERM', 'SIGHUP']),
+  url: is.string,
+  body: is.anything,
+  agent: is.string,
+  protocol: is.string,
+  workspace: is.string,
+  ignore: is.strings,
+  env: v.message(
+    v.union([v.array(v.string()), v.record(v.string(), v.string())]),
+    'a list of names, or an object of strings',
+  ),
+  faults: is.strings,
+  jobs: is.whole(1, maxJobs),
+  timeoutSeconds: is.positive(maxWaitSeconds),
+  stallSeconds: is.positive(maxWaitSeconds),
+}
 
 function wordsOf(line: CommandLine, name: string): readonly string[] {
-  if (typeof line !== 'string') demandStrings(line, name)
   let words: readonly string[]
   try {
     words = typeof line === 'string' ? split(line) : line
@@ -36,21 +57,10 @@ function wordsOf(line: CommandLine, name: string): readonly string[] {
 }
 
 export function checkProgramOptions(options: ProgramOptions, spell: Spelling): void {
-  checkSearchOptions(options, ownNames)
-  const { agent, protocol, env, jobs = 1, cancelSignal = 'SIGINT' } = options
-  for (const name of ['url', 'workspace', 'agent'] as const) demandType(options[name], 'string', `"${name}"`)
-  for (const name of ['ignore', 'faults'] as const) demandStrings(options[name], name)
-  demandStrings(typeof env === 'object' ? Object.values(env) : env, 'env')
-  demandKnown(options.faults ?? [], faultKinds, 'fault')
-  demandKnown(agent ? [agent] : [], agentNames, 'agent')
-  demandKnown([cancelSignal], ['SIGINT', 'SIGTERM', 'SIGHUP'], 'cancel signal')
-  if (!Number.isInteger(jobs) || jobs < 1 || jobs > mostJobs)
-    throw new RangeError(`"jobs" must be a whole number from 1 to ${mostJobs}.`)
-  for (const name of ['timeoutSeconds', 'stallSeconds'] as const) {
-    const seconds = options[name] ?? 1
-    if (typeof seconds !== 'number' || !(seconds > 0 && seconds <= longestSeconds))
-      throw new RangeError(`"${name}" must be a number above 0 and up to ${longestSeconds}.`)
-  }
+  checkSearchOptions(options, programSchemas)
+  const { agent, protocol } = options
+  checkNames('explore', 'fault', options.faults ?? [], faultKinds)
+  checkNames('explore', 'agent', agent ? [agent] : [], agentNames)
   if (options.workspace === '') throw new OptionError(`${spell('workspace')} is empty.`)
   if (protocol && !agent)
     throw new OptionError(`${spell('protocol')} needs ${spell('agent')}. Any other program chooses by its own client.`)

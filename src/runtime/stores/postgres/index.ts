@@ -1,4 +1,4 @@
-import { refuseUnknown } from '../../../text/options.ts'
+import { checkOptions, is } from '../../../text/options.ts'
 import type { Store } from '../store.ts'
 import { addressOf } from './address.ts'
 import { PostgresStore } from './store.ts'
@@ -15,6 +15,6 @@ export interface PostgresOptions {
  * `?schema=NAME` in the URL keeps one agent's runs and workers apart from another's. The default is `tableread`.
  */
 export function postgresStore(url: string, options: PostgresOptions = {}): Store {
-  refuseUnknown(options, ['drive'], 'postgresStore')
+  checkOptions('postgresStore', options, { drive: is.boolean })
   return new PostgresStore(addressOf(url), { create: true, drive: options.drive ?? true })
 }

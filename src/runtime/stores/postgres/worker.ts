@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Job, PgBoss } from 'pg-boss'
 import type { Schema } from '../../../schema/schema.ts'
 import { masker } from '../../../secrets/masker.ts'
-import { refuseUnknown } from '../../../text/options.ts'
+import { checkOptions, is } from '../../../text/options.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
 import { hasWork } from '../../core/state.ts'
 import { RuntimeError } from '../../errors.ts'
@@ -129,16 +129,16 @@ export async function startWorker(
   runtime: RuntimeOptions<Schema | undefined>,
   options: WorkerOptions = {},
 ): Promise<Worker> {
-  refuseUnknown(options, ['concurrency', 'graceMs', 'onError'], 'startWorker')
+  checkOptions('startWorker', options, {
+    concurrency: is.whole(1, 1000),
+    graceMs: is.number(0, 86_400_000),
+    onError: is.function,
+  })
   const {
     concurrency = 10,
     graceMs = 25_000,
     onError = (error) => console.error(masker().text(error.message)),
   } = options
-  if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000) {
-    throw new RangeError("A worker's concurrency must be a whole number from 1 to 1000.")
-  }
-  if (!(graceMs >= 0 && graceMs <= 86_400_000)) throw new RangeError('graceMs must be from 0 to 86400000, a day.')
   const setup = setupOf(runtime)
   const { store } = setup
   if (!(store instanceof PostgresStore))

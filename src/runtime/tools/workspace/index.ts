@@ -1,5 +1,5 @@
 import * as v from 'valibot'
-import { checkOptions } from '../../../text/check-options.ts'
+import { checkOptions, is, type OptionSchemas } from '../../../text/options.ts'
 import type { Tool } from '../../tool.ts'
 import { editTool } from './edit.ts'
 import { Folder } from './folder.ts'
@@ -27,11 +27,11 @@ export type WorkspaceTools = {
   shell: Tool<{ command: string; timeoutSeconds?: number }, unknown>
 }
 
-const optionSchemas = {
-  env: v.record(v.string(), v.optional(v.string())),
-  maxOutputBytes: v.pipe(v.number(), v.integer(), v.minValue(1000)),
-  searchTimeoutMs: v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 31 - 1)),
-  showSecrets: v.union([v.boolean(), v.array(v.pipe(v.string(), v.minLength(1)))]),
+const optionSchemas: OptionSchemas<WorkspaceOptions> = {
+  env: v.message(v.record(v.string(), v.optional(v.string())), 'an object of strings'),
+  maxOutputBytes: is.whole(1000, Number.MAX_SAFE_INTEGER),
+  searchTimeoutMs: is.whole(1, 2 ** 31 - 1),
+  showSecrets: v.message(v.union([v.boolean(), v.array(is.nonEmptyString)]), 'true, false or a list of paths'),
 }
 
 /** Tools for a coding agent. Four of them stay inside `root`. The shell only starts there: it is not a sandbox. */
