@@ -83,15 +83,16 @@ export class Connection {
   open(): DatabaseSync {
     if (this.#sqlite) return this.#sqlite
     if (this.#isMoved) throw new FileMoved()
-    if (!this.realPath) createFile(this.#path)
-    else if (!existsSync(this.realPath)) throw new FileMoved()
+    const isFile = this.#path !== ':memory:'
+    if (this.realPath && !existsSync(this.realPath)) throw new FileMoved()
+    if (!this.realPath && isFile) createFile(this.#path)
     const sqlite = new DatabaseSync(this.realPath || this.#path)
     this.#sqlite = sqlite
     this.generation++
     this.#isOpening = true
     try {
       sqlite.exec(`PRAGMA busy_timeout = ${this.#options.busyTimeoutMs}`)
-      this.realPath ||= realpathSync(this.#path)
+      if (isFile) this.realPath ||= realpathSync(this.#path)
       this.#takeHold()
       this.#options.setUp?.(sqlite)
       if (!this.#hold) this.#takeHold()

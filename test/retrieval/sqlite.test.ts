@@ -80,12 +80,13 @@ test('a word finds its other English forms', async () => {
   expect(idsOf(await open(copyOfFixture()).search({ query: 'refunded', mode: 'sparse' }))).toEqual(['refunds'])
 })
 
-test('an index in memory answers until it is closed', async () => {
+test('an index in memory answers until it is closed, and makes no file', async () => {
   const index = sqliteRetriever(':memory:')
   await index.add([{ id: 'a', text: 'Refunds.' }])
   expect(idsOf(await index.search(anything))).toEqual(['a'])
   index.close()
   await expect(index.search(anything)).rejects.toThrow('is closed')
+  expect(readdirSync('.')).not.toContain(':memory:')
 })
 
 test.each([1, 4, 7, 9])('every one of %i dimensions counts towards the cosine', async (size) => {
