@@ -42,6 +42,8 @@ test.each<[TaskFiles, string]>([
   [docker('RUN apt-get install -y jq'), 'environment/Dockerfile:3: this task needs an image build'],
   [docker('COPY notes.txt /etc/'), 'environment/Dockerfile:3: this task needs an image build'],
   [docker('COPY . notes.txt\nCOPY . .'), 'environment/Dockerfile:4: "notes.txt" would be both a file and a folder'],
+  [docker('COPY --from=node notes.txt .'), 'environment/Dockerfile:3: this task needs an image build'],
+  [docker('copy <<END a\nRUN\nEND'), 'environment/Dockerfile:3: this task needs an image build, because this COPY'],
   [docker('COPY absent.txt .'), 'environment/Dockerfile:3: there is no "absent.txt"'],
   [{ 'environment/docker-compose.yaml': '' }, 'environment/docker-compose.yaml:1: this task needs containers'],
 ])('%j is refused before any trial', async (files, message) => {
@@ -89,17 +91,21 @@ test('a task saved on Windows runs as a clean one does', async () => {
 test("a Dockerfile that only copies files is followed, and Harbor's other keys are let through", async () => {
   const files = {
     ...toml('version = "1.0"\n[metadata]\ndifficulty = "easy"\n[environment]\nbuild_timeout_sec = 600.0\ncpus = 1'),
-    ...docker('ENV GREETING="good day"\nCOPY src/ \\\n  lib/\nCOPY notes.txt README'),
+    ...docker(
+      'ENV GREETING="good day"\nCOPY src/ \\\n  lib/\nCOPY --chown=me ["notes.txt", "READ  ME"]\ncopy notes.txt "a  b"',
+    ),
     'environment/src/a.txt': '',
   }
   const trial = await trialOf(files, { command: sh('find . -type f | sort; echo $GREETING') })
-  expect(trial.read('agent.log')).toBe('./README\n./lib/a.txt\ngood day\n')
+  expect(trial.read('agent.log')).toBe('./READ  ME\n./a  b\n./lib/a.txt\ngood day\n')
 })
 
 test.each([
   ['ENV VALUE --max-old-space-size=64', '--max-old-space-size=64'],
   ['ARG PORT\nENV VALUE=$' + '{PORT:-8080}', '8080'],
   ['ARG PORT=80\nENV VALUE="$' + '{PORT:-8080}$' + '{PORT:+/tcp} $PORT\'s"', "80/tcp 80's"],
+  ['ENV VALUE="two  \\\n# a comment\n  lines"', 'two    lines'],
+  ['ENV VALUE=one\\\nword', 'oneword'],
   ["ENV VALUE='$HOME'", '$HOME'],
   ['ENV VALUE=\\$5\\ each', '$5 each'],
   ['ENV VALUE="say \\"a b\\" \\d"', 'say "a b" \\d'],

@@ -1,4 +1,5 @@
 import { join, posix } from 'node:path'
+import { DockerfileParser, type ModifiableInstruction } from 'dockerfile-ast'
 import { excerpt } from '../../text/words.ts'
 import type { EvalSetupError } from '../errors.ts'
 import { covers, type Entry, type Files, lineageOf, matches, problemAt, textOf } from './files.ts'
@@ -13,12 +14,6 @@ export interface Start {
   env: Record<string, string>
 }
 
-interface Instruction {
-  line: number
-  word: string
-  rest: string
-}
-
 interface Placed {
   entry: Entry
   line: number
@@ -26,20 +21,6 @@ interface Placed {
 
 /** They change neither the files nor how a command runs here. */
 const harmless = new Set(['LABEL', 'MAINTAINER', 'CMD', 'EXPOSE', 'USER', 'STOPSIGNAL', 'SHELL', 'VOLUME'])
-
-function instructionsOf(text: string): Instruction[] {
-  const found: Instruction[] = []
-  let continued: Instruction | undefined
-  for (const [index, raw] of text.split('\n').entries()) {
-    const line = raw.trim()
-    if (line === '' || line.startsWith('#')) continue
-    const [, word = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(line.replace(/\\$/, '')) ?? []
-    if (continued) continued.rest += ` ${word} ${rest}`
-    else found.push({ line: index + 1, word: word.toUpperCase(), rest })
-    continued = line.endsWith('\\') ? found.at(-1) : undefined
-  }
-  return found
-}
 
 type Known = Readonly<Record<string, string | undefined>>
 
@@ -52,6 +33,7 @@ function expanded(text: string, known: Known, isQuoted: boolean): string {
   })
 }
 
+/** The parser's own words do not heed quotes, and those of its JSON form lose their spaces. */
 function wordsOf(rest: string, known: Known): string[] {
   const listed = /^\[(\s*".*")\s*\]\s*$/s.exec(rest)?.[1]
   const plain = listed?.replace(/"\s*,\s*"/g, '" "') ?? rest
@@ -113,9 +95,11 @@ export function followDockerfile(folder: string, all: Files, dockerfile: Buffer,
   const known: Record<string, string | undefined> = { PATH: process.env.PATH }
   let image: string | undefined
   let cwd = '/'
-  for (const { line, word, rest } of instructionsOf(textOf(dockerfile, file))) {
-    // Flags come first. Later on, two dashes begin a value.
-    const words = wordsOf(rest.replace(/^(?:--\S+\s*)+/, ''), known)
+  for (const instruction of DockerfileParser.parse(textOf(dockerfile, file)).getInstructions()) {
+    const line = instruction.getRange().start.line + 1
+    const word = instruction.getKeyword()
+    const rest = instruction.getArgumentsContent() ?? ''
+    const words = wordsOf(rest, known)
     if (word === 'FROM' && image === undefined) image = words[0] ?? ''
     else if (word === 'WORKDIR') cwd = posix.resolve(cwd, words.join(' '))
     else if (word === 'ENV' || word === 'ARG') {
@@ -125,14 +109,19 @@ export function followDockerfile(folder: string, all: Files, dockerfile: Buffer,
         if (word === 'ENV') env[name] = value.join('=')
       }
     } else if (word === 'COPY' || word === 'ADD') {
-      const isPlain = !/--(from|parents|exclude)|<</.test(rest) && !(word === 'ADD' && /:\/\/|\.t(ar|gz)\b/.test(rest))
+      const flags = new Map(
+        (instruction as ModifiableInstruction).getFlags().map((flag) => [flag.getName(), flag.getValue()]),
+      )
+      const fetchesOrUnpacks = word === 'ADD' && /:\/\/|\.t(ar|gz)\b/.test(rest)
+      const isPlain =
+        !['from', 'parents', 'exclude'].some((name) => flags.has(name)) && !rest.includes('<<') && !fetchesOrUnpacks
       if (!isPlain) throw needsBuild(file, line, `this ${word} does more than copy the task's own files`)
       const destination = words.pop() ?? ''
       if (words.length === 0) throw problemAt(file, line, `${word} needs a source and a destination.`)
       const target = posix.resolve(cwd, destination)
       const isFolder =
         destination.endsWith('/') || target === cwd || placed.keys().some((path) => path.startsWith(`${target}/`))
-      const executable = /--chmod=(0?[1357]|\S*\+x)/.test(rest)
+      const executable = /^0?[1357]|\+x/.test(flags.get('chmod') ?? '')
       for (const source of words) {
         const found = copied(context, source, target, isFolder)
         if (found.length === 0) throw problemAt(file, line, `there is no "${excerpt(source)}" beside the Dockerfile.`)
