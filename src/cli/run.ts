@@ -89,7 +89,7 @@ export function register(program: Command): void {
     .addOption(envOption())
     .addOption(timeoutOption(300))
     .option('--transcript <file>', 'save what happened, for "tableread timeline"')
-    .option('--otlp', "receive the command's traces and logs as OTLP/HTTP JSON, and add them to the transcript")
+    .option('--otlp', "receive the command's traces and logs as OTLP over HTTP, and add them to the transcript")
     .showHelpAfterError('Put "--" before the command, as in: tableread run script.yaml -- python agent.py')
     .addHelpText(
       'after',

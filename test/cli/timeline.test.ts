@@ -39,9 +39,9 @@ test('"run --otlp" merges what the SDK exports with what the mock saw, and the s
 test.each([
   ['nothing', '0', 'No telemetry came.'],
   [
-    'protobuf',
+    'broken protobuf',
     "fetch(process.env.OTEL_EXPORTER_OTLP_ENDPOINT + '/v1/traces', { method: 'POST', headers: { 'content-type': 'application/x-protobuf' }, body: 'x' })",
-    'It is protobuf, and tableread reads JSON.',
+    'The body is not OTLP traces in protobuf',
   ],
 ])('a command that exports %s is told so, and so is the reader of its timeline', async (_, code, message) => {
   const cwd = workspace({ 's.json': '[{ "say": "Hi.", "optional": true }]' })

@@ -24,7 +24,8 @@ export function exportingTo(url: string, env: Environment): Environment {
   return {
     ...Object.fromEntries(kept),
     OTEL_EXPORTER_OTLP_ENDPOINT: url,
-    OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+    // Every language's SDK has this one. Python's raises on http/json.
+    OTEL_EXPORTER_OTLP_PROTOCOL: 'http/protobuf',
     OTEL_TRACES_EXPORTER: 'otlp',
     OTEL_LOGS_EXPORTER: 'otlp',
     OTEL_METRICS_EXPORTER: 'none',

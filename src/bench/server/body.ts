@@ -45,9 +45,13 @@ function inflate(bytes: Uint8Array, encoding: string): Uint8Array {
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
-export function bodyText(bytes: Uint8Array, contentEncoding: string | undefined): string {
+export function bodyBytes(bytes: Uint8Array, contentEncoding: string | undefined): Uint8Array {
   const encoding = contentEncoding?.trim().toLowerCase() || 'identity'
-  const plain = encoding === 'identity' ? bytes : inflate(bytes, encoding)
+  return encoding === 'identity' ? bytes : inflate(bytes, encoding)
+}
+
+export function bodyText(bytes: Uint8Array, contentEncoding: string | undefined): string {
+  const plain = bodyBytes(bytes, contentEncoding)
   try {
     return utf8.decode(plain)
   } catch {

@@ -31,7 +31,7 @@ function kindOfText(text: string, error: unknown): string {
   if (text.trim() === '') return 'empty'
   if (text.startsWith('SQLite format 3')) return 'a SQLite file. For a stored run, use --store PATH RUN'
   if (/[\0\ufffd]/.test(text.slice(0, 1000))) {
-    return 'not UTF-8 text. It may be UTF-16, compressed, or OTLP in protobuf, which must be exported as http/json'
+    return 'not UTF-8 text. It may be UTF-16, compressed, or OTLP in protobuf, which only "tableread run --otlp" reads'
   }
   if (/^\s*[[{]/.test(text)) return `JSON that is broken or cut short (${excerpt(messageOf(error))})`
   return `not JSON: it begins "${excerpt(masker().text(text.trimStart().slice(0, 1000)).slice(0, 40))}"`

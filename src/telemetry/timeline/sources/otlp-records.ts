@@ -59,6 +59,8 @@ export function numberOf(text: string | undefined): number | undefined {
 function plainValue(value: unknown, depth: number): unknown {
   if (depth > deepestValue) return '…'
   const { arrayValue, kvlistValue, ...scalars } = fieldsOf(value)
+  // The protocol quotes a 64-bit integer, and JavaScript's exporter does not.
+  if (/^-?\d{1,15}$/.test(textOf(scalars.intValue) ?? '')) return Number(scalars.intValue)
   if (arrayValue) return listOf(fieldsOf(arrayValue).values).map((item) => plainValue(item, depth + 1))
   if (!kvlistValue) return Object.values(scalars).find((scalar) => typeof scalar !== 'object')
   const pairs = listOf(fieldsOf(kvlistValue).values)
