@@ -46,7 +46,14 @@ async function settle(store: Store): Promise<Results> {
   return fails.length > 0 ? readResults(store.folder) : results
 }
 
-/** Runs an agent on real tasks, and accepts each trial by its results. It rejects only if it cannot run or store them. */
+/**
+ * Runs an agent on real tasks, and accepts each trial by its results. It rejects only if it cannot run or store them.
+ *
+ * A provider's failure makes a trial an error if the agent did not get past it, or if such failures used over half the
+ * time of an agent that then reached its limit. A request without tools, as for a title, matters only if it came last
+ * and the agent then ended abnormally. Of several rewards in `reward.json`, the one named `reward` counts, or else the
+ * lowest. The tests run the agent's code, so a reward file that they never name cannot overrule their failing status.
+ */
 export async function evaluate(options: EvalOptions): Promise<Results> {
   checkEvalOptions('evaluate', options)
   const { onNote = console.error, onProgress } = options

@@ -127,7 +127,13 @@ export async function askCounted<Value>(
   return answer
 }
 
-/** Asks for JSON of a given shape. A reply that cannot be used is a result with a cause, never a value or a throw. */
+/**
+ * Asks for JSON of a given shape. A reply that cannot be used is a result with a cause, never a value or a throw.
+ *
+ * The reply must be JSON, alone or in one fenced block. Reasoning up to `</think>` is dropped. A repeated key, or a
+ * number that parsing would change, is `invalid_json`. A `model_error` is not asked again, because only the caller
+ * knows how long to wait: see `error.kind` and `error.retryAfterMs`.
+ */
 export async function askJson<const Given extends Schema>(
   options: AskOptions<NoInfer<Infer<Given>>> & { schema: Given },
 ): Promise<AskResult<Infer<Given>>> {

@@ -76,7 +76,12 @@ function nextQueryOf(reply: Reply | undefined): { nextQuery?: string } {
   return nextQuery ? { nextQuery } : {}
 }
 
-/** Asks whether passages answer a question. A reply that cannot be read is never taken for a verdict. */
+/**
+ * Asks whether passages answer a question. A reply that cannot be read is never taken for a verdict.
+ *
+ * Each passage is shown as a line of JSON, so that none can pose as another or as the question. A model may still obey
+ * what a passage says.
+ */
 export async function judgeEvidence(options: EvidenceOptions): Promise<Verdict> {
   checkOptions('judgeEvidence', options, [...askingNames, 'question', 'passages', 'bothOrders', 'prompt'])
   return judgeCounted(options, noTotals())

@@ -24,7 +24,10 @@ export interface Hit {
 }
 
 export interface SearchRequest {
-  /** Plain text. No character in it is syntax. */
+  /**
+   * Plain text. No character in it is syntax. SQLite stems English words, and the other engines match only regular
+   * plurals. Scripts without spaces are matched in pairs of characters, so set a word of one character apart: `猫 在哪`.
+   */
   query: string
   mode: SearchMode
   /** 10 if left out. */

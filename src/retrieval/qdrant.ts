@@ -121,7 +121,13 @@ class QdrantBackend implements Backend {
   }
 }
 
-/** Passages in a collection of Qdrant 1.16 or newer, through your own `QdrantClient`. The server does the fusion. */
+/**
+ * Passages in a collection of Qdrant 1.16 or newer, through your own `QdrantClient`. The server does the fusion.
+ *
+ * To run the adapters' suite on your own server, set `TABLEREAD_QDRANT_URL`, and `TABLEREAD_QDRANT_KEY` if it has one,
+ * and run `npm run interop -- retrieval/qdrant` in a checkout. It makes and deletes collections named
+ * `tableread-test-…`.
+ */
 export function qdrantRetriever(client: Client, options: IndexOptions & { collection: string }): PassageIndex {
   if (typeof client?.query !== 'function') {
     throw new TypeError('qdrantRetriever needs a QdrantClient. Run: npm install @qdrant/js-client-rest')

@@ -20,7 +20,11 @@ export interface RuntimeOptions<Output extends Schema | undefined = undefined> {
   instructions?: string
   tools?: Readonly<Record<string, Tool>>
   settings?: ModelSettings
-  /** The final reply must be JSON that passes this schema. */
+  /**
+   * The final reply must be JSON that passes this schema.
+   *
+   * It may stand in one fenced block. If it does not fit, `send` the `reason.message` to ask again.
+   */
   output?: Output
   /** For each exchange. 50 if left out. */
   maxTurns?: number

@@ -68,11 +68,27 @@ export interface Run<Output = undefined> {
   /** The model is told `why`. */
   deny(callId: string, why?: string): Promise<void>
   recordOutcome(callId: string, outcome: Outcome): Promise<void>
-  /** Stops the exchange, if there is one. The run can then take more input. */
+  /**
+   * Stops the exchange, if there is one. The run can then take more input.
+   *
+   * Each open call gets a result that says whether it may have taken effect. If the run's owner died during a call, the
+   * cancel is finished when the run is next resumed.
+   */
   cancel(): Promise<void>
-  /** Replaces the older history by a summary at the first legal place, and resolves once that is done. */
+  /**
+   * Replaces the older history by a summary at the first legal place, and resolves once that is done.
+   *
+   * The next request holds the instructions and tools, imported system messages, the input that began the exchange, the
+   * summary as a user message, and the latest turn with all that follows it. The summary is given only the names and
+   * types of images and files. A second overflow summarises the latest turn too, and a third fails the exchange. If the
+   * request for the summary overflows, its text is halved, up to six times. A failure leaves the history as it was.
+   */
   compact(): Promise<void>
-  /** A new run with this one's history up to the end of `turn`, or all of it. It waits for input. */
+  /**
+   * A new run with this one's history up to the end of `turn`, or all of it. It waits for input.
+   *
+   * Turn 0 is the first input alone.
+   */
   fork(options?: { turn?: number; id?: string; context?: unknown }): Promise<Run<Output>>
   /** What has happened and then what happens, until the run has settled. */
   events(options?: EventOptions): AsyncIterable<RunEvent>

@@ -23,7 +23,20 @@ export interface Runtime<Output = undefined> extends AsyncDisposable {
   list(options?: ListOptions): Promise<RunSummary[]>
   /** Its children go with it, and its forks stay whole. A run that is being driven must be cancelled first. */
   delete(id: string): Promise<void>
-  /** This runtime as a tool of another. Each call is a run, which waits, and is cancelled and deleted, with its parent. */
+  /**
+   * This runtime as a tool of another. Each call is a run, which waits, and is cancelled and deleted, with its parent.
+   *
+   * The child gets its parent's `context` and the id `PARENT_ID:CALL_ID`, with a suffix if that is taken. Its waiting
+   * calls appear in the parent's `pending` as `CALL_ID/CHILD_CALL_ID`. `timeoutMs`, none by default, limits each
+   * stretch of its work between two waits. Only a runtime that has been made a tool drives children.
+   *
+   * A tool of your own may call this one's `execute`, once, with the context that it was given. Your code must not run
+   * twice, so that call stays `running` while the child waits, and spends its timeout. Find the child's calls in
+   * `snapshot().pending`.
+   *
+   * With separate stores, only a process that has both runtimes can answer for the family. A child that is lost, as a
+   * `memoryStore` is on a restart, gives the parent's call an unknown outcome.
+   */
   asTool(options: ChildToolOptions): Tool<{ task: string }, unknown>
   /** Stops driving, and closes the store. Running tools get `graceMs` to finish. Every run can be resumed. */
   close(options?: { graceMs?: number }): Promise<void>

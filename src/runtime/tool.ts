@@ -7,7 +7,12 @@ export interface ToolContext<Context = unknown> {
   readonly signal: AbortSignal
   readonly runId: string
   readonly callId: string
-  /** The same each time this call is started, and different for every other call. */
+  /**
+   * The same each time this call is started, and different for every other call.
+   *
+   * It is `RUN_ID:CALL_ID:INSTANCE`, where the instance is random, so a run that reuses an id shares no keys with the
+   * old one. Runs from journal format 1 keep `RUN_ID:CALL_ID`.
+   */
   readonly idempotencyKey: string
   /** What the run was started with. */
   readonly context: Context
@@ -25,13 +30,22 @@ export interface Tool<Args = never, Context = never> {
   needsApproval?: boolean | ((args: Args, call: ToolContext<Context>) => boolean | Promise<boolean>)
   /** Running it again with the same `idempotencyKey` does no harm, so an interrupted call is simply repeated. */
   idempotent?: boolean
-  /** It runs after the calls before it and before the calls after it, and overlaps none. */
+  /**
+   * It runs after the calls before it and before the calls after it, and overlaps none.
+   *
+   * If a call ignores its signal and runs on after a timeout, a later call waits for it when either is `alone`.
+   */
   alone?: boolean
   /** In place of the runtime's `toolTimeoutMs`. */
   timeoutMs?: number
   /** How long a cancel or a timeout waits for the tool to stop. By default it does not wait. */
   graceMs?: number
-  /** Gives text, a list of content, or any JSON value. What it throws is told to the model. */
+  /**
+   * Gives text, a list of content, or any JSON value. What it throws is told to the model.
+   *
+   * Content is `{ type: 'text', text }`, or `{ type: 'image' | 'file', mediaType }` with base64 `data` or a `url`.
+   * Nothing is reported as "Done.", and what JSON cannot hold as an error which says that the tool ran to its end.
+   */
   execute: (args: Args, call: ToolContext<Context>) => unknown
 }
 

@@ -10,6 +10,11 @@
  * A `WriteMark` keeps other writers out of a commit during which the locks go.
  * A connection that has lost its hold is discarded, and a new one takes new locks. SQLite shares its idea of the locks among
  * the connections of a process, so all of those must close first: this thread's at once, and another's on its timer.
+ *
+ * Three gaps remain. If the locks go in the middle of a commit and another process opens the file just then, the system
+ * may end the writer with SIGBUS, which is a crash like any other. macOS does not show a process its locks, so there the
+ * loss is noticed only once another process has removed the log, and a commit in that moment can be lost. And on macOS or
+ * from another container, a run's owner that reads its lock file and then blocks for five seconds is taken for dead.
  */
 import { closeSync, existsSync, openSync, realpathSync } from 'node:fs'
 import { DatabaseSync, type StatementSync } from 'node:sqlite'

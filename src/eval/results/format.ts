@@ -1,6 +1,6 @@
 import * as v from 'valibot'
 
-// The stored format, which docs/evals.md describes. Version 2 added `control`, and scores tests that the agent's work
+// The stored format of eval results. Version 2 added `control`, and scores tests that the agent's work
 // hung or broke as a fail. A trial of version 1 is read as it was stored.
 
 export const formatName = 'tableread-eval'

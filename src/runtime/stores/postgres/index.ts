@@ -13,6 +13,9 @@ export interface PostgresOptions {
 /**
  * Keeps journals in PostgreSQL, for any number of machines. It connects, and creates its tables if need be, on first use.
  * `?schema=NAME` in the URL keeps one agent's runs and workers apart from another's. The default is `tableread`.
+ *
+ * Commits are the first limit on scale. A turn makes two, each notifies, and PostgreSQL commits such transactions one
+ * at a time, so a disk that flushes in 1 ms allows about 500 turns a second. A fork copies its parent's facts.
  */
 export function postgresStore(url: string, options: PostgresOptions = {}): Store {
   checkOptions('postgresStore', options, { drive: is.boolean })

@@ -34,7 +34,14 @@ const optionSchemas: OptionSchemas<WorkspaceOptions> = {
   showSecrets: v.message(v.union([v.boolean(), v.array(is.nonEmptyString)]), 'true, false or a list of paths'),
 }
 
-/** Tools for a coding agent. Four of them stay inside `root`. The shell only starts there: it is not a sandbox. */
+/**
+ * Tools for a coding agent. Four of them stay inside `root`. The shell only starts there: it is not a sandbox.
+ *
+ * The checks on paths do not hold against another process that swaps a folder for a link during a call. `write` and
+ * `edit` rename a finished copy into place, so they keep no hard links or extended attributes, and a crash may leave a
+ * `.tableread-*.tmp` behind. A command's processes get SIGTERM when it ends, and SIGKILL two seconds later. A daemon
+ * that drops its process group, its parent and its environment escapes that, as does a command whose host gets SIGKILL.
+ */
 export function workspaceTools(root: string, options: WorkspaceOptions = {}): WorkspaceTools {
   checkOptions('workspaceTools', options, optionSchemas)
   const { env = {}, maxOutputBytes = 60_000, searchTimeoutMs = 10_000 } = options
