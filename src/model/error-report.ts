@@ -42,8 +42,16 @@ export function reportOf(body: unknown, status: number | undefined, headers: unk
     ...details.flatMap((detail) => [textField(detail, 'reason'), textField(detail, 'error_code')]),
     ...details.flatMap((detail) => listField(detail, 'violations').map((each) => textField(each, 'quotaId'))),
   ]
+  // Mistral lists the fields that it refuses, each with its path.
+  const refused = [...listField(error, 'detail'), ...listField(error, 'message', 'detail')]
+    .map((each) => `${listField(each, 'loc').join('.')}: ${textField(each, 'msg') ?? 'refused'}`)
+    .join('; ')
   const said =
-    textField(error, 'message') ?? textField(error, 'error') ?? textField(error, 'detail') ?? textField(error)
+    textField(error, 'message') ??
+    textField(error, 'error') ??
+    textField(error, 'detail') ??
+    textField(error) ??
+    refused
   // OpenRouter puts the upstream provider's words here.
   const message = [said, textField(error, 'metadata', 'raw')].filter(Boolean).join(': ').slice(0, 10_000) || undefined
   const waitMs =
@@ -83,7 +91,7 @@ const signs: Sign[] = [
     kind: 'context_overflow',
     codes: /context_length_exceeded|exceed_context_size|too_many_prompt_tokens|request_too_large/,
     words:
-      /(prompt|input) (is )?too long|maximum (context|prompt) length|exceeds? (the )?(available )?context (window|size|limit)|input token count .{0,20}exceeds/i,
+      /(prompt|input) (is )?too long|maximum (context|prompt) length|exceeds? (the )?(available )?context (window|size|limit)|input token count .{0,20}exceeds|input tokens exceeded/i,
   },
   {
     kind: 'auth',

@@ -1,5 +1,6 @@
 import type { Model } from '../model/model.ts'
 import { didYouMean, excerpt } from '../text/words.ts'
+import { type DialectName, dialectNamed, dialectOf } from './ai-sdk/dialects.ts'
 import { fromAiSdk } from './ai-sdk/index.ts'
 
 /** A model's name, address, key or package is missing or wrong. No request was made. */
@@ -13,11 +14,14 @@ export interface NamedModelOptions {
   /** By default the first of the provider's `keyVariables` that is set, but only for the provider's own host. */
   apiKey?: string
   fetch?: typeof fetch
+  /** For a compatible server behind a proxy. By default its host or the model's name tells. */
+  dialect?: DialectName
 }
 
-interface Connection extends NamedModelOptions {
+interface Connection {
   baseURL: string
   apiKey: string
+  fetch: typeof fetch
 }
 
 export interface Provider {
@@ -32,7 +36,7 @@ export interface Provider {
   package: string
   /** The package's major version that goes with AI SDK 7. */
   major: number
-  load(modelId: string, connection: Connection): Promise<Parameters<typeof fromAiSdk>[0]>
+  load(modelId: string, connection: Connection, dialect: DialectName): Promise<Parameters<typeof fromAiSdk>[0]>
 }
 
 export const providers = {
@@ -54,12 +58,12 @@ export const providers = {
     keyVariables: ['OPENAI_API_KEY'],
     package: '@ai-sdk/openai-compatible',
     major: 3,
-    load: async (id, connection) =>
+    load: async (id, connection, dialect) =>
       (await import('@ai-sdk/openai-compatible'))
         .createOpenAICompatible({
           ...connection,
           name: 'compatible',
-          includeUsage: true,
+          includeUsage: !dialectNamed(dialect)?.refusesStreamOptions,
           supportsStructuredOutputs: true,
         })
         .chatModel(id),
@@ -96,6 +100,7 @@ export interface Address {
   provider: ProviderName
   modelId: string
   baseURL: string
+  dialect: DialectName
   /** Absent for a server of the user's own that was given no key. */
   apiKey: string | undefined
   /** The variable that held the key, unless it was passed in. */
@@ -142,13 +147,14 @@ export function addressOf(name: string, options: NamedModelOptions = {}): Addres
   const { provider, modelId } = parseName(name)
   const { keyHost, keyVariables }: Provider = providers[provider]
   const baseURL = baseURLOf(providers[provider], options.baseURL)
-  const { protocol, host } = new URL(baseURL)
+  const { protocol, host, hostname } = new URL(baseURL)
   const isProvidersOwn = protocol === 'https:' && `.${host}`.endsWith(`.${keyHost}`)
   const usual = options.apiKey === undefined ? keyVariables.find(variable) : undefined
   const [keyVariable, withheld] = isProvidersOwn ? [usual, undefined] : [undefined, usual]
   const apiKey = keyVariable ? variable(keyVariable) : options.apiKey?.trim() || undefined
   if (!apiKey && isProvidersOwn) throw new ModelSetupError(`${provider} needs a key. Set ${keyVariables[0]}.`)
-  return { provider, modelId, baseURL, apiKey, keyVariable, withheld }
+  const dialect = options.dialect ?? dialectOf(hostname, modelId)
+  return { provider, modelId, baseURL, dialect, apiKey, keyVariable, withheld }
 }
 
 /** What to do about a server that refused the key. `option` is the one that names a key's variable. */
@@ -162,17 +168,17 @@ export function keyFix({ apiKey, keyVariable, withheld }: Address, option = '--k
 
 /** The real model that `PROVIDER:NAME` names. It fails with a `ModelSetupError`, and makes no request. */
 export async function namedModel(name: string, options: NamedModelOptions = {}): Promise<Model> {
-  const { provider, modelId, baseURL, apiKey = 'none' } = addressOf(name, options)
+  const { provider, modelId, baseURL, dialect, apiKey = 'none' } = addressOf(name, options)
   const { load, package: needed, major }: Provider = providers[provider]
   const install = `npm install --save-dev ${needed}@${major}`
   // A redirect would carry the key to an address that the user did not name.
   const send: typeof fetch = (url, init) => (options.fetch ?? fetch)(url, { ...init, redirect: 'manual' })
-  const model = await load(modelId, { baseURL, apiKey, fetch: send }).catch((error: NodeJS.ErrnoException) => {
+  const model = await load(modelId, { baseURL, apiKey, fetch: send }, dialect).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error
     throw new ModelSetupError(`${provider} models need the package ${needed}. Install it beside tableread: ${install}`)
   })
   if (model.specificationVersion !== 'v4') {
     throw new ModelSetupError(`The installed ${needed} does not go with AI SDK 7. Install one that does: ${install}`)
   }
-  return fromAiSdk(model)
+  return fromAiSdk(model, { dialect })
 }

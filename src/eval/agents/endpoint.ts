@@ -63,14 +63,14 @@ export async function scriptedEndpoint(script: Script, preset: AgentName | undef
 
 /** The proxy holds the real key, and the agent gets a dummy. */
 export async function proxiedEndpoint(address: Address): Promise<Endpoint> {
-  const { provider, modelId, baseURL, apiKey } = address
+  const { provider, modelId, baseURL, dialect, apiKey } = address
   const proxy = await startProxy({ upstream: baseURL, key: apiKey })
   const version = /\/v\d\w*$/.exec(baseURL)?.[0] ?? ''
   return {
     url: proxy.url,
     modelId,
     keyFix: keyFix(address),
-    model: () => namedModel(`${provider}:${modelId}`, { baseURL: proxy.url + version, apiKey: dummyKey }),
+    model: () => namedModel(`${provider}:${modelId}`, { baseURL: proxy.url + version, apiKey: dummyKey, dialect }),
     close: () => proxy.close(),
     transcript: (summary) => proxy.transcript(summary),
   }

@@ -12,14 +12,17 @@ import { messageOf } from '../../text/words.ts'
 import { failure } from './errors.ts'
 import { promptOf } from './prompt.ts'
 import type { Target } from './target.ts'
+import { legalToolSchema } from './tool-schema.ts'
 
 function toolOf({ name, namespace, description, inputSchema }: ToolSpec, target: Target): LanguageModelV4FunctionTool {
   const grouped = namespace && target.responsesKey
+  const { schema, leftOut } = legalToolSchema(inputSchema, target.isClaude)
+  const note = leftOut && `The input must also fit this schema: ${JSON.stringify(leftOut)}`
   return {
     type: 'function',
     name,
-    description,
-    inputSchema: { type: 'object', properties: {}, ...inputSchema },
+    description: note && description ? `${description}\n\n${note}` : (note ?? description),
+    inputSchema: schema,
     providerOptions: grouped ? { openai: { namespace: { name: namespace, description: namespace } } } : undefined,
   }
 }
@@ -63,6 +66,10 @@ function providerOptionsOf(request: ModelRequest, items: readonly Item[], target
   if (field(options.anthropic, 'thinking', 'type') === 'enabled' && continuesUnthought(items)) {
     options.anthropic = { ...options.anthropic, thinking: { type: 'disabled' } }
   }
+  const choice = request.tools?.length ? request.settings?.toolChoice : undefined
+  if (target.compatibleKey && target.dialect?.thinkingMode && (choice === 'required' || typeof choice === 'object')) {
+    options[target.compatibleKey] = { ...options[target.compatibleKey], thinking: { type: 'disabled' } }
+  }
   return options
 }
 
@@ -84,7 +91,7 @@ function translated(request: ModelRequest, target: Target): LanguageModelV4CallO
     toolChoice: tools && choice,
     maxOutputTokens,
     temperature,
-    responseFormat: schema && { type: 'json', schema },
+    responseFormat: schema && { type: 'json', schema: target.dialect?.refusesOutputSchema ? undefined : schema },
     providerOptions: providerOptionsOf(request, items, target),
     // The packages drop some of what is needed to tell why a stream ended.
     includeRawChunks: true,

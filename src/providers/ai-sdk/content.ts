@@ -39,7 +39,12 @@ function mediaPart(media: Media, target: Target): Part {
   const mediaType = mediaTypeOf(media, filename)
   const label = `${filename ? `${filename}, ` : ''}${mediaType}`
   if (data !== undefined) {
-    if (target.reads(mediaType)) return { type: 'file', mediaType, filename, data: { type: 'data', data } }
+    if (target.reads(mediaType)) {
+      const part: Part = { type: 'file', mediaType, filename, data: { type: 'data', data } }
+      if (mediaType !== 'application/pdf' || !target.dialect?.documentUrls) return part
+      const document = { type: 'document_url', document_url: `data:${mediaType};base64,${data}`, file: undefined }
+      return { ...part, providerOptions: { openaiCompatible: document } }
+    }
     const bytes = Buffer.from(data, 'base64')
     if (isUtf8Text(bytes)) return textPart(`[File: ${label}]\n${new TextDecoder().decode(bytes)}`)
   } else if (url !== undefined && URL.canParse(url) && target.reads(mediaType) && target.fetches(mediaType, url)) {

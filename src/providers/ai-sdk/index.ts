@@ -1,8 +1,11 @@
 import type { LanguageModelV4, LanguageModelV4StreamPart } from '@ai-sdk/provider'
+import * as v from 'valibot'
 import { unlessAborted } from '../../model/abort.ts'
 import type { Model, ModelEvent, ModelRequest } from '../../model/model.ts'
+import { checkOptions } from '../../text/check-options.ts'
 import { excerpt } from '../../text/words.ts'
 import { callOptionsOf } from './call-options.ts'
+import { type DialectName, dialectNames } from './dialects.ts'
 import { failure, modelErrorOf } from './errors.ts'
 import { Reply } from './reply.ts'
 import { targetOf } from './target.ts'
@@ -13,6 +16,14 @@ interface AiSdkModel {
   readonly provider: string
   readonly modelId: string
   doStream(options: never): PromiseLike<unknown>
+}
+
+interface AiSdkOptions {
+  /**
+   * Whose server a model of `@ai-sdk/openai-compatible` is on. If left out, the provider's `name` or the model's id
+   * tells.
+   */
+  dialect?: DialectName
 }
 
 /** How long a server may keep a finished response open. */
@@ -51,18 +62,19 @@ async function drain(parts: ReadableStreamDefaultReader<unknown>, connection: Ab
 
 async function* attempt(
   model: LanguageModelV4,
-  name: string,
+  { name, dialect }: AiSdkOptions & { name: string },
   request: ModelRequest,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<ModelEvent> {
   signal?.throwIfAborted()
   const connection = new AbortController()
   const hangUp = (): void => connection.abort()
-  const reply = new Reply(name, request.tools ?? [])
   let finished: ReadableStreamDefaultReader<LanguageModelV4StreamPart> | undefined
   signal?.addEventListener('abort', hangUp)
   try {
-    const options = callOptionsOf(request, await unlessAborted(connection.signal, () => targetOf(model, name)))
+    const target = await unlessAborted(connection.signal, () => targetOf(model, name, dialect))
+    const options = callOptionsOf(request, target)
+    const reply = new Reply(target, request.tools ?? [])
     const opened = await unlessAborted(connection.signal, () =>
       model.doStream({ ...options, abortSignal: connection.signal }),
     )
@@ -89,8 +101,9 @@ async function* attempt(
 }
 
 /** A real model behind the Model port. It makes one request for each call of `stream`, and never retries. */
-export function fromAiSdk(model: AiSdkModel): Model & { readonly name: string } {
+export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model & { readonly name: string } {
   const languageModel = checked(model)
+  checkOptions('fromAiSdk', options, { dialect: v.picklist(dialectNames) })
   const name = `${model.provider}:${model.modelId}`
-  return { name, stream: (request, options) => attempt(languageModel, name, request, options?.signal) }
+  return { name, stream: (request, call) => attempt(languageModel, { ...options, name }, request, call?.signal) }
 }

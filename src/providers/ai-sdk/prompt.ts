@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import type {
   LanguageModelV4FilePart,
   LanguageModelV4Message,
@@ -6,6 +7,7 @@ import type {
 } from '@ai-sdk/provider'
 import { type InputItem, type Item, isReply, type ReplyItem, type ResultItem } from '../../model/items.ts'
 import { parseKeeping } from '../../text/exact-json.ts'
+import { reasoningFields } from './chat-reasoning.ts'
 import { type Part, partsOf, textPart } from './content.ts'
 import type { Target } from './target.ts'
 
@@ -57,7 +59,29 @@ function turnMessage(turn: ReplyItem[], target: Target): Message[] {
   const last = turn.findLastIndex((item) => item.type === 'call' || (item.type === 'text' && /\S/.test(item.text)))
   if (last < 0) return []
   const kept = turn.filter((item, at) => at < last || item.type !== 'reasoning')
-  return [{ role: 'assistant', content: kept.map((item) => assistantPart(item, target)) }]
+  const content = kept.map((item) => assistantPart(item, target))
+  if (target.compatibleKey === undefined) return [{ role: 'assistant', content }]
+  return [{ role: 'assistant', content, providerOptions: { openaiCompatible: reasoningFields(kept, target.dialect) } }]
+}
+
+/** Another model's call ids become nine letters or digits. The server's own are known to suit it. */
+function withShortIds(items: readonly Item[]): Item[] {
+  const ids = new Map<string, string>()
+  return items.map((item) => {
+    if (item.type === 'result') return { ...item, callId: ids.get(item.callId) ?? item.callId }
+    if (item.type !== 'call') return item
+    const suits = item.opaque !== undefined || /^[a-z\d]{9}$/i.test(item.id)
+    const id = suits ? item.id : hash('sha256', item.id, 'base64').replace(/\W/g, '').slice(0, 9)
+    ids.set(item.id, id)
+    return { ...item, id }
+  })
+}
+
+function withTurnsAfterResults(messages: Message[]): Message[] {
+  const turn: Message = { role: 'assistant', content: [textPart('(results received)')] }
+  return messages.flatMap((message, at) =>
+    message.role === 'user' && messages[at - 1]?.role === 'tool' ? [turn, message] : [message],
+  )
 }
 
 /** Media that a result cannot hold follows the whole batch as a user message. */
@@ -91,7 +115,8 @@ export function promptOf(instructions: string, items: readonly Item[], target: T
   const system: Message[] = /\S/.test(instructions) ? [{ role: 'system', content: instructions.toWellFormed() }] : []
   const messages: Message[] = []
   const toolNames = new Map<string, string>()
-  for (const group of groupsOf(items)) {
+  const isStrict = target.dialect?.strictHistory
+  for (const group of groupsOf(isStrict ? withShortIds(items) : items)) {
     const [first] = group
     if (first?.type === 'input') {
       const leading = messages.length === 0
@@ -107,5 +132,5 @@ export function promptOf(instructions: string, items: readonly Item[], target: T
   }
   // Gemini refuses a history that opens with a call, and Anthropic one with only system text.
   const opening: Message[] = messages[0]?.role === 'user' ? [] : [{ role: 'user', content: [textPart('(start)')] }]
-  return [...system, ...opening, ...messages]
+  return [...system, ...opening, ...(isStrict ? withTurnsAfterResults(messages) : messages)]
 }

@@ -7,7 +7,9 @@ import type {
 import { field, textField } from '../../model/fields.ts'
 import type { ReplyItem } from '../../model/items.ts'
 import type { ModelEvent, StopReason, ToolSpec, Usage } from '../../model/model.ts'
+import { ChatReasoning } from './chat-reasoning.ts'
 import { failure, modelErrorOf } from './errors.ts'
+import type { Target } from './target.ts'
 
 interface Block {
   type: ReplyItem['type']
@@ -25,7 +27,7 @@ function stopOf(model: string, { unified, raw }: LanguageModelV4FinishReason): S
     throw failure(model, 'malformed', 'The model wrote a call that cannot be read.', { isModelsOutput: true })
   if (raw === 'insufficient_system_resource') throw failure(model, 'overloaded')
   if (unified === 'error' || raw === 'error') throw failure(model, 'server', 'The reply ended with an error.')
-  if (unified === 'length') return 'length'
+  if (unified === 'length' || raw === 'model_length') return 'length'
   if (unified === 'tool-calls') return 'tool_calls'
   // The packages report a refusal as a filter, beside the provider's own reason.
   if (unified === 'content-filter') return /^(stop|refusal|)$/.test(raw ?? '') ? 'refusal' : 'content_filter'
@@ -50,11 +52,13 @@ export class Reply {
   readonly #tools: readonly ToolSpec[]
   readonly #blocks: Block[] = []
   readonly #open = new Map<string, Block>()
+  readonly #chatReasoning: ChatReasoning | undefined
   #lastChunk: unknown
   #hitLimit = false
 
-  constructor(model: string, tools: readonly ToolSpec[]) {
-    this.#model = model
+  constructor({ name, compatibleKey }: Target, tools: readonly ToolSpec[]) {
+    this.#model = name
+    this.#chatReasoning = compatibleKey === undefined ? undefined : new ChatReasoning()
     this.#tools = tools
   }
 
@@ -95,6 +99,7 @@ export class Reply {
       }
       case 'raw':
         this.#lastChunk = part.rawValue
+        this.#chatReasoning?.watch(part.rawValue)
         // OpenRouter labels a call that the limit cut `tool_calls`, and gives the true reason beside it.
         this.#hitLimit ||= /^(length|max_\w*tokens)$/i.test(
           textField(part.rawValue, 'choices', 0, 'native_finish_reason') ?? '',
@@ -106,6 +111,7 @@ export class Reply {
         })
       case 'finish': {
         const reported = stopOf(this.#model, part.finishReason)
+        if (this.#chatReasoning) this.#keep(this.#chatReasoning)
         const items = this.#blocks.flatMap((block) => this.#itemOf(block) ?? [])
         const end: ModelEvent = { type: 'end', stop: this.#hitLimit ? 'length' : reported, usage: usageOf(part.usage) }
         return [...items.map((item): ModelEvent => ({ type: 'item', item })), end]
@@ -113,6 +119,14 @@ export class Reply {
       default:
         return []
     }
+  }
+
+  /** Details may come with no text, or after the reply's text. They go first, where they are sure to be sent back. */
+  #keep({ details, metadata }: ChatReasoning): void {
+    if (details.length > 0 && this.#blocks[0]?.type !== 'reasoning') {
+      this.#blocks.unshift({ type: 'reasoning', id: '', name: '', text: '', metadata: {} })
+    }
+    Object.assign(this.#blocks.find(({ type }) => type === 'reasoning')?.metadata ?? {}, metadata)
   }
 
   /** The open block with this id, or a new one. A block's metadata comes in pieces, on any of its parts. */

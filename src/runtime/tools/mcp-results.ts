@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js'
 import { type Content, contentText } from '../../model/items.ts'
 import { plural } from '../../text/words.ts'
@@ -34,9 +35,31 @@ function structuredText(content: object): string {
   return isRounded ? `${json}\n[Numbers of 16 digits or more may have been rounded. Do not use them as ids.]` : json
 }
 
-/** Servers repeat their structured result in `content`, so it is used only where that is empty. */
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json)
+  } catch {
+    return json
+  }
+}
+
+/**
+ * Most servers repeat their structured result in `content`: as JSON or, where their SDK wrapped a plain value in an
+ * object of one key, as that value, or with a block for each entry of a list.
+ */
+function repeats(content: ContentBlock[], structured: object): boolean {
+  const texts = content.flatMap((block) => (block.type === 'text' ? block.text : []))
+  const values = texts.map(parsed)
+  const [only, ...others] = Object.values(structured)
+  if (only === undefined || values.some((value) => isDeepStrictEqual(value, structured))) return true
+  const forms = [texts, values, content].flatMap((list) => [list, ...list])
+  return others.length === 0 && forms.some((form) => isDeepStrictEqual(form, only))
+}
+
 export function messageOfResult({ content, structuredContent }: CallToolResult): string | Content[] {
   const pieces = content.flatMap(contentOf)
-  if (pieces.length === 0 && structuredContent) return structuredText(structuredContent)
+  if (structuredContent && (pieces.length === 0 || !repeats(content, structuredContent))) {
+    pieces.push(text(structuredText(structuredContent)))
+  }
   return pieces.every(({ type }) => type === 'text') ? contentText(pieces) : pieces
 }
