@@ -2,7 +2,7 @@ import type { LanguageModelV4, LanguageModelV4StreamPart } from '@ai-sdk/provide
 import * as v from 'valibot'
 import { unlessAborted } from '../../model/abort.ts'
 import type { Model, ModelEvent, ModelRequest } from '../../model/model.ts'
-import { checkOptions } from '../../text/check-options.ts'
+import { checkOptions } from '../../text/options.ts'
 import { excerpt } from '../../text/words.ts'
 import { callOptionsOf } from './call-options.ts'
 import { type DialectName, dialectNames } from './dialects.ts'
