@@ -1,4 +1,4 @@
-"""Writes the Python scorecard into the manual. With `--check NAME...`, it only compares those columns."""
+"""Writes the table in scorecard.md. With `--check NAME...`, it only compares those columns."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 HERE = Path(__file__).parent
-PAGE = HERE.parents[1] / "docs/exploring-python.md"
+PAGE = HERE / "scorecard.md"
 MARK = "<!-- scorecard -->"
 # Each subject's title and packages.
 SUBJECTS = {
@@ -41,7 +41,7 @@ def block_of(columns: dict[str, list[Score]]) -> str:
     rows.insert(1, ["-" * width for width in widths])
     table = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
     links = [
-        f"- [{title}](../interop/python/subjects/on_{name}.py): "
+        f"- [{title}](subjects/on_{name}.py): "
         + ", ".join(f"`{package}` {version(package)}" for package in packages)
         for name, (title, *packages) in SUBJECTS.items()
     ]
@@ -53,7 +53,7 @@ def check(name: str, block: str) -> None:
     shown = {row[1].strip("`"): row[head.index(SUBJECTS[name][0])] for row in rows}
     found = {score["name"]: word_for(score) for score in scores_of(name)}
     if shown != found:
-        sys.exit(f"The scorecard of {name} differs from the manual's: {sorted(found.items() ^ shown.items())}")
+        sys.exit(f"The scorecard of {name} differs from {PAGE.name}: {sorted(found.items() ^ shown.items())}")
 
 
 if __name__ == "__main__":

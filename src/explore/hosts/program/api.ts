@@ -26,7 +26,12 @@ export interface ProgramOptions extends Omit<ExploreOptions, 'agent' | 'input' |
   protocol?: Protocol
   /** The first message, unless the command has its own. */
   input?: string
-  /** What each run gets a copy of. The working directory if left out. */
+  /**
+   * What each run gets a copy of. The working directory if left out.
+   *
+   * Links that lead outside it are kept. A worktree's `.git` file is left out, because git would write to the real
+   * repository. A relative path in the command is looked up here first, and then from the working directory.
+   */
   workspace?: string
   /** Globs of the paths that are not compared. */
   ignore?: readonly string[]
