@@ -1,4 +1,4 @@
-// node interop/postgres/measure.ts faults|takeover|turns, after "npm run build". docs/workers.md has the figures.
+// node interop/postgres/measure.ts faults|takeover|turns, after "npm run build". docs/figures.md has the figures.
 import { cpus, loadavg } from 'node:os'
 import pMap from 'p-map'
 import { call } from '../../src/index.ts'

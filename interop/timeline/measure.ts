@@ -1,4 +1,4 @@
-// The figures in docs/timeline.md: npm run build && node interop/timeline/measure.ts
+// The figures in docs/figures.md: npm run build && node interop/timeline/measure.ts
 import { execFileSync } from 'node:child_process'
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'

@@ -7,7 +7,7 @@ import type { CapturedRequest } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
 import type { ToolCall } from '../script/tools.ts'
 
-// The stored format, version 1. A field may be added, but never changed or removed. docs/timeline.md describes it.
+// The stored format, version 1. A field may be added, but never changed or removed.
 
 /** In milliseconds since the epoch, as the agent's telemetry has it, and never going back. */
 export const now = (): number => Math.round((performance.timeOrigin + performance.now()) * 1000) / 1000
