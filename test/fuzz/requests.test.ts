@@ -10,7 +10,11 @@ const schema = {
   properties: { path: { anyOf: [{ type: 'string' }, { type: 'array', items: { type: 'string' } }] } },
   required: ['path'],
 }
-const closed = { ...schema, additionalProperties: false, $defs: { name: { $ref: '#/$defs/word' }, word: {} } }
+const closed = {
+  ...schema,
+  additionalProperties: false,
+  $defs: { name: { $ref: '#/$defs/word' }, word: { type: 'string' } },
+}
 const image = 'data:image/png;base64,AAAA'
 
 /** For each protocol: more of a history, then the request's other fields. */
@@ -43,7 +47,14 @@ const extras = {
     ],
     {
       instructions: 'Be brief.',
-      tools: [{ type: 'namespace', name: 'files', tools: [wires.responses.tool('read', closed, true)] }],
+      tools: [
+        {
+          type: 'namespace',
+          name: 'files',
+          description: 'Files.',
+          tools: [wires.responses.tool('read', closed, true)],
+        },
+      ],
       text: { format: { type: 'json_schema', name: 'out', schema: closed, strict: true } },
       reasoning: { effort: 'low' },
       include: ['reasoning.encrypted_content'],
@@ -68,7 +79,9 @@ const extras = {
       tools: [wires.anthropic.tool('read', closed, true)],
       tool_choice: { type: 'auto' },
       thinking: { type: 'enabled', budget_tokens: 1024 },
-      mcp_servers: [{ name: 'remote', authorization_token: 'secret', headers: { a: 'b' } }],
+      mcp_servers: [
+        { type: 'url', url: 'https://mcp.test', name: 'remote', authorization_token: 'secret', headers: { a: 'b' } },
+      ],
     },
   ],
   gemini: [

@@ -1,14 +1,11 @@
-import type * as v from 'valibot'
 import { isObject } from '../../model/fields.ts'
 import type { ModelSettings } from '../../model/model.ts'
 import type { Violation } from '../script/rule-names.ts'
 import type { Codec, HttpError, ReportedFailure } from './codec.ts'
 import { idOf } from './ids.ts'
 import { retryHeaders, waitMsOf } from './retry.ts'
-import { bracketed, shapeProblem } from './shapes.ts'
-import { optionalKeys, subschemas } from './subschemas.ts'
 
-// What OpenAI's two protocols share: the error envelope, and the rules on names, ids and schemas.
+// What OpenAI's two protocols share: the error envelope and the choice of a tool.
 
 export interface OpenAiError {
   message: string
@@ -74,75 +71,6 @@ export function openAiErrors(overflow: Codec['overflow']): Omit<Codec, 'read'> {
       }
     },
   }
-}
-
-export function wrongShape(issue: v.BaseIssue<unknown>): Violation {
-  const { path, missing, expected } = shapeProblem(issue)
-  const param = bracketed(path)
-  const [code, message] = missing
-    ? ['missing_required_parameter', `Missing required parameter: '${param}'.`]
-    : ['invalid_type', `Invalid type for '${param}': expected ${expected}.`]
-  return { rule: 'request-shape', message, param, code }
-}
-
-export function* tooLong(
-  rule: 'id-length' | 'tool-name',
-  param: string,
-  value: string,
-  most: number,
-): Generator<Violation> {
-  if (value.length <= most) return
-  const expected = `Expected a string with maximum length ${most}, but got a string with length ${value.length} instead.`
-  yield { rule, param, code: 'string_above_max_length', message: `Invalid '${param}': string too long. ${expected}` }
-}
-
-export function emptyArray(param: string): Violation {
-  const expected = 'Expected an array with minimum length 1, but got an empty array instead.'
-  return { rule: 'empty-content', param, code: 'empty_array', message: `Invalid '${param}': empty array. ${expected}` }
-}
-
-export function badRole(param: string, role: string, known: readonly string[]): Violation {
-  const list = new Intl.ListFormat('en').format(known.map((name) => `'${name}'`))
-  const message = `Invalid value: '${role}'. Supported values are: ${list}.`
-  return { rule: 'role', param, code: 'invalid_value', message }
-}
-
-export function* badName(param: string, name: string, most: number): Generator<Violation> {
-  if (!/^[a-zA-Z0-9_-]+$/.test(name)) {
-    const expected = "Expected a string that matches the pattern '^[a-zA-Z0-9_-]+$'."
-    const message = `Invalid '${param}': string does not match pattern. ${expected}`
-    yield { rule: 'tool-name', param, code: 'invalid_value', message }
-  }
-  yield* tooLong('tool-name', param, name, most)
-}
-
-/** `subject` is "function 'name'" or "response_format 'name'". */
-export function* looseSchema(param: string, subject: string, root: unknown): Generator<Violation> {
-  for (const { schema, path } of subschemas(root)) {
-    if (![schema.type].flat().includes('object')) continue
-    const [missing] = optionalKeys(schema)
-    let flaw: string
-    if (schema.additionalProperties !== false)
-      flaw = "'additionalProperties' is required to be supplied and to be false."
-    else if (missing !== undefined) {
-      flaw = `'required' is required to be supplied and to be an array including every key in properties. Missing '${missing}'.`
-    } else continue
-    const context = `(${path.map((key) => `'${key}'`).join(', ')}${path.length === 1 ? ',' : ''})`
-    const code = subject.startsWith('function') ? 'invalid_function_parameters' : 'invalid_json_schema'
-    yield {
-      rule: 'strict-schema',
-      param,
-      code,
-      message: `Invalid schema for ${subject}: In context=${context}, ${flaw}`,
-    }
-  }
-}
-
-export function* badTemperature(temperature: number | null | undefined): Generator<Violation> {
-  if (temperature == null || temperature <= 2) return
-  const got = Number.isInteger(temperature) ? temperature.toFixed(1) : temperature
-  const message = `Invalid 'temperature': decimal above maximum value. Expected a value <= 2, but got ${got} instead.`
-  yield { rule: 'parameters', param: 'temperature', code: 'decimal_above_max_value', message }
 }
 
 export function toolChoiceOf(choice: unknown): ModelSettings['toolChoice'] {

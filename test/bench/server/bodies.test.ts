@@ -59,7 +59,7 @@ describe.each(['fetch', 'http'])('over %s', (front) => {
       ...Object.fromEntries(names.map((name, n) => [name, key(n)])),
       authorization: `Bearer ${key('a')}`,
     }
-    const tools = [{ type: 'mcp', authorization: key('m'), headers: { 'x-own': key('h') } }]
+    const tools = [{ type: 'mcp', server_label: 'crm', authorization: key('m'), headers: { 'x-own': key('h') } }]
     const body = JSON.stringify(
       requestOf('responses', [wires.responses.user(`KEY=${key('a')} ${key('q')}`)], { tools }),
     )

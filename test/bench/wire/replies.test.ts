@@ -4,7 +4,12 @@ import { describe, expect, test } from 'vitest'
 import { protocols, requestOf, serve, wires } from './requests.ts'
 
 const streamed = { stream: true }
-const twice = ['x', 'y'].map((name) => ({ type: 'namespace', name, tools: [wires.responses.tool('read')] }))
+const twice = ['x', 'y'].map((name) => ({
+  type: 'namespace',
+  name,
+  description: name,
+  tools: [wires.responses.tool('read')],
+}))
 
 test.each([
   ['gemini', call('read', '{oops'), streamed, 'its calls arrive whole'],
@@ -114,7 +119,7 @@ describe('OpenAI', () => {
     const { provider, client } = await connect([step, 'Done.'])
     const tools = [
       { type: 'custom', name: 'patch' },
-      { type: 'namespace', name: 'crm', tools: [{ type: 'function', name: 'find' }] },
+      { type: 'namespace', name: 'crm', description: 'Customers.', tools: [{ type: 'function', name: 'find' }] },
     ]
     const body = { model, input: 'Go.', tools }
     const { output } = await (stream ? client.responses.stream(body).finalResponse() : client.responses.create(body))

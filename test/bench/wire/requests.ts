@@ -9,7 +9,10 @@ export const wires = {
     body: (messages, more) => ({ model: 'gpt-5', messages, ...more }),
     user: (content) => ({ role: 'user', content }),
     calls: (...ids) => [
-      { role: 'assistant', tool_calls: ids.map((id) => ({ id, function: { name: 'read', arguments: '{}' } })) },
+      {
+        role: 'assistant',
+        tool_calls: ids.map((id) => ({ id, type: 'function', function: { name: 'read', arguments: '{}' } })),
+      },
     ],
     results: (...ids) => ids.map((id) => ({ role: 'tool', tool_call_id: id, content: `of ${id}` })),
     tool: (name, parameters, strict) => ({ type: 'function', function: { name, parameters, strict } }),

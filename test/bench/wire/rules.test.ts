@@ -112,7 +112,12 @@ const cases = [
     (w) => [[], { messages: [{ role: 'system', content: 'Be brief.' }, w.user('Hi')] }],
   ],
   ['prefill', ['anthropic'], 'prefill', () => [[{ role: 'assistant', content: '{' }], { model: 'claude-opus-4-6' }]],
-  ['parameters', openAi, 'got 3.0 instead', () => [[], { temperature: 3 }]],
+  ['parameters', openAi, 'got 3.0 instead', () => [[], { model: 'gpt-4o', temperature: 3 }]],
+  ['field-type', openAi, "Invalid type for 'user': expected a string, but got an integer", () => [[], { user: 7 }]],
+  ['field-value', openAi, "Invalid value: 'any'", (w) => [[], { tool_choice: 'any', tools: [w.tool('a', open)] }]],
+  ['foreign-field', openAi, "Unknown parameter: 'system'", () => [[], { system: 'Be brief.' }]],
+  ['media', ['responses'], 'file type', (w) => [[w.user([{ type: 'input_file', file_url: 'https://a.test/a.mp3' }])]]],
+  ['model-feature', openAi, "'temperature'", () => [[], { temperature: 0 }]],
   ['parameters', ['chat'], "Use 'max_completion_tokens'", () => [[], { max_tokens: 100 }]],
   ['parameters', ['responses'], '>= 16', () => [[], { max_output_tokens: 1 }]],
   ['parameters', ['anthropic'], 'must be greater than', () => [[], { thinking, max_tokens: 1024 }]],
@@ -188,7 +193,11 @@ describe.each(cases.flatMap(([rule, where, ...rest]) => where.map((protocol) => 
   (rule, protocol, words, build) => {
     async function breakIt(options) {
       const steps = [[think('Hm.'), call('read', {}, { id: 'a' })], 'Second.']
-      const { provider, post } = await serve({ steps, contextWindow: 1000, ...options })
+      const { provider, post } = await serve({
+        steps,
+        contextWindow: rule === 'context-window' ? 1000 : undefined,
+        ...options,
+      })
       const first = await (await post(protocol)).json()
       return { provider, post, response: await post(protocol, requestOf(protocol, ...build(wires[protocol], first))) }
     }
@@ -218,7 +227,7 @@ describe.each(cases.flatMap(([rule, where, ...rest]) => where.map((protocol) => 
 
 test.each([
   ['chat', { messages: [{ role: 'tool', content: 'x' }] }, "Missing required parameter: 'messages[0].tool_call_id'."],
-  ['chat', { messages: [{ role: 'user', content: 5 }] }, "Invalid type for 'messages[0].content': expected a string."],
+  ['chat', { messages: [{ role: 'user', content: 5 }] }, "'messages[0].content': expected one of a string or an array"],
   ['responses', { model: 'gpt-5' }, "Missing required parameter: 'input'."],
   ['anthropic', { messages: [], tools: [{ input_schema: 1 }] }, 'tools.0.input_schema: Input should be an object'],
   [
@@ -250,7 +259,11 @@ test.each([
   ]),
   ['chat', 'an empty assistant message', [{ role: 'assistant', content: '' }, chat.user('And?')]],
   ['responses', 'a loose schema without strict', [], { tools: [responses.tool('a', open)] }],
-  ['responses', 'a call with no item id after reasoning', [{ type: 'reasoning', id: 'rs_1' }, ...turn(responses, 'a')]],
+  [
+    'responses',
+    'a call with no item id after reasoning',
+    [{ type: 'reasoning', id: 'rs_1', summary: [] }, ...turn(responses, 'a')],
+  ],
   ['anthropic', 'a signature from elsewhere', [foreignThought, anthropic.user('And?')]],
   ['anthropic', 'a later system message', [{ role: 'system', content: 'Be brief.' }]],
   ['anthropic', 'an escaped backslash before "ud83d"', [anthropic.user('\\ud83d 😀')]],

@@ -116,7 +116,7 @@ test.each([true, false])(
 
 test.each([
   ['/chat/completions', { stream: true }, ': keep-alive\n\n'],
-  ['/responses', { stream: true, input: 'Go.' }, ': keep-alive\n\n'],
+  ['/responses', { stream: true, input: 'Go.', messages: undefined }, ': keep-alive\n\n'],
   ['/messages', { stream: true, max_tokens: 9 }, 'event: ping\ndata: {"type": "ping"}\n\n'],
   ['/chat/completions', {}, '\n         \n'],
 ])(

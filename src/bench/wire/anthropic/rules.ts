@@ -1,6 +1,6 @@
 import type { Violation } from '../../script/rule-names.ts'
 import type { Envelope } from '../codec.ts'
-import { optionalKeys, propertiesOf, subschemas } from '../subschemas.ts'
+import { findInSchema, optionalKeys, propertiesOf } from '../subschemas.ts'
 import { historyViolations } from './history-rules.ts'
 import type { AnthropicRequest } from './request.ts'
 
@@ -21,12 +21,12 @@ function* loneSurrogates(text: string): Generator<Violation> {
 /** The names along a cycle of `$ref`s, if the schema has one. */
 function referenceCycle(root: Record<string, unknown>): string[] | undefined {
   const references = new Map<string, string[]>()
-  for (const { schema, path } of subschemas(root)) {
-    if (typeof schema.$ref !== 'string') continue
+  findInSchema(root, (schema, path) => {
+    if (typeof schema.$ref !== 'string') return
     const owner = path[0] === '$defs' || path[0] === 'definitions' ? (path[1] as string) : '#'
     references.set(owner, references.get(owner) ?? [])
     references.get(owner)?.push(schema.$ref.split('/')[2] ?? '#')
-  }
+  })
   const cleared = new Set<string>()
   const visit = (name: string, trail: string[]): string[] | undefined => {
     if (trail.includes(name)) return [...trail.slice(trail.indexOf(name)), name]
@@ -53,11 +53,11 @@ function* strictLimits(tools: NonNullable<AnthropicRequest['tools']>): Generator
         `tools.${index}.custom: Invalid schema: Circular reference detected in schema definitions: ${cycle.join(' -> ')}. Self-referencing or mutually-referencing definitions are not supported.`,
       )
     }
-    for (const { schema } of subschemas(root)) {
+    findInSchema(root, (schema) => {
       optional += optionalKeys(schema).length
       const properties = Object.values(propertiesOf(schema)) as ({ type?: unknown; anyOf?: unknown } | null)[]
       unions += properties.filter((property) => Array.isArray(property?.type) || property?.anyOf).length
-    }
+    })
   }
   if (strict > 20) {
     yield broken(

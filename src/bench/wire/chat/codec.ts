@@ -1,13 +1,13 @@
-import * as v from 'valibot'
 import { blocksOf, type Reply } from '../../script/reply.ts'
 import type { Codec } from '../codec.ts'
 import { bareRefusalObjection, namespaceObjection } from '../objections.ts'
-import { openAiErrors, wrongShape } from '../openai.ts'
+import { openAiErrors } from '../openai.ts'
 import { sseComment } from '../sse.ts'
 import { chatEncoder, isCustomCall, wholeChat } from './encode.ts'
-import { type ChatRequest, chatShape, decodeChat } from './request.ts'
+import type { Precedents } from './history-rules.ts'
+import { type ChatRequest, decodeChat, parseChat } from './request.ts'
 import { chatRewrites } from './reshape.ts'
-import { chatViolations, type Precedents } from './rules.ts'
+import { chatViolations } from './rules.ts'
 
 const errors = openAiErrors((tokens, limit) => ({
   rule: 'context-window',
@@ -29,13 +29,13 @@ export function chatCodec(): Codec {
     ...errors,
     rewrites: chatRewrites,
     keepAlive: sseComment,
-    read(json, { serial }) {
-      const parsed = v.safeParse(chatShape, json, { abortEarly: true })
-      if (!parsed.success) return wrongShape(parsed.issues[0])
-      const body = parsed.output
+    read(json, { serial, model: modelInPath }) {
+      const parsed = parseChat(json)
+      if ('rule' in parsed) return parsed
+      const { body } = parsed
       return {
         request: decodeChat(body),
-        violations: () => chatViolations(body, precedents),
+        violations: () => chatViolations(body, { precedents, modelInPath }),
         cannotCarry: (reply) => objection(body, reply),
         issue({ shape, body }) {
           precedents.hasEmptyCalls ||= shape === 'empty-fields'

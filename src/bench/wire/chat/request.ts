@@ -3,9 +3,13 @@ import type { Content, Item } from '../../../model/items.ts'
 import { contentText } from '../../../model/items.ts'
 import type { ToolSpec } from '../../../model/model.ts'
 import type { NeutralRequest } from '../../script/request.ts'
+import type { Violation } from '../../script/rule-names.ts'
 import { mediaAt, simplest, splitInstructions } from '../content.ts'
+import { flawsIn, unreadable } from '../field-types.ts'
 import { toolChoiceOf } from '../openai.ts'
+import { violationOf } from '../openai-rules.ts'
 import { amount, flag, jsonObject, needing, text, textOrList } from '../shapes.ts'
+import { chatFields } from './fields.ts'
 
 const contentPart = v.object({
   type: v.string(),
@@ -34,15 +38,13 @@ const message = v.pipe(
     reasoning_content: text,
     tool_calls: v.nullish(v.array(toolCall)),
     tool_call_id: text,
-    function_call: v.optional(v.unknown()),
-    audio: v.optional(v.unknown()),
   }),
   needing('role', { tool: ['tool_call_id'] }),
 )
 
 const declared = v.object({ name: v.string(), description: text, parameters: v.nullish(jsonObject), strict: flag })
 
-export const chatShape = v.object({
+const chatShape = v.object({
   /** Azure names the deployment in the path instead. */
   model: text,
   messages: v.array(message),
@@ -54,7 +56,6 @@ export const chatShape = v.object({
       ),
     ),
   ),
-  tool_choice: v.optional(v.unknown()),
   response_format: v.nullish(
     v.object({ json_schema: v.nullish(v.object({ name: text, schema: v.nullish(jsonObject), strict: flag })) }),
   ),
@@ -65,8 +66,16 @@ export const chatShape = v.object({
   max_completion_tokens: amount,
 })
 
-export type ChatRequest = v.InferOutput<typeof chatShape>
-export type ChatMessage = ChatRequest['messages'][number]
+/** The fields that the mock reads have their types. The others are there too, and may hold anything. */
+export type ChatRequest = v.InferOutput<typeof chatShape> & Record<string, unknown>
+export type ChatMessage = ChatRequest['messages'][number] & Record<string, unknown>
+
+/** Gives the JSON itself, once it is known that the mock can read it. */
+export function parseChat(json: unknown): { body: ChatRequest } | Violation {
+  const { issues } = v.safeParse(chatShape, json, { abortEarly: true })
+  if (!issues) return { body: json as ChatRequest }
+  return { ...violationOf(unreadable(issues[0], flawsIn(json, chatFields, 'null is absent'))), rule: 'request-shape' }
+}
 
 function pieceOf(part: v.InferOutput<typeof contentPart>): Content {
   const { image_url: image, file, input_audio: audio } = part

@@ -1,95 +1,108 @@
+import { isObject, textField } from '../../../model/fields.ts'
 import type { Violation } from '../../script/rule-names.ts'
-import { badName, badRole, badTemperature, emptyArray, looseSchema, tooLong } from '../openai.ts'
-import type { ChatMessage, ChatRequest } from './request.ts'
+import {
+  badMetadata,
+  badName,
+  fieldViolations,
+  fixedTemperature,
+  isName,
+  tooMany,
+  violationOf,
+  type Waived,
+  waivedFor,
+} from '../openai-rules.ts'
+import { schemaViolations } from '../openai-schemas.ts'
+import { chatFields } from './fields.ts'
+import { messageViolations, type Precedents, pairing } from './history-rules.ts'
+import type { ChatRequest } from './request.ts'
 
-const roles = ['system', 'assistant', 'user', 'function', 'tool', 'developer']
 const reasoningModel = /^(o\d|gpt-5)(?!.*chat)/
+const noWebSearch = /^(o\d|gpt-\d)(?!.*search)/
 
-/** What the mock has sent in the shape of a compatible server. Such a server takes it back, though OpenAI would not. */
-export interface Precedents {
-  longIds: Set<string>
-  hasEmptyCalls: boolean
-}
-
-function unanswered(answeredAt: Map<string, number | undefined>, index: number): Violation {
-  const ids = [...answeredAt.keys()].filter((id) => answeredAt.get(id) === undefined)
-  return {
-    rule: 'unanswered-call',
-    callId: ids[0],
-    param: `messages.[${index}].role`,
-    message: `An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'. The following tool_call_ids did not have response messages: ${ids.join(', ')}`,
-  }
-}
-
-function* pairing(messages: readonly ChatMessage[]): Generator<Violation> {
-  // The calls of the latest assistant message, each with the index of its result.
-  const answeredAt = new Map<string, number | undefined>()
-  let open = 0
-  for (let index = 0; index < messages.length; index++) {
-    const { role, tool_calls: calls, tool_call_id: id } = messages[index] as ChatMessage
-    if (role !== 'tool') {
-      if (open > 0) yield unanswered(answeredAt, index)
-      answeredAt.clear()
-      for (const call of calls ?? []) answeredAt.set(call.id, undefined)
-      open = answeredAt.size
-      continue
-    }
-    const callId = id as string
-    const earlier = answeredAt.get(callId)
-    if (!answeredAt.has(callId)) {
-      // "preceeding" is how the API spells it.
-      const message =
-        "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'."
-      yield { rule: 'orphan-result', callId, param: `messages.[${index}].role`, message }
-    } else if (earlier !== undefined) {
-      const message = `Invalid parameter: Duplicate value for 'tool_call_id' of '${callId}', in messages[${earlier}] and messages[${index}].`
-      yield { rule: 'duplicate-result', callId, param: `messages.[${index}].tool_call_id`, message }
-    } else {
-      answeredAt.set(callId, index)
-      open--
-    }
-  }
-  if (open > 0) yield unanswered(answeredAt, messages.length - 1)
-}
-
-function* messageFields(
-  messages: readonly ChatMessage[],
-  { longIds, hasEmptyCalls }: Precedents,
-): Generator<Violation> {
-  if (messages.length === 0) yield emptyArray('messages')
-  for (let index = 0; index < messages.length; index++) {
-    const entry = messages[index] as ChatMessage
-    const { role, content, tool_calls: calls } = entry
-    if (!roles.includes(role)) yield badRole(`messages[${index}].role`, role, roles)
-    if (role !== 'function' && (content ?? calls ?? entry.function_call ?? entry.refusal ?? entry.audio) == null) {
-      const message = "Invalid value for 'content': expected a string, got null."
-      yield { rule: 'empty-content', param: `messages.[${index}].content`, message }
-    }
-    if (!calls) continue
-    if (calls.length === 0 && !hasEmptyCalls) yield emptyArray(`messages[${index}].tool_calls`)
-    for (const [callIndex, call] of calls.entries()) {
-      const at = `messages[${index}].tool_calls[${callIndex}]`
-      if (!longIds.has(call.id)) yield* tooLong('id-length', `${at}.id`, call.id, 40)
-      if (call.function) yield* badName(`${at}.function.name`, call.function.name, Infinity)
-    }
-  }
-}
-
-export function* chatViolations(body: ChatRequest, precedents: Precedents): Generator<Violation> {
-  yield* messageFields(body.messages, precedents)
-  yield* pairing(body.messages)
-  for (const [index, { function: declared }] of (body.tools ?? []).entries()) {
+function* declarations({ tools, response_format: output }: ChatRequest, waived: Waived): Generator<Violation> {
+  for (const [index, { function: declared }] of (tools ?? []).entries()) {
     if (!declared) continue
-    const at = `tools[${index}].function`
-    yield* badName(`${at}.name`, declared.name, 64)
-    if (declared.strict) yield* looseSchema(`${at}.parameters`, `function '${declared.name}'`, declared.parameters)
+    const { name, parameters: schema, strict } = declared
+    if (!waived.has('names') && !isName(name, 64)) yield badName(`tools[${index}].function.name`, name, 64)
+    yield* schemaViolations(`tools[${index}].function.parameters`, { kind: 'function', name, schema, strict }, waived)
   }
-  const format = body.response_format?.json_schema
-  if (format?.strict) yield* looseSchema('response_format', `response_format '${format.name}'`, format.schema)
-  yield* badTemperature(body.temperature)
-  if (body.max_tokens != null && reasoningModel.test(body.model ?? '')) {
+  if (!output?.json_schema) return
+  const { name, schema, strict } = output.json_schema
+  if (name && !waived.has('schemas') && !isName(name, 64)) yield badName('response_format.json_schema.name', name, 64)
+  yield* schemaViolations('response_format', { kind: 'response_format', name, schema, strict }, waived)
+}
+
+function* counts({ tools, stop, metadata }: ChatRequest): Generator<Violation> {
+  if (tools && tools.length > 128) yield tooMany('tools', tools.length, 128)
+  if (Array.isArray(stop) && stop.length > 4) yield tooMany('stop', stop.length, 4)
+  if (isObject(metadata)) yield* badMetadata(metadata)
+}
+
+function* settings(body: ChatRequest): Generator<Violation> {
+  const broken = (param: string, message: string): Violation => ({ rule: 'parameters', param, message })
+  for (const param of body.tools?.length ? [] : ['tool_choice', 'parallel_tool_calls']) {
+    if (body[param] == null) continue
+    yield broken(param, `Invalid value for '${param}': '${param}' is only allowed when 'tools' are specified.`)
+  }
+  const forced = textField(body.tool_choice, 'function', 'name')
+  if (forced && !body.tools?.some((tool) => tool.function?.name === forced)) {
+    const message = `Invalid value for 'tool_choice': no function named '${forced}' was specified in the 'tools' parameter.`
+    yield broken('tool_choice', message)
+  }
+  if (body.stream_options && !body.stream) {
+    yield broken('stream_options', "The 'stream_options' parameter is only allowed when 'stream' is enabled.")
+  }
+  if (body.top_logprobs && !body.logprobs) {
+    yield broken('top_logprobs', "The 'top_logprobs' parameter is only allowed when 'logprobs' is enabled.")
+  }
+  if (textField(body.response_format, 'type') === 'json_object' && !/json/i.test(JSON.stringify(body.messages))) {
+    const message =
+      "'messages' must contain the word 'json' in some form, to use 'response_format' of type 'json_object'."
+    yield broken('messages', message)
+  }
+}
+
+function* modelFeatures(body: ChatRequest, model: string): Generator<Violation> {
+  const { temperature, messages } = body
+  if (body.max_tokens != null && reasoningModel.test(model)) {
     const message =
       "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
     yield { rule: 'parameters', param: 'max_tokens', code: 'unsupported_parameter', message }
   }
+  if (temperature != null && temperature !== 1 && fixedTemperature.test(model)) {
+    const message = `Unsupported value: 'temperature' does not support ${temperature} with this model. Only the default (1) value is supported.`
+    yield { rule: 'model-feature', param: 'temperature', code: 'unsupported_value', message }
+  }
+  if (body.web_search_options && noWebSearch.test(model)) {
+    const message = 'Web search options not supported with this model.'
+    yield { rule: 'model-feature', param: 'web_search_options', message }
+  }
+  if (!model.startsWith('o1-mini')) return
+  const index = messages.findIndex(({ role }) => role === 'system' || role === 'developer')
+  if (index < 0) return
+  const param = `messages[${index}].role`
+  const message = `Unsupported value: '${param}' does not support '${messages[index]?.role}' with this model.`
+  yield { rule: 'model-feature', param, code: 'unsupported_value', message }
+}
+
+export interface ChatContext {
+  precedents: Precedents
+  /** Azure names a deployment in the path, and then the body needs no model. */
+  modelInPath?: string
+  /** Goes by the model's name if left out. */
+  waived?: Waived
+}
+
+export function* chatViolations(body: ChatRequest, context: ChatContext): Generator<Violation> {
+  const { precedents, modelInPath, waived = waivedFor(body.model ?? modelInPath) } = context
+  if (!body.model && !modelInPath && !waived.has('required-fields')) {
+    yield violationOf({ problem: 'missing', path: ['model'] })
+  }
+  yield* fieldViolations(body, chatFields, waived)
+  yield* messageViolations(body, precedents, waived)
+  yield* pairing(body.messages)
+  if (body.tools || body.response_format) yield* declarations(body, waived)
+  if (!waived.has('ranges')) yield* counts(body)
+  if (!waived.has('settings')) yield* settings(body)
+  if (!waived.has('models')) yield* modelFeatures(body, body.model ?? '')
 }

@@ -1,7 +1,7 @@
 import type { Item } from '../../../model/items.ts'
 import type { Violation } from '../../script/rule-names.ts'
 import { isMisused } from '../signatures.ts'
-import { subschemas } from '../subschemas.ts'
+import { findInSchema } from '../subschemas.ts'
 import { camelCase, type GeminiRequest, isModel, type WirePart } from './request.ts'
 
 /** Google's own SDKs send results under the last two. */
@@ -100,16 +100,17 @@ function* toolFields({ tools }: GeminiRequest): Generator<Violation> {
         const message = `* GenerateContentRequest.${at}.name: Invalid function name. Must start with a letter or an underscore. Must be alphameric (a-z, A-Z, 0-9), underscores (_), dots (.), colons (:), or dashes (-), with a maximum length of 128.\n`
         yield { rule: 'tool-name', message }
       }
-      for (const { schema, path } of subschemas(parameters)) {
+      const flaw = findInSchema(parameters, (schema, path): Violation | undefined => {
         const unknown = Object.keys(schema).find((key) => !schemaFields.has(camelCase(key)))
-        if (unknown === undefined && !Array.isArray(schema.type)) continue
+        if (unknown === undefined && !Array.isArray(schema.type)) return undefined
         const why = unknown === undefined ? 'Proto field is not repeating, cannot start list.' : 'Cannot find field.'
         const place = [`${at}.parameters`, ...path].join('.')
-        yield {
+        return {
           rule: 'tool-schema',
           message: `Invalid JSON payload received. Unknown name "${unknown ?? 'type'}" at '${place}': ${why}`,
         }
-      }
+      })
+      if (flaw) yield flaw
     }
   }
 }

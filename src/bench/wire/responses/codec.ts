@@ -1,13 +1,12 @@
-import * as v from 'valibot'
 import { blocksOf, type Reply } from '../../script/reply.ts'
 import type { Codec } from '../codec.ts'
 import { idOf } from '../ids.ts'
 import { bareRefusalObjection } from '../objections.ts'
-import { type OpenAiError, openAiErrors, wrongShape } from '../openai.ts'
+import { type OpenAiError, openAiErrors } from '../openai.ts'
 import { sseComment } from '../sse.ts'
 import { responsesEncoder } from './encode.ts'
 import { endedResponse, outputOf, startedResponse, toolsNamed } from './output.ts'
-import { decodeResponses, type OfferedTool, offeredTools, responsesShape } from './request.ts'
+import { decodeResponses, type OfferedTool, offeredTools, parseResponses } from './request.ts'
 import { responsesRewrites } from './reshape.ts'
 import { responsesViolations } from './rules.ts'
 import { ServerState } from './state.ts'
@@ -36,19 +35,15 @@ export function responsesCodec(): Codec {
     keepAlive: sseComment,
     forget: (serial) => state.forget(idOf('resp_', serial)),
     read(json, { serial }) {
-      const parsed = v.safeParse(responsesShape, json, { abortEarly: true })
-      if (!parsed.success) return wrongShape(parsed.issues[0])
-      const body = parsed.output
-      if (body.input == null && !body.previous_response_id && !body.conversation && !body.prompt) {
-        const message = "Missing required parameter: 'input'."
-        return { rule: 'request-shape', param: 'input', code: 'missing_required_parameter', message }
-      }
+      const parsed = parseResponses(json)
+      if ('rule' in parsed) return parsed
+      const { body } = parsed
       const thread = state.threadOf(body)
       const tools = offeredTools(body, thread.held.concat(thread.input))
       const started = (): object => startedResponse(json as Record<string, unknown>, serial)
       return {
         request: decodeResponses(body, thread, tools),
-        violations: () => responsesViolations(body, thread, state),
+        violations: () => responsesViolations(body, { thread, state, tools }),
         cannotCarry: (reply) => objection(reply, tools),
         issue(reply) {
           state.store(body, thread, outputOf(reply, serial, tools), idOf('resp_', serial), reply.ending.type === 'stop')

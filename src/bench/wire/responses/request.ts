@@ -2,9 +2,13 @@ import * as v from 'valibot'
 import { type Content, contentText, type Item } from '../../../model/items.ts'
 import type { ToolSpec } from '../../../model/model.ts'
 import type { NeutralRequest } from '../../script/request.ts'
+import type { Violation } from '../../script/rule-names.ts'
 import { mediaAt, simplest, splitInstructions } from '../content.ts'
+import { type Flaw, flawsIn, unreadable } from '../field-types.ts'
 import { toolChoiceOf } from '../openai.ts'
+import { violationOf } from '../openai-rules.ts'
 import { amount, flag, jsonObject, needing, text, textOrList } from '../shapes.ts'
+import { responsesFields, withAdvice } from './fields.ts'
 
 const contentPart = v.object({
   type: text,
@@ -17,7 +21,14 @@ const contentPart = v.object({
   file_url: text,
 })
 
-const toolFields = { type: text, name: text, description: text, parameters: v.nullish(jsonObject), strict: flag }
+const toolFields = {
+  type: text,
+  name: text,
+  description: text,
+  parameters: v.nullish(jsonObject),
+  strict: flag,
+  async: flag,
+}
 const tool = v.pipe(
   v.object({ ...toolFields, tools: v.nullish(v.array(v.object(toolFields))) }),
   needing('type', { function: ['name'], custom: ['name'], namespace: ['name'] }),
@@ -34,6 +45,7 @@ const inputItem = v.pipe(
     call_id: text,
     name: text,
     namespace: text,
+    async: flag,
     /** Text for a function, and an object for some built-in tools. */
     arguments: v.optional(v.unknown()),
     input: v.optional(v.unknown()),
@@ -52,7 +64,7 @@ const inputItem = v.pipe(
   }),
 )
 
-export const responsesShape = v.looseObject({
+const responsesShape = v.object({
   model: text,
   instructions: text,
   input: v.nullish(textOrList(inputItem)),
@@ -69,12 +81,27 @@ export const responsesShape = v.looseObject({
   max_output_tokens: amount,
 })
 
-export type ResponsesRequest = v.InferOutput<typeof responsesShape>
+/** The fields that the mock reads have their types. The others are there too, and may hold anything. */
+export type ResponsesRequest = v.InferOutput<typeof responsesShape> & Record<string, unknown>
 export type WireItem = v.InferOutput<typeof inputItem>
 
 export interface OfferedTool extends ToolSpec {
   /** It takes free text, and is called with a `custom_tool_call`. */
   custom: boolean
+  /** A call to it may be answered in any later request. */
+  async: boolean
+}
+
+/** Gives the JSON itself, once it is known that the mock can read it. */
+export function parseResponses(json: unknown): { body: ResponsesRequest } | Violation {
+  const { issues } = v.safeParse(responsesShape, json, { abortEarly: true })
+  const body = json as ResponsesRequest
+  if (!issues && (body.input != null || body.previous_response_id || body.conversation || body.prompt)) return { body }
+  const flaws = flawsIn(json, responsesFields, 'null is absent')
+  // A Chat request that was sent here lacks `input`, but the cause is its `messages`.
+  const chatField = flaws.find(({ problem }) => problem === 'foreign-field')
+  const flaw: Flaw = issues ? unreadable(issues[0], flaws) : (chatField ?? { problem: 'missing', path: ['input'] })
+  return { ...withAdvice(violationOf(flaw)), rule: 'request-shape' }
 }
 
 export function inputOf({ input }: ResponsesRequest): WireItem[] {
@@ -115,7 +142,7 @@ function itemOf(item: WireItem): Item | [] {
     return { type: 'reasoning', text: (item.summary ?? []).map((part) => part.text).join('\n\n'), opaque }
   }
   if (!role || (type && type !== 'message')) return []
-  const content = contentOf(item.content ?? '')
+  const content = Array.isArray(item.content) ? simplest(item.content.map(pieceOf)) : (item.content ?? '')
   if (role === 'assistant') return { type: 'text', text: contentText(content) }
   return { type: 'input', role: role === 'user' ? 'user' : 'system', content }
 }
@@ -127,12 +154,13 @@ export function offeredTools(body: ResponsesRequest, history: readonly WireItem[
     .flatMap(({ tools }) => (v.is(v.array(tool), tools) ? tools : []))
   return [...(body.tools ?? []), ...added].flatMap((outer) => {
     const inNamespace = outer.type === 'namespace'
-    return (inNamespace ? (outer.tools ?? []) : [outer]).map(({ type, name, description, parameters }) => ({
+    return (inNamespace ? (outer.tools ?? []) : [outer]).map(({ type, name, description, parameters, async }) => ({
       name: name ?? type ?? '',
       ...(inNamespace && { namespace: outer.name as string }),
       description: description ?? undefined,
       inputSchema: parameters ?? undefined,
       custom: type === 'custom',
+      async: async === true,
     }))
   })
 }
@@ -153,7 +181,7 @@ export function decodeResponses(
   return {
     model: body.model ?? undefined,
     ...splitInstructions(held.flatMap(heldItemOf).concat(input.flatMap(itemOf)), body.instructions),
-    tools: tools.map(({ custom: _, ...spec }) => spec),
+    tools: tools.map(({ custom: _, async: __, ...spec }) => spec),
     outputSchema: body.text?.format?.schema ?? undefined,
     settings: {
       maxOutputTokens: body.max_output_tokens ?? undefined,
