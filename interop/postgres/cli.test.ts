@@ -26,6 +26,9 @@ test('runs and timeline take a URL', async () => {
   expect((await cli(['runs', 'show', 'a', '--store', url])).stdout).toContain('runs approve --store URL a r')
   expect((await cli(['runs', 'approve', 'a', 'r', '--store', url])).stdout).toContain('Approved refund')
   expect(await run.settled()).toMatchObject({ status: 'succeeded' })
+  const store = closing(postgresStore(url))
+  const texts = (await store.read('a', 0)).map((fact) => JSON.stringify(fact))
+  expect(await store.sizeOf('a')).toEqual({ facts: texts.length, bytes: texts.join('').length })
   expect(await cli(['timeline', '--store', url, 'a'])).toMatchObject({
     exitCode: 0,
     stdout: expect.stringContaining('refund'),

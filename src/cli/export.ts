@@ -1,12 +1,11 @@
-import { readFile, realpath, stat } from 'node:fs/promises'
+import { realpath, stat } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import type { Command } from 'commander'
 import type { Recording } from '../bench/record/recording.ts'
 import { masker } from '../secrets/masker.ts'
-import { hasMoreValuesThan } from '../text/json-size.ts'
 import { excerpt, messageOf, printable } from '../text/words.ts'
 import { UsageError } from './exit.ts'
-import { largestFileMiB, mostJsonValues, valuesLimit } from './file-limits.ts'
+import { InputLimit } from './input-limit.ts'
 import { examples } from './options.ts'
 
 interface ExportOptions {
@@ -29,14 +28,9 @@ async function transcriptAt(path: string): Promise<string> {
 async function fromTranscript(path: string): Promise<Recording> {
   const { recordingOfTranscript } = await import('../bench/record/from-transcript.ts')
   const refuse = (why: string): UsageError => new UsageError(`${printable(path)} ${why}`)
-  if ((await stat(path)).size > largestFileMiB * 2 ** 20) throw refuse(`is over the limit of ${largestFileMiB} MiB.`)
-  const bytes = await readFile(path).catch((error) => {
-    throw refuse(`cannot be read: ${printable(messageOf(error))}`)
-  })
-  const text = new TextDecoder().decode(bytes)
+  const text = (await new InputLimit().readFile(path))()
   if (text.startsWith('SQLite format 3')) throw refuse('is a store. Name a run in it: --store PATH RUN.')
   if (text.includes('\0')) throw refuse('is not UTF-8 text. It may be UTF-16 or compressed.')
-  if (hasMoreValuesThan(mostJsonValues, text)) throw refuse(`is over ${valuesLimit}.`)
   let document: unknown
   try {
     document = JSON.parse(text)
@@ -49,12 +43,8 @@ async function fromTranscript(path: string): Promise<Recording> {
 async function fromStore(where: string, id: string): Promise<Recording> {
   const { recordingOfRun } = await import('./export-run.ts')
   const { withStore } = await import('./open-store.ts')
-  const { eventsSoFar } = await import('./timeline-store.ts')
-  return withStore(where, async (store) => {
-    // It refuses a run that is unknown or damaged.
-    await eventsSoFar(store, id)
-    return recordingOfRun((await store.read(id, 0)) ?? [])
-  })
+  const { readRun } = await import('./stored-runs.ts')
+  return withStore(where, async (store) => recordingOfRun((await readRun(store, id)).facts))
 }
 
 async function exportScript(source: string, { out, store, force }: ExportOptions): Promise<void> {

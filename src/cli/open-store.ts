@@ -2,11 +2,15 @@ import { existsSync } from 'node:fs'
 import { RuntimeError } from '../runtime/errors.ts'
 import { addressOf } from '../runtime/stores/postgres/address.ts'
 import { PostgresStore } from '../runtime/stores/postgres/store.ts'
-import type { Store } from '../runtime/stores/store.ts'
+import type { JournalSize, Store } from '../runtime/stores/store.ts'
 import { messageOf } from '../text/words.ts'
 import { UsageError } from './exit.ts'
 
-export type SharedStore = Store & { isDriven(runId: string): Promise<boolean>; hasWorkers?(): Promise<boolean> }
+export type SharedStore = Store & {
+  sizeOf(runId: string): Promise<JournalSize>
+  isDriven(runId: string): Promise<boolean>
+  hasWorkers?(): Promise<boolean>
+}
 
 /** Also true of a URL that has lost its scheme and of `password=…`, which a message about a missing file would repeat. */
 export function isUrl(where: string): boolean {

@@ -1,7 +1,7 @@
 import { Argument, type Command, Option } from 'commander'
 import { statuses } from '../runtime/core/state.ts'
 import { examples, inAnyCase, wholeNumber } from './options.ts'
-import type { Desk } from './runs-desk.ts'
+import type { RunActions } from './runs-actions.ts'
 
 /** What follows each command's name in its example. */
 const samples: Record<string, string> = {
@@ -24,9 +24,9 @@ export function register(program: Command): void {
     .configureHelp({ showGlobalOptions: true })
     .addOption(new Option('--store <where>', "the runtime's SQLite file or PostgreSQL URL").env('TABLEREAD_STORE'))
     .addHelpText('after', examples(...['list', 'show', 'approve'].map(sampleOf)))
-  const atDesk = async (work: (desk: Desk) => Promise<string>): Promise<void> => {
-    const { withDesk } = await import('./runs-desk.ts')
-    console.log(await withDesk(runs.opts().store, runs.getOptionValueSource('store') === 'env', work))
+  const act = async (work: (actions: RunActions) => Promise<string>): Promise<void> => {
+    const { withRunActions } = await import('./runs-actions.ts')
+    console.log(await withRunActions(runs.opts().store, runs.getOptionValueSource('store') === 'env', work))
   }
   const onRun = (name: string, description: string): Command =>
     runs.command(name).description(description).argument('<run>', "the run's id")
@@ -40,23 +40,23 @@ export function register(program: Command): void {
     .addOption(new Option('--status <status>', 'only these').choices(statuses).argParser(inAnyCase(statuses)))
     .option('--limit <count>', 'at most this many', wholeNumber(1, 1_000_000_000), 100)
     .option('--json', 'print JSON')
-    .action((options) => atDesk((desk) => desk.list(options)))
+    .action((options) => act((actions) => actions.list(options)))
   onRun('show', 'show what happened in a run, and what it waits for')
     .option('--full', 'every event, with nothing cut')
     .option('--json', 'print JSON, with nothing cut')
-    .action((id, options) => atDesk((desk) => desk.show(id, options)))
-  onCall('approve', 'let a waiting call run').action((id, callId) => atDesk((desk) => desk.approve(id, callId)))
+    .action((id, options) => act((actions) => actions.show(id, options)))
+  onCall('approve', 'let a waiting call run').action((id, callId) => act((actions) => actions.approve(id, callId)))
   onCall('deny', 'refuse a waiting call')
     .option('--why <text>', 'the reason, which the model is told')
-    .action((id, callId, { why }) => atDesk((desk) => desk.deny(id, callId, why)))
-  onRun('cancel', "stop a run's current exchange").action((id) => atDesk((desk) => desk.cancel(id)))
+    .action((id, callId, { why }) => act((actions) => actions.deny(id, callId, why)))
+  onRun('cancel', "stop a run's current exchange").action((id) => act((actions) => actions.cancel(id)))
   onCall('outcome', 'record whether an interrupted call took effect')
     .addArgument(
       new Argument('<finding>', 'no-effect starts the call again').choices(findings).argParser(inAnyCase(findings)),
     )
     .option('--result <text>', "with took-effect: what the model is told as the call's result")
     .action((id, callId, finding, { result }) =>
-      atDesk((desk) => desk.outcome(id, callId, finding === 'took-effect', result)),
+      act((actions) => actions.outcome(id, callId, finding === 'took-effect', result)),
     )
   runs
     .command('copy')

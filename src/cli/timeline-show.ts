@@ -1,19 +1,17 @@
 import { constants } from 'node:buffer'
-import { createReadStream, existsSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, resolve } from 'node:path'
 import { styleText } from 'node:util'
 import { TimelineError } from '../telemetry/timeline/evidence.ts'
-import { type SourceFile, timelineOfFiles } from '../telemetry/timeline/read.ts'
+import { timelineOfFiles } from '../telemetry/timeline/read.ts'
 import type { Timeline } from '../telemetry/timeline/timeline.ts'
 import { timelineHtmlPieces } from '../telemetry/timeline/views/html.ts'
 import { callJson, timelineJson } from '../telemetry/timeline/views/json.ts'
 import { assertHasCall, callText, timelineText } from '../telemetry/timeline/views/terminal.ts'
-import { hasMoreValuesThan } from '../text/json-size.ts'
 import { messageOf, printable } from '../text/words.ts'
 import { UsageError } from './exit.ts'
-import { largestFileMiB, mostJsonValues, valuesLimit } from './file-limits.ts'
-import { mayFillHeap, runApart } from './timeline-apart.ts'
+import { InputLimit } from './input-limit.ts'
 
 export interface TimelineOptions {
   store?: string
@@ -25,28 +23,6 @@ export interface TimelineOptions {
 
 const mebibyte = 2 ** 20
 
-async function sourceFile(path: string): Promise<SourceFile> {
-  const refuse = (why: string): UsageError => new UsageError(`${printable(path)} ${why}`)
-  const unreadable = (error: NodeJS.ErrnoException): never => {
-    if (error.code === 'ENOENT') throw refuse("does not exist. If it is a run's id, add --store PATH.")
-    if (error.code === 'EISDIR') throw refuse('is a directory. Name the files in it.')
-    throw refuse(`cannot be read: ${printable(error.message)}`)
-  }
-  // Counted as it comes, because a pipe has no size.
-  const end = largestFileMiB * mebibyte
-  const stream = createReadStream(path, { end, highWaterMark: mebibyte })
-  const chunks: Buffer[] = await stream.toArray().catch(unreadable)
-  if (stream.bytesRead > end) throw refuse(`is larger than the limit of ${largestFileMiB} MiB. Split it.`)
-  return {
-    name: path,
-    text() {
-      const text = new TextDecoder().decode(Buffer.concat(chunks.splice(0)))
-      if (hasMoreValuesThan(mostJsonValues, text)) throw refuse(`has more than ${valuesLimit}. Split it.`)
-      return text
-    },
-  }
-}
-
 /** The variable is set for other commands too, so a file of that name comes first. */
 function storeFromEnvironment([source = '', ...others]: string[]): string | undefined {
   const couldBeFile = others.length > 0 || existsSync(source) || /\.(jsonl?|ndjson)$/i.test(source)
@@ -55,18 +31,16 @@ function storeFromEnvironment([source = '', ...others]: string[]): string | unde
 
 async function timelineOf(sources: string[], store: string | undefined): Promise<Timeline> {
   if (store === undefined) {
+    const limit = new InputLimit()
     const files = []
-    for (const name of new Set(sources)) files.push(await sourceFile(name))
+    for (const name of new Set(sources)) files.push({ name, text: await limit.readFile(name) })
     return timelineOfFiles(files)
   }
   const [id = ''] = sources
   if (sources.length > 1 || !store.trim())
     throw new UsageError('Give a store and one run, as in: --store runs.db order-42')
   // A database's driver is loaded only for a store.
-  const [{ withStore }, { storedTimeline }] = await Promise.all([
-    import('./open-store.ts'),
-    import('./timeline-store.ts'),
-  ])
+  const [{ withStore }, { storedTimeline }] = await Promise.all([import('./open-store.ts'), import('./stored-runs.ts')])
   return withStore(store, (opened) => storedTimeline(opened, id))
 }
 
@@ -134,7 +108,6 @@ export async function showTimeline(sources: string[], options: TimelineOptions):
       throw new UsageError(`--html would write the page over ${printable(html)}. Give it a name such as run.html.`)
     }
   }
-  if (store === undefined && (await mayFillHeap(sources))) return runApart(sources)
   try {
     const timeline = await timelineOf(sources, store)
     await print(textOf(timeline, options))

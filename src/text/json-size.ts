@@ -8,14 +8,17 @@ function endOfString(text: string, opening: number): number {
 }
 
 /** Tiny JSON values cost far more parsed than as text. This looks at the text, because parsing would exhaust the memory. */
-export function hasMoreValuesThan(maxValues: number, text: string): boolean {
-  // A value takes two characters, with its comma or its bracket.
-  if (text.length <= 2 * maxValues) return false
+export function countValues(text: string, stopAfter = Infinity): number {
   let values = 0
-  for (let at = 0; at < text.length && values <= maxValues; at++) {
+  for (let at = 0; at < text.length && values <= stopAfter; at++) {
     const mark = text[at]
     if (mark === '"') at = endOfString(text, at)
     else if (mark === '{' || mark === '[' || mark === ',') values++
   }
-  return values > maxValues
+  return values
+}
+
+export function hasMoreValuesThan(maxValues: number, text: string): boolean {
+  // A value takes two characters, with its comma or its bracket.
+  return text.length > 2 * maxValues && countValues(text, maxValues) > maxValues
 }

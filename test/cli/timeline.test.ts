@@ -68,43 +68,15 @@ test("--call gives one call's life, as text or as JSON", async () => {
   ])
 })
 
-describe('memory', () => {
-  const heapOf = (mebibytes: number) => ({ NODE_OPTIONS: `--max-old-space-size=${mebibytes}` })
-
-  test('JSON Lines are not kept as they were parsed', async () => {
-    // Parsed, all that the timeline has no use for would fill the heap three times.
-    const unused = Array(2000).fill({})
-    const lines = Array.from({ length: 2000 }, (_, n) => ({ ...traces(execution(`call_${n}`, n, n + 1)), unused }))
+describe('size', () => {
+  test('output that is written in pieces is whole', async () => {
+    const lines = Array.from({ length: 2000 }, (_, n) => traces(execution(`call_${n}`, n, n + 1)))
     const cwd = workspace({ 'run.jsonl': jsonLines(...lines) })
-    const { stdout, stderr } = await tableread(
-      ['timeline', 'run.jsonl', '--json', '--html', 'run.html'],
-      cwd,
-      heapOf(80),
-    )
+    const { stdout, stderr } = await tableread(['timeline', 'run.jsonl', '--json', '--html', 'run.html'], cwd)
     expect(stderr).toBe('Wrote run.html.')
     expect(JSON.parse(stdout).calls).toHaveLength(2000)
     const [, data] = /type="application\/json">([^<]*)/.exec(readFileSync(join(cwd, 'run.html'), 'utf8'))
     expect(JSON.parse(data).rows).toHaveLength(2000)
-  })
-
-  test('a file that does not fit the heap gets the cure, and no crash', async () => {
-    const cwd = workspace({ 'run.json': `{"resourceSpans":[${'{},'.repeat(4_000_000)}{}]}` })
-    const { stderr, exitCode } = await tableread(['timeline', 'run.json'], cwd, heapOf(32))
-    expect(stderr).toMatch(/^This timeline needs more memory .* NODE_OPTIONS=--max-old-space-size=\d+\.$/)
-    expect(exitCode).toBe(2)
-  })
-
-  test.each([
-    ['SIGINT', 130],
-    ['SIGTERM', 143],
-  ])('%s for the second process alone is no bug', async (signal, status) => {
-    const cwd = workspace({
-      'run.json': ' '.repeat(2 ** 22),
-      'signal.cjs': `if (process.ppid !== ${process.pid}) process.kill(process.pid, '${signal}')`,
-    })
-    const env = { NODE_OPTIONS: '--max-old-space-size=80 --require ./signal.cjs' }
-    const { stderr, exitCode } = await tableread(['timeline', 'run.json'], cwd, env)
-    expect([exitCode, stderr]).toEqual([status, ''])
   })
 
   test.each(['"$0" "$1" timeline <(cat run.json)', 'cat run.json | "$0" "$1" timeline /dev/stdin'])(

@@ -4,6 +4,7 @@ import { chmod, mkdir, symlink, writeFile } from 'node:fs/promises'
 import { dirname, join, matchesGlob, posix } from 'node:path'
 import pMap from 'p-map'
 import { shortPath } from '../../bench/script/source.ts'
+import { uncompared } from '../../process/file-tree.ts'
 import { isUtf8Text } from '../../text/utf8.ts'
 import { printable } from '../../text/words.ts'
 import { EvalSetupError } from '../errors.ts'
@@ -102,9 +103,6 @@ export function covers(pattern: string, path: string): boolean {
   const glob = posix.normalize(pattern).replace(/^\/|\/$/g, '')
   return glob === '.' || lineageOf(path).some((part) => matches(glob, part))
 }
-
-/** Tools write here as they see fit. */
-export const uncompared = ['.git', '__pycache__', '.pytest_cache']
 
 export function isCompared(path: string): boolean {
   return !path.split('/').some((name) => uncompared.includes(name))

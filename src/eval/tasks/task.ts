@@ -1,20 +1,10 @@
 import { readFile, realpath, stat } from 'node:fs/promises'
 import { basename, join, posix } from 'node:path'
+import { uncompared } from '../../process/file-tree.ts'
 import { excerpt } from '../../text/words.ts'
 import { type Config, readConfig } from './config.ts'
 import { followDockerfile, noBuilds, type Start } from './dockerfile.ts'
-import {
-  type Budget,
-  covers,
-  digestOf,
-  type Files,
-  isCompared,
-  problemAt,
-  readFiles,
-  spend,
-  textOf,
-  uncompared,
-} from './files.ts'
+import { type Budget, covers, digestOf, type Files, isCompared, problemAt, readFiles, spend, textOf } from './files.ts'
 
 type Variables = Record<string, string>
 

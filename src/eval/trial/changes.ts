@@ -1,8 +1,6 @@
-import type { Dirent } from 'node:fs'
-import { lstat, readdir, readFile, readlink } from 'node:fs/promises'
-import { join } from 'node:path'
+import { posix } from 'node:path'
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff'
-import { isUtf8Text } from '../../text/utf8.ts'
+import { compareTrees, contentsOf, maxTextBytes, scanTree, type TreeEntry } from '../../process/file-tree.ts'
 import { plural, printable } from '../../text/words.ts'
 import type { Check } from '../results/format.ts'
 import { keptBytes } from '../sandbox/output.ts'
@@ -16,63 +14,56 @@ export interface Change {
   after?: string
 }
 
-const longestTextBytes = 2 ** 20
-/** Past this many changes, a new folder is named and not opened. */
-const mostChanges = 5000
-const mostEditedLines = 2000
+/** Past this many new files, a new folder is named and not opened. */
+const maxNewFiles = 5000
+const maxEditedLines = 2000
 const unopenedIfNew = new Set(['node_modules', '.venv', 'venv'])
 
-function textOf(entry: Entry | undefined): string | undefined {
-  if (entry?.type === 'link') return `(a link to ${entry.target})\n`
-  if (entry?.type !== 'file' || entry.bytes.length > longestTextBytes) return undefined
-  return isUtf8Text(entry.bytes) ? entry.bytes.toString() : undefined
+/** It has no stamp, so files are compared by content and never by time, which an agent can set. */
+function treeEntryOf(entry: Entry): TreeEntry {
+  const plain = { type: entry.type, size: 0, executable: false }
+  if (entry.type === 'folder') return { ...plain, read: async () => ({ digest: '' }) }
+  if (entry.type === 'link') return { ...plain, read: async () => contentsOf(Buffer.from(entry.target)) }
+  return { ...plain, size: entry.bytes.length, executable: entry.executable, read: async () => contentsOf(entry.bytes) }
 }
 
-/** Nothing for a pipe, which would never end, or for a large file whose size already shows a change. */
-async function entryAt(file: string, found: Dirent, was: Entry | undefined, room: number): Promise<Entry | undefined> {
-  if (found.isSymbolicLink()) return { type: 'link', target: await readlink(file) }
-  const stats = await lstat(file)
-  const isWorthReading = stats.size <= room || (was?.type === 'file' && was.bytes.length === stats.size)
-  if (!stats.isFile() || !isWorthReading) return undefined
-  return { type: 'file', bytes: await readFile(file), executable: (stats.mode & 0o100) > 0 }
+async function textOf(entry: TreeEntry | undefined, maxBytes: number): Promise<string | undefined> {
+  if (!entry) return ''
+  const text = entry.size > maxBytes ? undefined : (await entry.read())?.text
+  if (entry.type === 'link') return `(a link to ${text})\n`
+  return text?.includes('\0') ? undefined : text
 }
 
-function isSame(was: Entry | undefined, is: Entry | undefined): boolean {
-  if (was?.type === 'link') return is?.type === 'link' && is.target === was.target
-  return was?.type === 'file' && is?.type === 'file' && is.executable === was.executable && is.bytes.equals(was.bytes)
-}
-
-/** By content and never by time, which an agent can set. It follows no link. */
 export async function changesIn(workspace: string, start: Files): Promise<Change[]> {
+  const compared = [...start].filter(([path]) => isCompared(path))
+  const unopened = new Set<string>()
+  let newFiles = 0
+  const now = await scanTree(workspace, {
+    visit(path, { type }) {
+      if (start.has(path)) return 'open'
+      if (type !== 'folder') newFiles++
+      else if (newFiles > maxNewFiles || unopenedIfNew.has(posix.basename(path))) unopened.add(path)
+      return unopened.has(path) ? 'name' : 'open'
+    },
+  })
   const changes: Change[] = []
-  const seen = new Set<string>()
-  const folders = (await lstat(workspace).catch(() => undefined))?.isDirectory() ? [''] : []
-  let room = 16 * longestTextBytes
-  for (const folder of folders) {
-    for (const found of await readdir(join(workspace, folder), { withFileTypes: true }).catch(() => [])) {
-      const path = folder + found.name
-      const was = start.get(path)
-      if (!isCompared(found.name)) continue
-      if (found.isDirectory()) {
-        if (was || !(unopenedIfNew.has(found.name) || changes.length > mostChanges)) folders.push(`${path}/`)
-        else changes.push({ path: `${path}/`, kind: 'added' })
-        continue
-      }
-      seen.add(path)
-      const is = await entryAt(join(workspace, path), found, was, Math.min(room, longestTextBytes)).catch(
-        () => undefined,
-      )
-      if (isSame(was, is)) continue
-      const after = textOf(is)
-      room -= after?.length ?? 0
-      changes.push({ path, kind: was ? 'changed' : 'added', before: was ? textOf(was) : '', after })
-    }
+  let room = 16 * maxTextBytes
+  for (const change of await compareTrees(new Map(compared.map(([path, entry]) => [path, treeEntryOf(entry)])), now)) {
+    const { path } = change
+    if (unopened.has(path)) changes.push({ path: `${path}/`, kind: 'added' })
+    // A folder counts only by what it holds.
+    const [was, is] = [change.before, change.after].map((entry) => (entry?.type === 'folder' ? undefined : entry))
+    if (!was && !is) continue
+    const after = await textOf(is, Math.min(room, maxTextBytes))
+    room -= after?.length ?? 0
+    changes.push({
+      path,
+      kind: !was ? 'added' : is ? 'changed' : 'removed',
+      before: await textOf(was, maxTextBytes),
+      after,
+    })
   }
-  for (const [path, was] of start) {
-    if (was.type !== 'folder' && isCompared(path) && !seen.has(path))
-      changes.push({ path, kind: 'removed', before: textOf(was), after: '' })
-  }
-  return changes.sort((a, b) => (a.path < b.path ? -1 : 1))
+  return changes
 }
 
 function markedLines(mark: string, text: string): string[] {
@@ -83,7 +74,7 @@ function markedLines(mark: string, text: string): string[] {
 function patchOf({ path, kind, before, after }: Change): string {
   const name = printable(path)
   const [from, to] = [kind === 'added' ? '/dev/null' : `a/${name}`, kind === 'removed' ? '/dev/null' : `b/${name}`]
-  const options = { maxEditLength: mostEditedLines, headerOptions: FILE_HEADERS_ONLY, context: 3 }
+  const options = { maxEditLength: maxEditedLines, headerOptions: FILE_HEADERS_ONLY, context: 3 }
   if (before === undefined || after === undefined || before === after) {
     return `# ${name} was ${kind}, with no lines to show here.\n`
   }

@@ -22,6 +22,12 @@ export interface Append {
   standing: Standing
 }
 
+/** With what a fork has inherited. Both are 0 if there is no such run. */
+export interface JournalSize {
+  facts: number
+  bytes: number
+}
+
 /** Gives up the ownership of a run. */
 export type Release = () => Promise<void>
 

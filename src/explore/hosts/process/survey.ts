@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { lstat, readdir, readFile, readlink, realpath } from 'node:fs/promises'
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path'
+import { filesAtOnce } from '../../../process/file-tree.ts'
 import { isInside } from '../../../process/paths.ts'
 import { inPool } from '../../../process/pool.ts'
 import { excerpt, printable } from '../../../text/words.ts'
@@ -22,7 +23,6 @@ export type Surveyed = { path: string; share: Share } & (
   | { type: 'link'; target: string }
 )
 
-export const filesAtOnce = 16
 const limits = {
   own: { entries: 20_000, megabytes: 500, what: 'to copy for each run' },
   shared: { entries: 500_000, megabytes: 5000, what: 'in its dependencies and git objects' },

@@ -4,10 +4,11 @@ import { copyFile, link, mkdir, mkdtemp, readdir, realpath, rm, symlink, utimes 
 import { tmpdir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { onExit } from 'signal-exit'
+import { filesAtOnce } from '../../../process/file-tree.ts'
 import { redirect } from '../../../process/paths.ts'
 import { inPool } from '../../../process/pool.ts'
 import { excerpt, messageOf, printable } from '../../../text/words.ts'
-import { filesAtOnce, type Surveyed, survey, WorkspaceError } from './survey.ts'
+import { type Surveyed, survey, WorkspaceError } from './survey.ts'
 
 /** One run's copy of the workspace. */
 export interface Copy {

@@ -1,7 +1,7 @@
 import type { Fact } from '../../core/facts.ts'
 import { damagedRun } from '../errors.ts'
 import { type FactRow, factsIn } from '../fact-rows.ts'
-import { type Append, defaultListLimit, type ListOptions, type RunSummary } from '../store.ts'
+import { type Append, defaultListLimit, type JournalSize, type ListOptions, type RunSummary } from '../store.ts'
 import type { Address } from './address.ts'
 import type { Sql } from './database.ts'
 import { checksumOf, formatVersion } from './format.ts'
@@ -63,6 +63,12 @@ export class Journals {
     const damaged = (problem: string): Error => damagedRun(this.#address.label, runId, problem)
     if ((rows.at(-1)?.seq ?? 0) > length) throw damaged(`it should end at fact ${length}, and has more`)
     return factsIn(rows, { after: afterSeq, upTo: length }, checksumOf, damaged)
+  }
+
+  async sizeOf(sql: Sql, runId: string): Promise<JournalSize> {
+    const select = `SELECT count(*)::float8 AS facts, coalesce(sum(octet_length(json)), 0)::float8 AS bytes
+      FROM ${this.#runs} JOIN ${this.#facts} ON run = key WHERE id = $1`
+    return (await sql<JournalSize>(select, [runId]))[0] as JournalSize
   }
 
   list(sql: Sql, { status, limit = defaultListLimit, offset = 0 }: ListOptions): Promise<RunSummary[]> {

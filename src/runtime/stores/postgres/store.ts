@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { PgBoss } from 'pg-boss'
 import type { Fact } from '../../core/facts.ts'
-import type { Append, ListOptions, Release, RunSummary, Standing, Store } from '../store.ts'
+import type { Append, JournalSize, ListOptions, Release, RunSummary, Standing, Store } from '../store.ts'
 import type { Address } from './address.ts'
 import { Database, type Sql } from './database.ts'
 import { Journals, type Write } from './journals.ts'
@@ -107,6 +107,10 @@ export class PostgresStore implements Store {
   }
 
   /** Whether a live process owns the run. */
+  sizeOf(runId: string): Promise<JournalSize> {
+    return this.#use(({ db }) => this.#journals.sizeOf(db.sql, runId))
+  }
+
   isDriven(runId: string): Promise<boolean> {
     return this.#use(({ db }) => isLocked(db.sql, lockKey(this.address.schema, 'owner', runId)))
   }

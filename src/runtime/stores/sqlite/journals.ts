@@ -1,7 +1,14 @@
 import type { Fact } from '../../core/facts.ts'
 import { damagedRun } from '../errors.ts'
 import { type FactRow, factsIn } from '../fact-rows.ts'
-import { type Append, defaultListLimit, type ListOptions, type RunSummary, type Standing } from '../store.ts'
+import {
+  type Append,
+  defaultListLimit,
+  type JournalSize,
+  type ListOptions,
+  type RunSummary,
+  type Standing,
+} from '../store.ts'
 import type { Database } from './database.ts'
 import { isCorrupt } from './errors.ts'
 import { checksumOf, formatVersion, migrations } from './format.ts'
@@ -121,6 +128,19 @@ export function read(db: Database, runId: string, afterSeq: number, instance?: s
     upTo = holder.base
   }
   return stretches.reverse().flat()
+}
+
+export function sizeOf(db: Database, runId: string): JournalSize {
+  const select = 'SELECT count(*) AS facts, total(octet_length(json)) AS bytes FROM facts WHERE run = ? AND seq <= ?'
+  let holder = runById(db, runId)
+  const size = { facts: 0, bytes: 0 }
+  for (let upTo = holder?.seq ?? 0; holder; holder = parentOf(db, holder)) {
+    const own = db.get<JournalSize>(select, holder.key, upTo) as JournalSize
+    size.facts += own.facts
+    size.bytes += own.bytes
+    upTo = holder.base
+  }
+  return size
 }
 
 export function list(db: Database, { status, limit = defaultListLimit, offset = 0 }: ListOptions): RunSummary[] {

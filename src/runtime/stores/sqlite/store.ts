@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Fact } from '../../core/facts.ts'
-import type { Append, ListOptions, RunSummary, Standing, Store } from '../store.ts'
+import type { Append, JournalSize, ListOptions, RunSummary, Standing, Store } from '../store.ts'
 import { Database } from './database.ts'
 import { isBusy, storeError } from './errors.ts'
 import * as journals from './journals.ts'
@@ -57,6 +57,10 @@ export class SqliteStore implements Store {
 
   read(runId: string, afterSeq: number, instance?: string): Promise<readonly Fact[] | undefined> {
     return this.#use(({ db }) => db.reading(() => journals.read(db, runId, afterSeq, instance)))
+  }
+
+  sizeOf(runId: string): Promise<JournalSize> {
+    return this.#use(({ db }) => db.reading(() => journals.sizeOf(db, runId)))
   }
 
   list(options: ListOptions): Promise<RunSummary[]> {

@@ -8,7 +8,7 @@ import { excerpt } from '../text/words.ts'
 import { UsageError } from './exit.ts'
 import { isUrl, type SharedStore, withStore } from './open-store.ts'
 import { jsonText, listText, outlookText, type RunView, showText } from './runs-text.ts'
-import { eventsSoFar } from './timeline-store.ts'
+import { readRun } from './stored-runs.ts'
 
 const noModel: Model = {
   stream() {
@@ -17,7 +17,7 @@ const noModel: Model = {
 }
 
 /** What the person on call can do. Each method gives the text to print, and none drives a run. */
-export class Desk {
+export class RunActions {
   readonly #store: SharedStore
   readonly #runtime: Runtime
   /** What a suggested command needs in order to reach this store. */
@@ -41,8 +41,8 @@ export class Desk {
   }
 
   async show(id: string, { json, full = false }: { json?: boolean; full?: boolean }): Promise<string> {
+    const events = masker().data((await readRun(this.#store, id)).events)
     const view = await this.#view(await this.#open(id))
-    const events = masker().data(await eventsSoFar(this.#store, id))
     return json ? jsonText({ ...view, events }) : showText(view, events, this.#storeArgs, full)
   }
 
@@ -89,7 +89,7 @@ export class Desk {
   async #open(id: string): Promise<Run> {
     return this.#runtime.open(id).catch(async (error) => {
       // It fails too, and says which run may have been meant.
-      await eventsSoFar(this.#store, id)
+      await readRun(this.#store, id)
       throw error
     })
   }
@@ -109,12 +109,12 @@ export class Desk {
   }
 }
 
-export function withDesk(
+export function withRunActions(
   where: string | undefined,
   fromEnvironment: boolean,
-  work: (desk: Desk) => Promise<string>,
+  work: (actions: RunActions) => Promise<string>,
 ): Promise<string> {
   // A URL is not repeated, because it may hold a password.
   const storeArgs = fromEnvironment || !where ? [] : ['--store', isUrl(where) ? 'URL' : where]
-  return withStore(where, (store) => work(new Desk(store, createRuntime({ model: noModel, store }), storeArgs)))
+  return withStore(where, (store) => work(new RunActions(store, createRuntime({ model: noModel, store }), storeArgs)))
 }
