@@ -10,7 +10,18 @@ import { tableread, workspace } from './cli.ts'
 
 const agent = [process.execPath, fileURLToPath(new URL('agent.ts', import.meta.url))]
 const transcript = (fields) =>
-  JSON.stringify({ format: 'tableread-transcript', version: 1, requests: [], instructions: [], tools: [], ...fields })
+  JSON.stringify({
+    format: 'tableread-transcript',
+    version: 1,
+    startedAt: 1,
+    endedAt: 2,
+    passed: true,
+    requests: [],
+    instructions: [],
+    tools: [],
+    items: [],
+    ...fields,
+  })
 
 test('a transcript gives back the steps, lanes and rules that were played', async () => {
   const counts = { inputTokens: 5, outputTokens: 2 }

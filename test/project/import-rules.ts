@@ -17,6 +17,7 @@ const rules: Record<string, { ours: string[]; outside?: string[] }> = {
   'runtime/core/': { ours: ['model/', 'text/'], outside: [] },
   'providers/': { ours: ['secrets/', 'model/', 'text/'] },
   'telemetry/': { ours: ['secrets/', 'model/', 'text/', 'runtime/'] },
+  'telemetry/timeline/': { ours: ['secrets/', 'model/', 'text/', 'runtime/', 'bench/record/transcript.ts'] },
   'judge/': { ours: ['secrets/', 'model/', 'text/', 'schema/'] },
   'retrieval/': { ours: ['secrets/', 'sqlite/', 'model/', 'text/', 'schema/', 'judge/'] },
   'bench/retrieval/': { ours: ['text/', 'bench/script/', 'retrieval/port.ts'] },

@@ -1,49 +1,165 @@
+// A transcript is what a mock or a proxy saw of one run. Instructions, tools and items are each stored once, and a
+// request names them by index, so the file grows with the conversation and not with its square.
+//
+// The schema below is the stored format, version 1, for the writer and for every reader. A field may be added, as an
+// optional one, but never changed or removed. The file also has fields that nothing here reads, such as a request's
+// protocol and settings, and the `toolCalls` over MCP.
+
+import * as v from 'valibot'
+import { errorKinds } from '../../model/errors.ts'
+import { isObject } from '../../model/fields.ts'
 import type { Item } from '../../model/items.ts'
-import type { ToolSpec, Usage } from '../../model/model.ts'
+import { stopReasons, type ToolSpec } from '../../model/model.ts'
 import type { Masker } from '../../secrets/masker.ts'
-import type { LaneCondition } from '../script/format.ts'
-import type { CallBlock, Ending, RawBlock, Reply, TextBlock } from '../script/reply.ts'
-import type { CapturedRequest } from '../script/request.ts'
+import { checkedJson } from '../../text/checked-json.ts'
+import { cutKinds } from '../script/format.ts'
+import type { Reply } from '../script/reply.ts'
+import { type CapturedRequest, protocols } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
 import type { ToolCall } from '../script/tools.ts'
 
-// The stored format, version 1. A field may be added, but never changed or removed.
+const format = 'tableread-transcript'
+const version = 1
+
+/** Up to the end of the year 9999. */
+const time = v.pipe(v.number(), v.minValue(0), v.maxValue(253_402_300_799_000))
+const words = v.optional(v.string())
+const count = v.optional(v.number())
+const flag = v.optional(v.boolean())
+
+function list<Value>(item: v.GenericSchema<unknown, Value>): v.GenericSchema<unknown, readonly Value[]> {
+  return v.array(item)
+}
+
+/** A script that is made from the transcript checks these names. A timeline has no need to. */
+const ruleName = v.string() as v.GenericSchema<unknown, RuleName>
+
+const block = v.variant('type', [
+  v.object({ type: v.picklist(['text', 'reasoning', 'refusal']), text: v.string(), closed: v.boolean() }),
+  v.object({
+    type: v.literal('call'),
+    id: v.string(),
+    name: v.string(),
+    namespace: words,
+    args: v.string(),
+    partial: v.boolean(),
+    closed: v.boolean(),
+  }),
+  v.object({
+    type: v.literal('raw'),
+    protocol: v.picklist(protocols),
+    events: list(v.union([v.string(), v.record(v.string(), v.unknown())])),
+  }),
+])
+
+const ending = v.variant('type', [
+  v.object({ type: v.literal('stop'), reason: v.picklist(stopReasons) }),
+  v.object({ type: v.literal('cut'), how: v.picklist(cutKinds) }),
+  v.object({
+    type: v.literal('fail'),
+    kind: v.picklist(errorKinds),
+    status: count,
+    message: words,
+    retryAfterMs: count,
+    inStream: flag,
+  }),
+])
+
+const usage = v.object({
+  inputTokens: v.number(),
+  outputTokens: v.number(),
+  cachedInputTokens: count,
+  reasoningTokens: count,
+})
+const reply = v.object({ blocks: v.array(block), ending, usage })
+
+/** The first `keep` items of the history of request number `base`, and then `add`, as indexes in `items`. */
+const history = v.object({ base: count, keep: v.number(), add: v.array(v.number()) })
+
+const request = v.object({
+  number: v.number(),
+  startedAt: time,
+  endedAt: v.optional(time),
+  model: words,
+  lane: words,
+  step: count,
+  /** Indexes in the transcript's lists of the same names. */
+  instructions: count,
+  tools: v.number(),
+  history,
+  outcome: v.picklist(['pending', 'answered', 'failed', 'cut', 'aborted', 'rejected', 'unscripted']),
+  fault: words,
+  problem: v.optional(v.object({ rule: words, message: v.string() })),
+  reply: v.optional(reply),
+  // Only a proxy has these. See `ProxiedRequest`.
+  status: count,
+  reported: v.optional(v.object({ kind: v.picklist(errorKinds), status: count })),
+  leftOut: v.optional(list(v.string())),
+  breaks: v.optional(list(ruleName)),
+})
+
+const condition = v.object({
+  model: words,
+  header: v.optional(v.record(v.string(), v.string())),
+  noTools: flag,
+  contains: words,
+})
+
+/** What a script needs, besides the replies, to play the same way again. Lanes are in the order in which they are tried. */
+const setup = v.object({ lanes: v.array(v.object({ name: v.string(), when: condition })), rulesOff: v.array(ruleName) })
+
+/** Any `Item`. Only results are read. */
+const item = v.object({
+  type: v.string(),
+  callId: words,
+  content: v.optional(v.union([v.string(), list(v.object({ type: v.string(), text: words }))])),
+  isError: flag,
+})
+
+const summary = v.object({
+  startedAt: time,
+  endedAt: time,
+  agent: words,
+  exitCode: count,
+  passed: v.boolean(),
+  checks: v.optional(v.array(v.object({ passed: v.boolean(), text: v.string() })), []),
+  telemetryProblems: v.optional(v.array(v.string()), []),
+})
+
+const transcript = v.object({
+  format: v.literal(format),
+  version: v.number(),
+  ...summary.entries,
+  setup: v.optional(setup),
+  requests: v.array(request),
+  instructions: v.array(v.string()),
+  tools: v.array(list(v.object({ name: v.string(), namespace: words }))),
+  items: v.array(item),
+  /** The body of each OTLP export, as JSON. */
+  otlp: v.optional(v.array(v.unknown()), []),
+})
+
+export type Transcript = v.InferOutput<typeof transcript>
+export type SavedRequest = v.InferOutput<typeof request>
+export type SavedReply = v.InferOutput<typeof reply>
+export type RunSummary = v.InferOutput<typeof summary>
+export type Setup = v.InferOutput<typeof setup>
+export type Times = Pick<SavedRequest, 'startedAt' | 'endedAt'>
+type History = v.InferOutput<typeof history>
+
+export function isTranscript(document: unknown): boolean {
+  return isObject(document) && document.format === format
+}
+
+/** `refuse` gets the rest of a sentence such as "run.json is a transcript". */
+export function readTranscript(document: unknown, refuse: (why: string) => Error): Transcript {
+  const found = checkedJson(v.object({ version: v.number() }), document, refuse).version
+  if (found > version) throw refuse(` of version ${found}, and this release reads up to ${version}. Upgrade tableread.`)
+  return checkedJson(transcript, document, refuse)
+}
 
 /** In milliseconds since the epoch, as the agent's telemetry has it, and never going back. */
 export const now = (): number => Math.round((performance.timeOrigin + performance.now()) * 1000) / 1000
-
-export interface Times {
-  startedAt: number
-  endedAt?: number
-}
-
-/** What a script needs, besides the replies, to play the same way again. */
-export interface Setup {
-  /** In the order in which they are tried. */
-  lanes: { name: string; when: LaneCondition }[]
-  rulesOff: RuleName[]
-}
-
-/** The first `keep` items of the history of request number `base`, and then `add`, as indexes in `items`. */
-interface History {
-  base?: number
-  keep: number
-  add: number[]
-}
-
-export interface SavedReply {
-  blocks: (Omit<TextBlock, 'pieces'> | Omit<CallBlock, 'pieces'> | RawBlock)[]
-  ending: Ending
-  usage: Usage
-}
-
-interface SavedRequest extends Omit<CapturedRequest, 'raw' | 'items' | 'tools' | 'instructions' | 'reply'>, Times {
-  /** Indexes in the transcript's lists of the same names. */
-  instructions?: number
-  tools: number
-  history: History
-  reply?: SavedReply
-}
 
 /** What a mock or a proxy has kept of its requests. */
 export interface Kept {
@@ -54,29 +170,6 @@ export interface Kept {
   callTimes?: ReadonlyMap<ToolCall, Times>
   setup: Setup
   masker: Masker
-}
-
-export interface RunSummary {
-  startedAt: number
-  endedAt: number
-  agent?: string
-  exitCode?: number
-  passed: boolean
-  checks: { passed: boolean; text: string }[]
-  telemetryProblems: string[]
-}
-
-export interface Transcript extends RunSummary {
-  format: 'tableread-transcript'
-  version: 1
-  setup?: Setup
-  requests: SavedRequest[]
-  /** The calls of the script's tools over MCP. Absent if there were none. */
-  toolCalls?: (ToolCall & Times)[]
-  instructions: string[]
-  tools: (readonly ToolSpec[])[]
-  items: Item[]
-  otlp: unknown[]
 }
 
 /** Keeps each distinct value once. */
@@ -139,9 +232,9 @@ export function transcriptOf(recorder: Kept, summary: RunSummary, otlp: unknown[
     }
   })
   const toolCalls = [...(recorder.callTimes ?? [])].map(([call, times]) => ({ ...call, ...times }))
-  const transcript: Transcript = {
-    format: 'tableread-transcript',
-    version: 1,
+  const whole: Transcript = {
+    format,
+    version,
     ...summary,
     setup: recorder.setup,
     requests,
@@ -151,5 +244,5 @@ export function transcriptOf(recorder: Kept, summary: RunSummary, otlp: unknown[
     items: pools.items.values,
     otlp,
   }
-  return recorder.masker.data(transcript)
+  return recorder.masker.data(whole)
 }

@@ -1,13 +1,9 @@
-import type { ProxiedRequest } from '../../bench/record/proxy.ts'
-import type { Transcript } from '../../bench/record/transcript.ts'
+import type { SavedRequest, Transcript } from '../../bench/record/transcript.ts'
 import { errorKinds } from '../../model/errors.ts'
 import { excerpt } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
 import type { Trial } from '../results/format.ts'
 import { sum } from '../results/statistics.ts'
-
-/** The proxy keeps more of a request than the mock does. */
-type Request = Transcript['requests'][number] & Pick<ProxiedRequest, 'status' | 'breaks' | 'reported'>
 
 /** A request that was dropped sooner was not waited for. */
 const shortestWaitMs = 1000
@@ -34,7 +30,7 @@ export function toolsOf({ requests, items }: Transcript): NonNullable<Trial['too
   for (const { history, outcome, reply } of requests) {
     // From the end, because where an id is used twice the later result is the new one.
     for (const item of history.add.map((index) => items[index]).reverse()) {
-      if (item?.type !== 'result' || !waiting.delete(item.callId) || item.isError === undefined) continue
+      if (item?.type !== 'result' || !waiting.delete(item.callId ?? '') || item.isError === undefined) continue
       tools.unknown--
       tools[item.isError ? 'failed' : 'succeeded']++
     }
@@ -52,8 +48,8 @@ const refusals = [400, 422]
 
 /** Whether a request failed for what the agent sent or its model wrote. `answered` are those that were served. */
 function isOwnFault(
-  { fault = '', status, reported, breaks = [], reply }: Request,
-  answered: readonly Request[],
+  { fault = '', status, reported, breaks = [], reply }: SavedRequest,
+  answered: readonly SavedRequest[],
 ): boolean {
   const isUnreadableCall = reported?.kind === 'malformed'
   if (fault === 'context_overflow' || isUnreadableCall) return true
@@ -68,7 +64,7 @@ function isOwnFault(
   return Boolean(isRefusal) && (breaksRule || answered.length > 0)
 }
 
-function troubleOf(request: Request, answered: readonly Request[]): string | undefined {
+function troubleOf(request: SavedRequest, answered: readonly SavedRequest[]): string | undefined {
   const { outcome, fault = '', problem, reply, status = 200 } = request
   if (outcome === 'unscripted') return `had no answer in the script. ${excerpt(problem?.message ?? '', 400)}`
   if (outcome === 'cut') return `was cut off (${fault}).`
@@ -78,19 +74,19 @@ function troubleOf(request: Request, answered: readonly Request[]): string | und
   return `failed with ${how}${said ? `: ${excerpt(said, 400)}` : '.'}`
 }
 
-const isOpen = ({ outcome }: Request): boolean => outcome === 'aborted' || outcome === 'pending'
-const isRetry = ({ history }: Request): boolean => history.add.length === 0
+const isOpen = ({ outcome }: SavedRequest): boolean => outcome === 'aborted' || outcome === 'pending'
+const isRetry = ({ history }: SavedRequest): boolean => history.add.length === 0
 
 /** An agent may also leave a reply that it has read enough of, so one that had begun counts only if it was a retry. */
-function wasGivenUp(request: Request): boolean {
+function wasGivenUp(request: SavedRequest): boolean {
   const { reply, startedAt, endedAt = startedAt } = request
   return isOpen(request) && (isRetry(request) || (!reply?.blocks.length && endedAt - startedAt >= shortestWaitMs))
 }
 
 function lastTroubleIn(
-  requests: readonly Request[],
+  requests: readonly SavedRequest[],
   wasStopped: boolean,
-  answered: readonly Request[],
+  answered: readonly SavedRequest[],
 ): string | undefined {
   const settled = requests.findLast((request) => !isOpen(request))
   const trouble = settled && troubleOf(settled, answered)
@@ -101,7 +97,7 @@ function lastTroubleIn(
 }
 
 /** The time in requests that came to nothing, with the waits before their retries. */
-function lostMs(requests: readonly Request[], answered: readonly Request[], endedAt: number): number {
+function lostMs(requests: readonly SavedRequest[], answered: readonly SavedRequest[], endedAt: number): number {
   const losses = requests.map((request, index) => {
     const next = requests[index + 1]
     const isLost = isOpen(request) ? !next || isRetry(next) : troubleOf(request, answered)

@@ -7,7 +7,7 @@ import { otlpEvidence } from './sources/otlp.ts'
 import { isOtlp, OtlpBatches } from './sources/otlp-records.ts'
 import { isReport, reportEvidence } from './sources/report.ts'
 import { runEvidence, type StoredRun } from './sources/run-events.ts'
-import { readTranscript } from './sources/transcript.ts'
+import { transcriptEvidence } from './sources/transcript.ts'
 import type { Timeline } from './timeline.ts'
 
 export function timelineOfRun(run: StoredRun, descendants: readonly StoredRun[]): Timeline {
@@ -16,7 +16,7 @@ export function timelineOfRun(run: StoredRun, descendants: readonly StoredRun[])
 
 /** From a parsed transcript, with the telemetry that it holds. */
 export function timelineOfTranscript(transcript: unknown, title: string): Timeline {
-  const { evidence, otlp } = readTranscript(transcript, printable(title))
+  const { evidence, otlp } = transcriptEvidence(transcript, printable(title))
   const batches = new OtlpBatches()
   for (const batch of otlp) batches.add(batch)
   return assemble(title, [evidence, ...otlpEvidence(batches.records())])
@@ -45,7 +45,7 @@ function evidenceOf(files: readonly SourceFile[]): Evidence[] {
       if (isOtlp(document)) batches.add(document)
       else if (isReport(document)) sources.push(reportEvidence(document, name))
       else {
-        const { evidence, otlp } = readTranscript(document, name)
+        const { evidence, otlp } = transcriptEvidence(document, name)
         sources.push(evidence)
         for (const batch of otlp) batches.add(batch)
       }

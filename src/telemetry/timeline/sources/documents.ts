@@ -1,3 +1,4 @@
+import { isTranscript } from '../../../bench/record/transcript.ts'
 import { isObject } from '../../../model/fields.ts'
 import { masker } from '../../../secrets/masker.ts'
 import { excerpt, messageOf, plural } from '../../../text/words.ts'
@@ -5,7 +6,6 @@ import { TimelineError } from '../evidence.ts'
 import type { Gap } from '../timeline.ts'
 import { isOtlp } from './otlp-records.ts'
 import { isReport } from './report.ts'
-import { isTranscript } from './transcript.ts'
 
 const expected =
   'Expected a transcript from "tableread run --transcript", OTLP JSON with traces or logs, or an explorer\'s report.'

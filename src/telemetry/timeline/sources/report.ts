@@ -1,7 +1,7 @@
 import * as v from 'valibot'
 import { isObject } from '../../../model/fields.ts'
-import { type Evidence, noEvidence } from '../evidence.ts'
-import { checked } from './checked.ts'
+import { checkedJson } from '../../../text/checked-json.ts'
+import { type Evidence, noEvidence, TimelineError } from '../evidence.ts'
 
 const story = { story: v.array(v.string()), replay: v.array(v.string()) }
 const report = v.object({
@@ -16,5 +16,6 @@ export function isReport(document: unknown): boolean {
 }
 
 export function reportEvidence(document: unknown, name: string): Evidence {
-  return { ...noEvidence(), explorations: [checked(report, document, `${name} is an explorer's report`)] }
+  const refuse = (why: string): Error => new TimelineError(`${name} is an explorer's report${why}`)
+  return { ...noEvidence(), explorations: [checkedJson(report, document, refuse)] }
 }

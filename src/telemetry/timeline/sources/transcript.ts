@@ -1,65 +1,11 @@
-import * as v from 'valibot'
-import { isObject } from '../../../model/fields.ts'
-import { type Evidence, latestTime, noEvidence, type SeenSpan, TimelineError } from '../evidence.ts'
-import { checked } from './checked.ts'
+import { readTranscript, type SavedRequest, type Transcript } from '../../../bench/record/transcript.ts'
+import { type Evidence, noEvidence, type SeenSpan, TimelineError } from '../evidence.ts'
 import { replyText } from './reply-text.ts'
 
-// The parts of a transcript that a timeline needs. bench/command/transcript.ts writes the format.
+const endOf = ({ startedAt, endedAt = 0 }: SavedRequest): number => Math.max(startedAt, endedAt)
+const lengthOf = ({ history }: SavedRequest): number => history.keep + history.add.length
 
-const newestVersion = 1
-const time = v.pipe(v.number(), v.minValue(0), v.maxValue(latestTime))
-const words = v.optional(v.string())
-
-const request = v.object({
-  number: v.number(),
-  startedAt: time,
-  endedAt: v.optional(time),
-  model: words,
-  lane: words,
-  step: v.optional(v.number()),
-  history: v.object({ keep: v.number(), add: v.array(v.number()) }),
-  outcome: v.string(),
-  fault: words,
-  problem: v.optional(v.object({ rule: words, message: v.string() })),
-  reply: v.optional(
-    v.object({
-      blocks: v.array(
-        v.object({ type: v.string(), text: words, id: words, name: words, namespace: words, args: words }),
-      ),
-      ending: v.object({ reason: words }),
-    }),
-  ),
-})
-
-const transcript = v.object({
-  startedAt: time,
-  endedAt: time,
-  passed: v.boolean(),
-  checks: v.optional(v.array(v.object({ passed: v.boolean(), text: v.string() })), []),
-  items: v.array(
-    v.object({
-      type: v.string(),
-      callId: words,
-      content: v.optional(v.union([v.string(), v.array(v.object({ type: v.string(), text: words }))])),
-      isError: v.optional(v.boolean()),
-    }),
-  ),
-  requests: v.array(request),
-  otlp: v.optional(v.array(v.unknown()), []),
-  telemetryProblems: v.optional(v.array(v.string()), []),
-})
-
-type Request = v.InferOutput<typeof request>
-type Transcript = v.InferOutput<typeof transcript>
-
-export function isTranscript(document: unknown): boolean {
-  return isObject(document) && document.format === 'tableread-transcript'
-}
-
-const endOf = ({ startedAt, endedAt = 0 }: Request): number => Math.max(startedAt, endedAt)
-const lengthOf = ({ history }: Request): number => history.keep + history.add.length
-
-function attemptOf(request: Request): SeenSpan {
+function attemptOf(request: SavedRequest): SeenSpan {
   const { number, lane, step, outcome, fault, problem, reply } = request
   return {
     kind: 'model',
@@ -71,7 +17,13 @@ function attemptOf(request: Request): SeenSpan {
     status: outcome === 'failed' ? fault : outcome === 'cut' && fault ? `cut: ${fault}` : outcome,
     failed: outcome !== 'answered' || undefined,
     text: problem?.message ?? replyText(reply?.blocks ?? []),
-    details: { request: number, lane, step, rule: problem?.rule, stop: reply?.ending.reason },
+    details: {
+      request: number,
+      lane,
+      step,
+      rule: problem?.rule,
+      stop: reply?.ending.type === 'stop' ? reply.ending.reason : undefined,
+    },
   }
 }
 
@@ -79,11 +31,11 @@ function attemptOf(request: Request): SeenSpan {
 function evidenceOf({ startedAt, endedAt, passed, items, requests, telemetryProblems }: Transcript): Evidence {
   const evidence: Evidence = { ...noEvidence(), times: [startedAt, endedAt], status: passed ? 'passed' : 'failed' }
   const { spans, sightings, gaps } = evidence
-  const between = (before: Request, { startedAt: end }: Request): Omit<SeenSpan, 'kind' | 'name'> => {
+  const between = (before: SavedRequest, { startedAt: end }: SavedRequest): Omit<SeenSpan, 'kind' | 'name'> => {
     return { start: Math.min(endOf(before), end), end, inferred: true, byMock: true }
   }
-  const lastInLane = new Map<string | undefined, Request>()
-  const askers = new Map<string, Request>()
+  const lastInLane = new Map<string | undefined, SavedRequest>()
+  const askers = new Map<string, SavedRequest>()
   let recorded = 0
   for (const message of telemetryProblems) gaps.push({ message })
   for (const request of requests.toSorted((a, b) => a.number - b.number)) {
@@ -114,8 +66,9 @@ function evidenceOf({ startedAt, endedAt, passed, items, requests, telemetryProb
         marks: { recorded: ++recorded },
       })
     }
-    for (const { type, id = '', name, namespace, args } of request.reply?.blocks ?? []) {
-      if (type !== 'call') continue
+    for (const block of request.reply?.blocks ?? []) {
+      if (block.type !== 'call') continue
+      const { id, name, namespace, args } = block
       askers.set(id, request)
       sightings.push({ id, name, namespace, args, record: 'ask', at, askedAt: endOf(request) })
     }
@@ -140,15 +93,8 @@ function marginsOf({ startedAt, endedAt, requests }: Transcript): SeenSpan[] {
 }
 
 /** What the mock saw, and the OTLP batches that came beside it. */
-export function readTranscript(document: unknown, name: string): { evidence: Evidence; otlp: unknown[] } {
-  const subject = `${name} is a transcript`
-  const { version } = checked(v.object({ version: v.number() }), document, subject)
-  if (version > newestVersion) {
-    throw new TimelineError(
-      `${subject} of version ${version}, and this release reads up to ${newestVersion}. Upgrade tableread.`,
-    )
-  }
-  const read = checked(transcript, document, subject)
+export function transcriptEvidence(document: unknown, name: string): { evidence: Evidence; otlp: unknown[] } {
+  const read = readTranscript(document, (why) => new TimelineError(`${name} is a transcript${why}`))
   const evidence = evidenceOf(read)
   evidence.spans.push(...marginsOf(read))
   evidence.failedChecks = read.checks.flatMap(({ passed, text }) => (passed ? [] : text))
