@@ -41,45 +41,61 @@ function unwrappedCalls({ state }: PlayedRun, { steps }: Calibration): { names: 
   })
 }
 
+/** One thing that a run has tried or met. */
+export type Covered = [list: keyof Coverage | 'lifted', name: string]
+
 export class CoverageTally {
   readonly #scope: Scope
-  readonly #points = new Set<string>()
-  readonly #moves = new Set<MoveKind>()
-  readonly #tools = new Set<string>()
-  readonly #writes = new Set<string>()
-  readonly #agents = new Set<string>()
-  readonly #laws = new Set<Law | 'check'>()
-  #liftedOutage = false
+  readonly #lists: Record<Covered[0], Set<string>> = {
+    points: new Set(),
+    moves: new Set(),
+    tools: new Set(),
+    writes: new Set(),
+    agents: new Set(),
+    laws: new Set(),
+    lifted: new Set(),
+  }
 
   constructor(scope: Scope) {
     this.#scope = scope
   }
 
-  add({ chooser, state }: PlayedRun, evidence: Evidence, isChecked: boolean): void {
-    for (const point of chooser.takenAt) this.#points.add(point)
-    for (const kind of chooser.kinds) this.#moves.add(kind)
+  /** Gives what was new, for the tally of another process. */
+  add({ chooser, state }: PlayedRun, evidence: Evidence, isChecked: boolean): Covered[] {
+    const news: Covered[] = []
+    const note = (list: Covered[0], name: string): void => {
+      if (!this.#lists[list].has(name)) news.push([list, name])
+      this.#lists[list].add(name)
+    }
+    for (const point of chooser.takenAt) note('points', point)
+    for (const kind of chooser.kinds) note('moves', kind)
     for (const entry of evidence.ledger) {
-      if (entry.type === 'started' || entry.type === 'finished') this.#tools.add(entry.use.name)
-      else if (entry.type === 'wrote') this.#writes.add(entry.name)
+      if (entry.type === 'started' || entry.type === 'finished') note('tools', entry.use.name)
+      else if (entry.type === 'wrote') note('writes', entry.name)
       else if (entry.type === 'request' && !this.#scope.sparedLanes.includes(entry.agent as string))
-        this.#agents.add(entry.agent ?? 'main')
+        note('agents', entry.agent ?? 'main')
     }
     for (const { name, applies } of laws)
-      if (!this.#laws.has(name) && !this.#scope.waive.includes(name) && applies(evidence)) this.#laws.add(name)
-    if (isChecked) this.#laws.add('check')
-    this.#liftedOutage ||= state.liftedOutage
+      if (!this.#lists.laws.has(name) && !this.#scope.waive.includes(name) && applies(evidence)) note('laws', name)
+    if (isChecked) note('laws', 'check')
+    if (state.liftedOutage) note('lifted', 'outage')
+    return news
+  }
+
+  merge(news: readonly Covered[]): void {
+    for (const [list, name] of news) this.#lists[list].add(name)
   }
 
   get coverage(): Coverage {
-    const sorted = <Name extends string>(names: Set<Name>): Name[] =>
-      [...names].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+    const sorted = (list: Covered[0]): string[] =>
+      [...this.#lists[list]].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
     return {
-      points: sorted(this.#points),
-      moves: moveKinds.filter((kind) => this.#moves.has(kind)),
-      tools: sorted(this.#tools),
-      writes: sorted(this.#writes),
-      agents: sorted(this.#agents),
-      laws: sorted(this.#laws),
+      points: sorted('points'),
+      moves: moveKinds.filter((kind) => this.#lists.moves.has(kind)),
+      tools: sorted('tools'),
+      writes: sorted('writes'),
+      agents: sorted('agents'),
+      laws: sorted('laws') as Coverage['laws'],
     }
   }
 
@@ -154,7 +170,7 @@ export class CoverageTally {
       moves.some((move) => move.kind === kind && !this.#missingNeed(move.needs, calm))
     // An outage is played only against an agent that retries.
     const unmade = inject.filter(
-      (kind) => disruptions > 0 && kind !== 'outage' && isPossible(kind) && !this.#moves.has(kind),
+      (kind) => disruptions > 0 && kind !== 'outage' && isPossible(kind) && !this.#lists.moves.has(kind),
     )
     return unmade.map((kind) => ({ what: `the move ${kind}`, why: 'No run gave an occasion for it.', cure: occasions }))
   }
@@ -162,7 +178,7 @@ export class CoverageTally {
   #toolGaps(calm: PlayedRun, calibration: Calibration): Gap[] {
     const { host } = this.#scope
     const unwrapped = unwrappedCalls(calm, calibration)
-    const idle = [...calm.state.wrapped].filter((name) => !this.#tools.has(name))
+    const idle = [...calm.state.wrapped].filter((name) => !this.#lists.tools.has(name))
     const gaps: Gap[] = []
     if (unwrapped.length > 0) {
       const names = unwrapped.flatMap((calls) => calls.names)
@@ -190,7 +206,7 @@ export class CoverageTally {
 
   #memoryGaps({ state: { ledger }, can }: PlayedRun): Gap[] {
     const isSilent =
-      can.has('send') && !this.#laws.has('remembers-results') && !this.#scope.waive.includes('remembers-results')
+      can.has('send') && !this.#lists.laws.has('remembers-results') && !this.#scope.waive.includes('remembers-results')
     if (!isSilent || !entriesOf(ledger, 'finished').some(([{ use }]) => use.call?.slot.lane === 0)) return []
     const why = "Even undisturbed, the next message's request has no call with its result."
     return [
@@ -203,7 +219,7 @@ export class CoverageTally {
   }
 
   #outageGaps(): Gap[] {
-    if (!this.#liftedOutage) return []
+    if (!this.#lists.lifted.has('outage')) return []
     const what = `an outage of more than ${plural(this.#scope.host.timing.outageMs / 1000, 'second')}`
     return [
       { what, why: 'The agent was still retrying then, in real time.', cure: 'Give it fewer retries in this test.' },

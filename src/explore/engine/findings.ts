@@ -9,19 +9,35 @@ import type { PlayedRun } from './run.ts'
 import { placeOf } from './severity.ts'
 
 /** What led to a run. */
-interface Cause {
+export interface Cause {
   /** Each once, sorted. */
   kinds: MoveKind[]
   reorders: boolean
-  /** The fewer, the better it reads: labels, a cancel that no label names, labels that name a write, and last the run's place in the search. */
+  /** Its labels, and one more for each that also lets an operation go first. */
+  length: number
+  /** The labels that name a write. Such a one means less to a reader, and changes with each release of the store. */
+  writes: number
+}
+
+/** What the findings need of a judged run. */
+interface Judged {
+  cause: Cause
+  kinds: readonly MoveKind[]
+  taken: readonly string[]
+  charges: readonly Charge[]
+  run?: PlayedRun
+}
+
+/** What led to one breach. */
+interface Blame extends Pick<Cause, 'kinds' | 'reorders'> {
+  /** The fewer, the better it reads. */
   cost: number[]
 }
 
-interface Kept extends Cause {
-  finding: Finding
-  isAdvice: boolean
-  /** In the report. */
-  place: number[]
+export interface Kept extends Blame {
+  id: string
+  charge: Charge
+  result: Judged
 }
 
 const checkCure = 'This is your own check, or an expectation of the script. Compare the effects with what it demands.'
@@ -31,21 +47,28 @@ export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): To
   return { story: storyOf(state.ledger, end), replay: [...chooser.taken], ...(workspace && { workspace }) }
 }
 
-function causeOf({ law }: Charge, { chooser, state }: PlayedRun, order: number): Cause {
+export function causeOf({ chooser, state }: PlayedRun): Cause {
   const { kinds, taken, takenAt, visits, overtakes } = chooser
   // An outage that no retry met was one fault.
   const hasLasted = state.ledger.some(
     (entry) => entry.type === 'stall' || (entry.type === 'reply' && entry.note?.repeats),
   )
-  const own = new Set(kinds.map((kind) => (kind === 'outage' && !hasLasted ? 'fault' : kind)))
+  return {
+    kinds: [...new Set(kinds.map((kind) => (kind === 'outage' && !hasLasted ? 'fault' : kind)))].sort(),
+    reorders: taken.length > kinds.length,
+    length: taken.length + overtakes,
+    writes: visits.filter(({ point, isWrite }) => isWrite && takenAt.includes(point)).length,
+  }
+}
+
+function blameOf({ law }: Charge, { kinds, reorders, length, writes }: Cause, rank: readonly number[] = []): Blame {
   // Whatever brought the wait about, it is the cancel that went unheeded.
   const isUnheeded = law === 'prompt-cancel'
-  // A write's label means less to a reader, and changes with each release of the store.
-  const writes = visits.filter(({ point, isWrite }) => isWrite && takenAt.includes(point)).length
+  const isUnnamed = isUnheeded && !kinds.includes('cancel')
   return {
-    kinds: isUnheeded ? ['cancel'] : [...own].sort(),
-    reorders: taken.length > kinds.length,
-    cost: [taken.length + overtakes, Number(isUnheeded && !own.has('cancel')), writes, order],
+    kinds: isUnheeded ? ['cancel'] : kinds,
+    reorders,
+    cost: [length, Number(isUnnamed), writes, rank.length, ...rank],
   }
 }
 
@@ -54,21 +77,24 @@ function compare(one: readonly number[], other: readonly number[]): number {
   return one.map((part, at) => part - (other[at] as number)).find(Boolean) ?? 0
 }
 
-function isCheaper(one: Cause, other: Cause): boolean {
-  return compare(one.cost, other.cost) < 0
-}
-
 /** All that led to the one is among what led to the other, so the other may well be the same bug. */
-function isPartOf(one: Cause, other: Cause): boolean {
+function isPartOf(one: Blame, other: Blame): boolean {
   // An outage begins with a fault.
   const kinds = other.kinds.includes('outage') ? [...other.kinds, 'fault'] : other.kinds
   const isOrderAlone = one.kinds.length === 0 && one.reorders
   return one.kinds.every((kind) => kinds.includes(kind)) && (!isOrderAlone || other.reorders)
 }
 
-export function idOf(charge: Charge, run: PlayedRun): string {
-  const { kinds, reorders } = causeOf(charge, run, 0)
+export function idOf(charge: Charge, cause: Cause): string {
+  const { kinds, reorders } = blameOf(charge, cause)
   return [charge.law, charge.tool, kinds.join('+') || (reorders ? 'order' : 'undisturbed')].filter(Boolean).join(':')
+}
+
+export function findingOf(charge: Charge, run: PlayedRun): Finding {
+  const { law, harm, tool, message, at } = charge
+  const cure = laws.find(({ name }) => name === law)?.cure ?? checkCure
+  const shown = { ...toldOf(run, at), ...exhibitsOf(run.state.ledger, at) }
+  return { id: idOf(charge, causeOf(run)), law, harm, ...(tool && { tool }), message, cure, ...shown }
 }
 
 export class Findings {
@@ -81,43 +107,41 @@ export class Findings {
   }
 
   get hasFailures(): boolean {
-    return this.#kept.some(({ isAdvice }) => !isAdvice)
+    return this.#kept.some(({ charge }) => !charge.isAdvice)
   }
 
-  #rivalsOf(charge: Charge, run: PlayedRun): Kept[] {
-    const rivals = this.#kept.filter(({ finding }) => finding.law === charge.law && finding.tool === charge.tool)
-    const id = this.#keepsEachId && !charge.isAdvice && idOf(charge, run)
-    return id ? rivals.filter(({ finding }) => finding.id === id) : rivals
+  #rivalsOf(charge: Charge, cause: Cause): Kept[] {
+    const rivals = this.#kept.filter((kept) => kept.charge.law === charge.law && kept.charge.tool === charge.tool)
+    const id = this.#keepsEachId && !charge.isAdvice && idOf(charge, cause)
+    return id ? rivals.filter((kept) => kept.id === id) : rivals
   }
 
-  isNew(charge: Charge, run: PlayedRun, order: number): boolean {
-    const cause = causeOf(charge, run, order)
-    return !this.#rivalsOf(charge, run).some((kept) => {
-      if ((kept.isAdvice && !charge.isAdvice) || !isPartOf(kept, cause)) return false
-      return kept.isAdvice !== !!charge.isAdvice || !isPartOf(cause, kept) || !isCheaper(cause, kept)
+  /** `rank` is the run's place in the tree of schedules, so that the report does not depend on which is played first. */
+  isNew(charge: Charge, cause: Cause, rank: readonly number[]): boolean {
+    const blame = blameOf(charge, cause, rank)
+    return !this.#rivalsOf(charge, cause).some((kept) => {
+      if ((kept.charge.isAdvice && !charge.isAdvice) || !isPartOf(kept, blame)) return false
+      return !kept.charge.isAdvice !== !charge.isAdvice || !isPartOf(blame, kept) || compare(blame.cost, kept.cost) >= 0
     })
   }
 
-  /** `order` is the run's place in the search, so that the report does not depend on which run ends first. */
-  add(charge: Charge, run: PlayedRun, order: number): boolean {
-    if (!this.isNew(charge, run, order)) return false
-    const { law, harm, tool, message, at, isAdvice = false } = charge
-    const cause = causeOf(charge, run, order)
-    const outdone = this.#rivalsOf(charge, run).filter((kept) => (kept.isAdvice || !isAdvice) && isPartOf(cause, kept))
-    const id = idOf(charge, run)
-    const cure = laws.find(({ name }) => name === law)?.cure ?? checkCure
-    const shown = { ...toldOf(run, at), ...exhibitsOf(run.state.ledger, at) }
-    const finding = { id, law, harm, ...(tool && { tool }), message, cure, ...shown }
-    const place = placeOf(charge, run.chooser.kinds)
-    this.#kept = [...this.#kept.filter((kept) => !outdone.includes(kept)), { ...cause, finding, isAdvice, place }]
+  add(charge: Charge, result: Judged, rank: readonly number[]): boolean {
+    const { cause } = result
+    if (!this.isNew(charge, cause, rank)) return false
+    const blame = blameOf(charge, cause, rank)
+    const outdone = this.#rivalsOf(charge, cause).filter(
+      (kept) => (kept.charge.isAdvice || !charge.isAdvice) && isPartOf(blame, kept),
+    )
+    const own = { ...blame, id: idOf(charge, cause), charge, result }
+    this.#kept = [...this.#kept.filter((kept) => !outdone.includes(kept)), own]
     return true
   }
 
   /** The worst first. */
-  list(isAdvice: boolean): Finding[] {
+  list(isAdvice: boolean): Kept[] {
+    const place = ({ charge, result }: Kept): number[] => placeOf(charge, result.kinds)
     return this.#kept
-      .filter((kept) => kept.isAdvice === isAdvice)
-      .sort((a, b) => compare(a.place, b.place) || compare(a.cost, b.cost))
-      .map(({ finding }) => finding)
+      .filter(({ charge }) => !!charge.isAdvice === isAdvice)
+      .sort((a, b) => compare(place(a), place(b)) || compare(a.cost, b.cost))
   }
 }

@@ -8,7 +8,7 @@
 // passes only when nothing is waiting. Then the user sends one more message, undisturbed, because many faults show only
 // then.
 //
-// All that happens goes into the ledger, and the laws read nothing else. `search.ts` plays this once for each schedule.
+// All that happens goes into the ledger, and the laws read nothing else. `runner.ts` plays this once for each schedule.
 
 import { loadProtocol } from '../../bench/mcp/stand-in.ts'
 import { moves } from '../moves/index.ts'

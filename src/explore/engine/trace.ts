@@ -5,6 +5,7 @@ import type { Finding, MoveKind } from '../report.ts'
 import type { Ledger } from '../world/ledger.ts'
 import type { Charge } from './judge.ts'
 import type { PlayedRun } from './run.ts'
+import type { RunResult } from './runner.ts'
 
 export interface TracedRun {
   ledger: Ledger
@@ -49,8 +50,7 @@ export class Trace {
   }
 
   /** Notes how a judged run's last move went, and the moves that were on offer after it. */
-  add({ chooser }: PlayedRun, charges: readonly Charge[]): void {
-    const { taken, takenAt, kinds, branches } = chooser
+  add({ taken, takenAt, kinds, branches, charges }: RunResult): void {
     for (const { point = '', move = '', labels, kinds: theirs } of branches) {
       const isOrder = labels.length > taken.length && theirs.length === kinds.length
       this.#trial(point, move, isOrder ? undefined : theirs.at(-1))

@@ -34,8 +34,8 @@ export function progressOn(stream: NodeJS.WriteStream, detail: 'every run' | 'on
       running.add(nameOf(labels))
       show()
     },
+    ended: (labels) => running.delete(nameOf(labels)),
     finished({ number, planned, labels, verdict, broke }) {
-      running.delete(nameOf(labels))
       count = `[${number}/${planned}] `
       show(broke || !status.isLive ? `${count}${nameOf(labels)}: ${broke ? '✗ ' : ''}${verdict}` : undefined)
     },

@@ -1,4 +1,4 @@
-import { randomFrom } from '../../engine/frontier.ts'
+import { randomFrom } from '../../engine/turns.ts'
 
 /** Far above the ids of real timers. */
 let lastId = 2 ** 48
