@@ -1,39 +1,32 @@
 import { Console } from 'node:console'
 import type { Command } from 'commander'
 import type { Score } from '../explore/contracts/scorecard.ts'
+import { defaultJobs } from '../explore/world/debugger.ts'
+import { maxJobs } from '../process/slots.ts'
 import { replacedNote, replaceOwnSecrets } from '../secrets/environment.ts'
 import { masker } from '../secrets/masker.ts'
-import { excerpt, messageOf, printable } from '../text/words.ts'
+import { excerpt, printable } from '../text/words.ts'
 import { exitCodes, UsageError } from './exit.ts'
-import { envOption, examples } from './options.ts'
+import { envOption, examples, wholeNumber } from './options.ts'
 import { maskConsole } from './output.ts'
 
-/** The agent shares this process. Its logs must stay out of the results, and its stray errors must not end the run. */
-function makeRoomForAgent(): void {
-  globalThis.console = new Console(process.stderr)
-  maskConsole()
-  const seen = new Set<string>()
-  process.on('uncaughtException', (error) => {
-    const warning = `Warning: the agent left an error unhandled: ${excerpt(messageOf(error), 300)}`
-    if (!seen.has(warning)) console.error(warning)
-    seen.add(warning)
-  })
-}
-
-async function contracts(path: string, { json, env }: { json?: boolean; env?: string[] }): Promise<void> {
+async function contracts(
+  path: string,
+  { json, env, jobs }: { json?: boolean; env?: string[]; jobs?: number },
+): Promise<void> {
   // For good, because what the agent has left running may still read them.
   const note = replacedNote(replaceOwnSecrets(env).replaced)
-  // Before the module, so that any client it builds sends its requests to the world.
-  await import('../explore/setup.ts')
-  const { loadSubject } = await import('../explore/contracts/load.ts')
+  const { scoresOfFile } = await import('../explore/contracts/load.ts')
   const { describeScores } = await import('../explore/contracts/report.ts')
   const { scenarios } = await import('../explore/contracts/scenarios.ts')
-  const { passes, SubjectError, scoresOf } = await import('../explore/contracts/scorecard.ts')
-  makeRoomForAgent()
+  const { passes, SubjectError } = await import('../explore/contracts/scorecard.ts')
+  // The agent shares this process, and its logs must stay out of the results.
+  globalThis.console = new Console(process.stderr)
+  maskConsole()
   const progress = (text: string): unknown => process.stderr.isTTY && process.stderr.write(`\x1b[K${text}\r`)
   const scores: Score[] = []
   try {
-    for await (const score of scoresOf(await loadSubject(path))) {
+    for await (const score of scoresOfFile(path, jobs ?? defaultJobs())) {
       progress(`${scores.push(score)} of ${scenarios.length} scenarios`)
     }
   } catch (error) {
@@ -57,6 +50,7 @@ export function register(program: Command): void {
     .description('put an agent through the stock scenarios, and print its scorecard')
     .argument('<module>', 'a module whose default export is (world, { tools, maxTurns }) => agent, or a Python file')
     .addOption(envOption())
+    .option('--jobs <n>', 'how many processes play the scenarios (default: one for each core)', wholeNumber(1, maxJobs))
     .option('--json', 'print the scorecard as JSON')
     .addHelpText('after', examples('tableread contracts my-agent.mts', 'tableread contracts agent.py --json'))
     .action(contracts)

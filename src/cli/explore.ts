@@ -6,6 +6,7 @@ import { protocols } from '../bench/script/request.ts'
 import type { ProgramOptions } from '../explore/hosts/program/api.ts'
 import { faultKinds } from '../explore/moves/faults.ts'
 import { lawNames, moveKinds, passes, reportVersion } from '../explore/report.ts'
+import { maxJobs } from '../process/slots.ts'
 import { replacedNote } from '../secrets/environment.ts'
 import { didYouMean, excerpt, messageOf, printable, shellQuoted } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
@@ -18,8 +19,6 @@ interface ExploreFlags extends Omit<ProgramOptions, 'script' | 'command' | 'chec
   stall: number
   json?: boolean
 }
-
-const mostJobs = 64
 
 function namesFrom(known: readonly string[]): (typed: string, earlier?: string[]) => string[] {
   return (typed, earlier = []) => {
@@ -172,7 +171,7 @@ export function register(program: Command): void {
     .option('--max-runs <n>', 'past this many runs, take a sample', wholeNumber(1, 1_000_000), 500)
     .option('--seed <n>', 'picks that sample', wholeNumber(0, Number.MAX_SAFE_INTEGER), 1)
     .addOption(maxSeconds)
-    .option('--jobs <n>', 'how many runs at once (default: 1, and more with --agent)', wholeNumber(1, mostJobs))
+    .option('--jobs <n>', 'how many runs at once (default: 1, and more with --agent)', wholeNumber(1, maxJobs))
     .addOption(timeout)
     .addOption(stall)
     .addOption(envOption())

@@ -1,16 +1,18 @@
 import { locatorOf, rememberCallSite } from '../bench/script/source.ts'
+import type { SearchResult } from './engine/search.ts'
 import { testSignals } from './hosts/in-process/abandonment.ts'
-import type { ExploreOptions } from './hosts/in-process/api.ts'
+import type { ExploreOptions, ModuleOptions } from './hosts/in-process/api.ts'
 import { originOf } from './hosts/in-process/origin.ts'
 import { searchInProcess } from './hosts/in-process/search.ts'
 import type { ProgramOptions } from './hosts/program/api.ts'
+import type { searchProgram } from './hosts/program/search.ts'
 import { passes, type Report } from './report.ts'
 import { progressOn } from './views/progress.ts'
 import { describeReport, noteOn } from './views/terminal.ts'
 
 export type { Subject, SubjectTool } from './contracts/subject.ts'
 export type { ExploredRun } from './engine/judge.ts'
-export type { Agent, ExploreOptions, World } from './hosts/in-process/api.ts'
+export type { Agent, ExploreOptions, ModuleOptions, World } from './hosts/in-process/api.ts'
 export type { ProgramOptions } from './hosts/program/api.ts'
 export type { Finding, Law, MoveKind, Report } from './report.ts'
 
@@ -26,9 +28,18 @@ export class ExploreError extends Error {
   }
 }
 
-function isProgram(options: ExploreOptions | ProgramOptions): options is ProgramOptions {
+type Options = ExploreOptions | ModuleOptions | ProgramOptions
+
+function isProgram(options: Options): options is ProgramOptions {
   const { command, acp } = (options ?? {}) as Partial<ProgramOptions>
   return command !== undefined || !!acp
+}
+
+async function searchOf(options: Options, extras: Parameters<typeof searchProgram>[1]): Promise<SearchResult> {
+  if (isProgram(options)) return (await import('./hosts/program/search.ts')).searchProgram(options, extras)
+  const own = { ...extras, needsWholeScript: true }
+  if (!('module' in Object(options))) return searchInProcess(options as ExploreOptions, own)
+  return (await import('./hosts/in-process/module.ts')).searchModule(options as ModuleOptions, own)
 }
 
 /** A search that is made again and again, as in a table of tests, says the same thing once. */
@@ -44,20 +55,18 @@ const notesShown = new Set<string>()
  *   script: [call('refund', { order: 42 }), 'Refunded.'],
  *   agent: (world) => myAgent({ fetch: world.fetch, refund: world.tool('refund', refund) }),
  * })
+ * await explore({ script, module: new URL('./agent.ts', import.meta.url), disruptions: 2 }) // on every core
  * await explore({ script, command: 'node cli.mjs {message}', resume: 'node cli.mjs --continue {message}' })
  * ```
  */
-export async function explore(options: ExploreOptions | ProgramOptions): Promise<Report> {
+export async function explore(options: ExploreOptions | ModuleOptions | ProgramOptions): Promise<Report> {
   const owner = rememberCallSite({}, explore)
   const done = new AbortController()
   const signals = testSignals(done.signal)
   const progress = progressOn(process.stderr, 'only live')
   const place = locatorOf(undefined, owner)([])
   const extras = { owner, signals, progress, origin: originOf(place, options) }
-  const searching = isProgram(options)
-    ? import('./hosts/program/search.ts').then(({ searchProgram }) => searchProgram(options, extras))
-    : searchInProcess(options, { ...extras, needsWholeScript: true })
-  const { report } = await searching.finally(() => {
+  const { report } = await searchOf(options, extras).finally(() => {
     done.abort()
     progress.end()
   })

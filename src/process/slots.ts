@@ -3,6 +3,9 @@
 
 export type Perform<Task, Result> = (task: Task) => Promise<Result>
 
+/** The most that a user may ask to have run at once. */
+export const maxJobs = 64
+
 export class Slots<Task, Result> {
   readonly #free: Perform<Task, Result>[] = []
   readonly #waiting: ((perform: Perform<Task, Result>) => void)[] = []

@@ -1,4 +1,5 @@
 import type { Script } from '../../bench/script/format.ts'
+import { type Perform, Slots } from '../../process/slots.ts'
 import { messageOf } from '../../text/words.ts'
 import type { SearchResult } from '../engine/search.ts'
 import type { AgentMembers, ExploreOptions, World } from '../hosts/in-process/api.ts'
@@ -40,7 +41,7 @@ export interface Examinee {
   ): Promise<SearchResult>
 }
 
-function inProcess(subject: Subject): Examinee {
+export function inProcess(subject: Subject): Examinee {
   const build = async (world: World, notice: (ability: Ability) => void = () => {}): Promise<AgentMembers> => {
     const ask: World['ask'] = (...question) => {
       notice('approval')
@@ -86,13 +87,20 @@ async function abilitiesOf(subject: Examinee): Promise<Record<Ability, boolean>>
   return has
 }
 
-function searchFor(
-  subject: Examinee,
-  script: Script,
-  { inject = [], laws = [], objection }: Scenario,
-): Promise<SearchResult> {
+/** One search of a scorecard, as data: a scenario's name, the place of one of its scripts, and the laws to judge by. */
+export interface Exam {
+  name: string
+  script: number
+  laws: readonly Law[]
+}
+
+export type ExamResult = Pick<SearchResult, 'report' | 'isUncarried'>
+export type Examiner = Perform<Exam, ExamResult>
+
+export async function examine(subject: Examinee, { name, script, laws }: Exam): Promise<ExamResult> {
+  const { scripts, inject = [], objection } = scenarios.find((each) => each.name === name) as Scenario
   const options: Omit<ExploreOptions, 'agent'> = {
-    script,
+    script: scripts[script],
     inject,
     waive: lawNames.filter((law) => law !== 'terminates' && !laws.includes(law)),
     needsApproval: ['close_account'],
@@ -101,28 +109,31 @@ function searchFor(
       if (message) throw new Error(message)
     },
   }
-  return subject.search(options, { mayFail: true })
+  const { report, isUncarried } = await subject.search(options, { mayFail: true })
+  return { report, isUncarried }
 }
 
-type Searcher = (script: Script, scenario: Scenario) => Promise<SearchResult>
+type Searcher = (script: Script, scenario: Scenario) => Promise<ExamResult>
 
 /** Scenarios that differ only in their laws would play the same runs, so one search serves them all. */
-function searcherOf(subject: Examinee, chosen: readonly Scenario[]): Searcher {
-  const results = new Map<string, SearchResult>()
+function searcherOf(examiner: Examiner, chosen: readonly Scenario[]): Searcher {
+  const results = new Map<string, Promise<ExamResult>>()
   const keyOf = (script: Script, { inject, objection, name }: Scenario): string =>
     JSON.stringify([script, inject, objection && name])
   return async (script, scenario) => {
     const key = keyOf(script, scenario)
     const sharing = chosen.filter((other) => other.scripts.some((each) => keyOf(each, other) === key))
     const laws = sharing.flatMap((other) => other.laws ?? [])
-    const result = results.get(key) ?? (await searchFor(subject, script, { ...scenario, laws }))
-    results.set(key, result)
+    const exam = { name: scenario.name, script: scenario.scripts.indexOf(script), laws: scenario.laws ?? [] }
+    const shared = results.get(key) ?? examiner({ ...exam, laws })
+    results.set(key, shared)
+    const result = await shared
     const { report } = result
     const own: readonly (Law | 'check')[] = ['terminates', 'check', ...(scenario.laws ?? [])]
     const failures = report.failures.filter(({ law }) => own.includes(law))
     // Another scenario's law may have been broken in the undisturbed run.
     const wasCutShort = report.status === 'bounded' && failures.length === 0 && report.failures.length > 0
-    return wasCutShort ? searchFor(subject, script, scenario) : { ...result, report: { ...report, failures } }
+    return wasCutShort ? examiner(exam) : { ...result, report: { ...report, failures } }
   }
 }
 
@@ -159,19 +170,30 @@ function shortfallOf({ unchecked }: Report): NonNullable<Report['doubt']> {
   return { cause, cure, story: [], replay: [] }
 }
 
-/** Puts a subject through the scenarios, and gives each score as soon as it is known. */
-export async function* scoresOf(given: Subject | Examinee, chosen = scenarios): AsyncGenerator<Score> {
+/** Puts a subject through the scenarios, and gives the scores in their order. `workers` take some of the searches. */
+export async function* scoresOf(
+  given: Subject | Examinee,
+  chosen = scenarios,
+  workers: readonly Promise<Examiner>[] = [],
+): AsyncGenerator<Score> {
   const subject = typeof given === 'function' ? inProcess(given) : given
   const has = await abilitiesOf(subject)
-  const searcher = searcherOf(subject, chosen)
-  for (const scenario of chosen) {
+  const slots = new Slots<Exam, ExamResult>()
+  slots.add((exam) => examine(subject, exam))
+  for (const worker of workers) void worker.then((examiner) => slots.add(examiner))
+  const searcher = searcherOf((exam) => slots.run(exam), chosen)
+  const scoreOf = async (scenario: Scenario): Promise<Score> => {
     const { name, kind, promise, needs = [], inject, cancels = inject?.includes('cancel') } = scenario
     const lacking = [...needs, ...(cancels ? (['cancel'] as const) : [])].find((ability) => !has[ability])
     const verdict: Verdict = lacking
       ? { verdict: 'not_offered', reason: lacks[lacking] }
       : await verdictOn(scenario, searcher)
-    yield { name, kind, promise, ...verdict }
+    return { name, kind, promise, ...verdict }
   }
+  const scores = chosen.map(scoreOf)
+  // Each is awaited in its turn, unless an earlier one has failed.
+  for (const score of scores) score.catch(() => {})
+  yield* scores
 }
 
 /** A policy never fails an agent. A law does unless it is known to be kept, or does not apply. */

@@ -9,3 +9,8 @@ export function isDebugging(words: readonly string[] = []): boolean {
 
 /** In place of a limit, for a timer. */
 export const weekMs = 7 * 24 * 3_600_000
+
+/** One process for each core, up to a number that gains little more. A breakpoint is met only in this one. */
+export function defaultJobs(): number {
+  return isDebugging() ? 1 : Math.min(process.getBuiltinModule('node:os').availableParallelism(), 16)
+}

@@ -99,3 +99,14 @@ export interface ExploreOptions extends GateOptions {
   /** Plays only this run. */
   replay?: readonly string[]
 }
+
+/** A search whose agent is in a module, and can therefore be run on every core. */
+export interface ModuleOptions extends Omit<ExploreOptions, 'agent' | 'check'> {
+  /**
+   * A file that Node can import by itself. Its default export is the `agent`, or options that include it. Any option
+   * that holds a function, such as `check`, belongs there. A relative path starts at the working directory.
+   */
+  module: string | URL
+  /** How many processes play the runs. One for each core, if left out. */
+  jobs?: number
+}

@@ -57,12 +57,17 @@ function nodeTest(isNeeded: boolean): Test {
 /** `place` is the call of `explore`, as `file:line`. */
 export function originOf(
   place: string | undefined,
-  options: { script?: unknown; agent?: unknown; command?: unknown; known?: unknown },
+  options: { script?: unknown; agent?: unknown; command?: unknown; module?: unknown; known?: unknown },
 ): Origin {
-  const { script, agent, command, known } = options ?? {}
+  const { script, agent, command, module, known } = options ?? {}
   const caller = resolve(place?.replace(/^script at |:\d+$/g, '') ?? process.argv[1] ?? '')
   const test = vitestTest() ?? jestTest() ?? nodeTest(!!known)
-  if (test) return { file: test.file ?? caller, title: test.titles.join(' > '), subject: [script, agent, command] }
+  if (test)
+    return {
+      file: test.file ?? caller,
+      title: test.titles.join(' > '),
+      subject: [script, agent ?? module?.toString(), command],
+    }
   return {
     file: caller,
     subject: script,

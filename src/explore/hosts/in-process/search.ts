@@ -1,6 +1,6 @@
 import { compile } from '../../../bench/script/compile.ts'
 import type { Script } from '../../../bench/script/format.ts'
-import type { Progress, SearchResult } from '../../engine/search.ts'
+import type { Progress, SearchOptions, SearchResult } from '../../engine/search.ts'
 import type { Demands } from '../../engine/survey.ts'
 import { type Gated, gatedSearch } from '../../gate.ts'
 import type { Origin } from '../../known/names.ts'
@@ -10,7 +10,7 @@ import { InProcessHost } from './host.ts'
 import { checkInProcessOptions, spellWithValues } from './options.ts'
 import { outside } from './scope.ts'
 
-export interface Extras extends Demands, Pick<Gated, 'amend'> {
+export interface Extras extends Demands, Pick<Gated, 'amend'>, Pick<SearchOptions, 'workers'> {
   /** Has the call site that a script error falls back on. */
   owner?: object
   /** Besides the user's own. */
@@ -19,12 +19,14 @@ export interface Extras extends Demands, Pick<Gated, 'amend'> {
   origin?: Origin
   /** For an agent that is not in this process, and has no use for its globals. */
   hostFor?(options: ExploreOptions): InProcessHost
+  /** In place of the search, once the script is known. */
+  searchWith?: typeof gatedSearch
 }
 
 function searchScript(script: Script, options: ExploreOptions, extras: Extras): Promise<SearchResult> {
   const { input = 'Please help me.', disruptions = 1, maxRuns = 5000, seed = 1 } = options
   const { needsApproval = [], readOnly = [], waive = [] } = options
-  const { owner, signals = [], hostFor, ...rest } = extras
+  const { owner, signals = [], hostFor, searchWith = gatedSearch, ...rest } = extras
   const signal = AbortSignal.any([...signals, ...(options.signal ? [options.signal] : [])])
   const settings = {
     input,
@@ -39,7 +41,7 @@ function searchScript(script: Script, options: ExploreOptions, extras: Extras): 
   }
   const host = hostFor?.(options) ?? new InProcessHost(options)
   const release = hostFor ? () => {} : holdGlobals()
-  return gatedSearch(host, { ...options, ...rest, ...settings, jobs: 1, sparedLanes: [] }).finally(release)
+  return searchWith(host, { ...options, ...rest, ...settings, jobs: 1, sparedLanes: [] }).finally(release)
 }
 
 /** Fills in the defaults, and searches with the globals held. It gives the report whatever that holds. */
@@ -50,7 +52,11 @@ export function searchInProcess(options: ExploreOptions, extras: Extras = {}): P
     const { lookOnly, searchWithNoScript } = await import('../../happy-path/search.ts')
     const play = (script: Script, isFirstLook: boolean, amend?: Gated['amend']): Promise<SearchResult> =>
       isFirstLook
-        ? searchScript(script, { ...options, ...lookOnly }, { ...extras, needsWholeScript: false })
+        ? searchScript(
+            script,
+            { ...options, ...lookOnly },
+            { ...extras, needsWholeScript: false, searchWith: undefined },
+          )
         : searchScript(script, options, { ...extras, amend })
     return searchWithNoScript(play, { ...options, spell: spellWithValues })
   })

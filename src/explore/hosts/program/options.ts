@@ -1,5 +1,6 @@
 // Checks the options of a program's search, and chooses its driver. The command line and the function share this.
 
+import { maxJobs } from '../../../process/slots.ts'
 import { split } from 'shlex'
 import * as v from 'valibot'
 import { agentNames, presets } from '../../../bench/command/agents.ts'
@@ -15,7 +16,6 @@ import type { CommandLine, ProgramOptions } from './api.ts'
 /** How the user spells an option. */
 export type Spelling = (name: string) => string
 
-const maxJobs = 64
 const maxWaitSeconds = 86_400
 
 const commandLine = v.message(v.union([v.string(), v.array(v.string())]), 'a string, or a list of strings')
