@@ -15,6 +15,13 @@ test('a broken law prints its story and replay, and exits 1', async () => {
   expect(exitCode).toBe(1)
 })
 
+test('the scorecard is the same on one core and on several', async () => {
+  const source = `export default (world, setup) => (console.log(process.pid), loop('after-cancel')(world, setup))`
+  const [one, several] = await Promise.all(['1', '3'].map((jobs) => contracts(source, '--json', '--jobs', jobs)))
+  expect(several.stdout).toBe(one.stdout)
+  expect([one, several].map(({ stderr }) => new Set(stderr.split('\n')).size)).toEqual([1, 3])
+})
+
 test('another policy is reported without blame, and exits 0', async () => {
   const { stdout, exitCode } = await contracts(`export default loop('no-coercion')`)
   expect(stdout).toMatch(/≠ differs +no-coercion/)
@@ -36,7 +43,8 @@ test("--json stays JSON beside the agent's logs and stray errors, and the global
       verdict: name === 'error-in-stream' ? 'not_offered' : 'kept',
     })),
   })
-  expect(stderr).toBe('loading\nWarning: the agent left an error unhandled: stray')
+  // Each process loads the module.
+  expect([...new Set(stderr.split('\n'))]).toEqual(['loading', 'Warning: the agent left an error unhandled: stray'])
   expect(exitCode).toBe(0)
 })
 

@@ -12,6 +12,10 @@ export interface Schedule {
   /** The point and the move of the last label. */
   point?: string
   move?: string
+  /** The type of the operation at that point. */
+  type?: string
+  /** The last label's point is the first of its type since the label before, as a retry is after a fault. */
+  isSoon?: boolean
   /** A hash of all that was on offer up to the last label, if an earlier run has shown that. */
   expected?: number
   /** In place of labels: at every point, the last of the waiting operations goes first. */
@@ -26,7 +30,8 @@ export interface Visit {
   point: string
   /** What else was waiting there. */
   waiting: readonly string[]
-  isWrite?: boolean
+  /** The type of its operation, if it has one. */
+  type?: string
 }
 
 function mixed(hash: number, text: string): number {
@@ -54,6 +59,8 @@ export class Chooser {
   readonly #schedule: Schedule
   readonly #ledger: { readonly length: number }
   readonly #counts = new Map<string, number>()
+  /** Since the last move. */
+  readonly #typesMet = new Set<string>()
   #hash = 0
 
   constructor(schedule: Schedule, ledger: { readonly length: number }) {
@@ -67,11 +74,11 @@ export class Chooser {
   }
 
   /** Makes a move in place of the natural one, or gives false. `offer` is called only if the answer is needed. */
-  choose({ point: name, waiting, isWrite }: Visit, offer: () => Move[]): boolean {
+  choose({ point: name, waiting, type }: Visit, offer: () => Move[]): boolean {
     const count = (this.#counts.get(name) ?? 0) + 1
     this.#counts.set(name, count)
     const point = count === 1 ? name : `${name} (${count})`
-    this.visits.push({ point, waiting, isWrite })
+    this.visits.push({ point, waiting, type })
     this.#hash = mixed(this.#hash, `${point}: ${waiting}`)
     const wanted = this.unplayed
     if (wanted !== undefined && !wanted.startsWith(`${point}: `)) return false
@@ -83,7 +90,9 @@ export class Chooser {
     else if (wanted !== undefined) this.nearMisses = moves.map(labelOf)
     else {
       const isDirect = ({ escalates }: Move): boolean => !escalates || !moves.some(({ label }) => label === escalates)
-      for (const each of moves.filter(isDirect)) this.branches.push(this.#branch(point, each))
+      const isSoon = !this.#typesMet.has(type ?? name)
+      this.#typesMet.add(type ?? name)
+      for (const each of moves.filter(isDirect)) this.branches.push({ ...this.#branch(point, each), type, isSoon })
     }
     return !!move
   }
@@ -106,6 +115,7 @@ export class Chooser {
     const { expected = this.#hash } = this.#schedule
     if (isLast && expected !== this.#hash) this.diverged = true
     this.branches = []
+    this.#typesMet.clear()
     move.make(() => isLast && this.branches.push(...escalations.splice(0)))
   }
 }

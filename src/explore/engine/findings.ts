@@ -57,7 +57,7 @@ export function causeOf({ chooser, state }: PlayedRun): Cause {
     kinds: [...new Set(kinds.map((kind) => (kind === 'outage' && !hasLasted ? 'fault' : kind)))].sort(),
     reorders: taken.length > kinds.length,
     length: taken.length + overtakes,
-    writes: visits.filter(({ point, isWrite }) => isWrite && takenAt.includes(point)).length,
+    writes: visits.filter(({ point, type }) => type === 'write' && takenAt.includes(point)).length,
   }
 }
 

@@ -4,10 +4,11 @@
 //
 // Longer schedules are far too many, and most are alike: a dozen errors that all lead to one retry, each followed by
 // every move at every later point. So they are sorted into classes, which take turns (`turns.ts`), and a small class is
-// tried as soon as a large one. Every other turn goes to the shortest schedules, and the rest to deeper ones. With runs
-// enough, all are played.
+// tried as soon as a large one. Each number of disruptions is a class too, so deep runs are mixed in from the
+// start. With runs enough, all are played.
 
 import { createHash } from 'node:crypto'
+import type { MoveKind } from '../report.ts'
 import type { Schedule } from './chooser.ts'
 import { randomFrom, Turns } from './turns.ts'
 
@@ -23,9 +24,11 @@ export type Ranked = Schedule & { rank: readonly number[] }
 export interface Budget {
   runs: number
   seed: number
-  disruptions: number
   shard?: Shard
 }
+
+/** These meet each other in use, and leave the agent in another state than before. */
+const everyday: readonly MoveKind[] = ['cancel', 'crash', 'fault', 'throw', 'deny', 'steer']
 
 /** How many schedules are held for each run that is left. Past that, the large classes are thinned. */
 const heldForEachRun = 8
@@ -65,14 +68,12 @@ function mostVaried(schedules: readonly Schedule[], count: number, random: () =>
 export class Frontier {
   readonly #first: Ranked[]
   readonly #longer: Turns<Ranked>
-  readonly #calmPoints: ReadonlySet<string | undefined>
-  readonly #deepest: number
   /** Of the first schedules, those whose branches have not come yet. */
   #awaited: number
   #runsLeft: number
   #hasDropped: boolean
 
-  constructor(first: readonly Schedule[], { runs, seed, shard, disruptions }: Budget) {
+  constructor(first: readonly Schedule[], { runs, seed, shard }: Budget) {
     const random = randomFrom(seed)
     this.#hasDropped = first.length > runs
     const chosen = this.#hasDropped ? mostVaried(first, runs, random) : first
@@ -81,9 +82,6 @@ export class Frontier {
     this.#awaited = this.#first.length
     this.#runsLeft = runs - chosen.length
     this.#longer = new Turns(random)
-    this.#calmPoints = new Set(first.map(({ point }) => point))
-    // Orders are no disruptions, so a schedule can be of any length.
-    this.#deepest = disruptions + 2
   }
 
   /** Some schedule was left out. */
@@ -105,17 +103,15 @@ export class Frontier {
   }
 
   /** To be called once for each schedule that was taken, with those that its run has offered. */
-  add({ rank, move = '' }: Ranked, branches: readonly Schedule[]): void {
+  add({ rank, move, type, isSoon: wasSoon }: Ranked, branches: readonly Schedule[]): void {
     if (rank.length === 1) this.#awaited--
-    // Runs that went on through the same points are alike, whatever was done to them.
-    const course = [...new Set(branches.map(({ point }) => point))].join()
     branches.forEach((branch, index) => {
-      const { labels, kinds, point = '' } = branch
-      const length = Math.min(labels.length, this.#deepest)
-      // A point that the undisturbed run lacks is in a retry, a resume or a summary: in the code that is least used.
-      const isInRecovery = !this.#calmPoints.has(point)
-      const classes = [length === 2, length, isInRecovery, kinds.at(-1), kinds.at(-2), course, point, move]
-      this.#longer.add(classes, { ...branch, rank: [...rank, index] })
+      const { kinds } = branch
+      // Most bugs of this depth need each disruption to come while the agent still deals with the one before.
+      const isSoon = !!branch.isSoon && (rank.length === 1 || !!wasSoon)
+      const isEveryday = kinds.every((kind) => everyday.includes(kind))
+      const classes = [kinds.length, isEveryday, isSoon, kinds.join(), type, branch.move, move]
+      this.#longer.add(classes, { ...branch, isSoon, rank: [...rank, index] })
     })
     if (this.#longer.size <= 2 * heldForEachRun * this.#runsLeft) return
     this.#hasDropped = true

@@ -187,7 +187,7 @@ class Run {
       ...[first, ...others].flatMap(disruptionsOf),
       ...this.#movesAt(first.moment, first),
     ]
-    const visit = { point: first.name, waiting: others.map(({ name }) => name), isWrite: first.type === 'write' }
+    const visit = { point: first.name, waiting: others.map(({ name }) => name), type: first.type }
     if (!mayDisturb || !this.#chooser.choose(visit, offer))
       taking(first, { label: '', make: first.proceed }).make(() => {})
   }

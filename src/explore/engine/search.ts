@@ -147,11 +147,11 @@ class Search {
   }
 
   async #playAll(): Promise<void> {
-    const { maxRuns, seed, shard, disruptions } = this.#options
+    const { maxRuns, seed, shard } = this.#options
     const { branches, visits } = this.#runner.ground.calm.chooser
     // With the natural order, this one has each pair of calls in both orders.
     const reversed = visits.some(({ waiting }) => waiting.length > 1) ? [{ ...calmSchedule, isReversed: true }] : []
-    const frontier = new Frontier([...branches, ...reversed], { runs: maxRuns - 1, seed, shard, disruptions })
+    const frontier = new Frontier([...branches, ...reversed], { runs: maxRuns - 1, seed, shard })
     const underWay: [Ranked, Promise<RunResult | undefined>][] = []
     let reversal: RunResult | undefined
     for (;;) {
