@@ -27,7 +27,7 @@ function moduleWith(inWorker = '') {
       return async (content, { signal }) => {
         const turn = [{ type: 'input', role: 'user', content }]
         for (let turns = 0; turns < 5; turns++) {
-          const body = JSON.stringify({ messages: [...items, { role: 'user', content }, ...turn.slice(1)] })
+          const body = JSON.stringify({ model: 'm', messages: [...items, { role: 'user', content }, ...turn.slice(1)] })
           const response = await world.fetch(world.baseURL + '/chat/completions', { method: 'POST', body, signal })
           const { message } = (await response.json()).choices[0]
           turn.push(message)
@@ -38,7 +38,7 @@ function moduleWith(inWorker = '') {
       }
     }
     async function check({ replay }) {
-      if (replay.length === 0 || existsSync(folder + '/alone')) return
+      if (replay.length === 0) return
       if (!isWorker) return played()
       writeFileSync(folder + '/played', '')
       ${inWorker}

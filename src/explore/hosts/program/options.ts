@@ -1,9 +1,9 @@
 // Checks the options of a program's search, and chooses its driver. The command line and the function share this.
 
-import { maxJobs } from '../../../process/slots.ts'
 import { split } from 'shlex'
 import * as v from 'valibot'
 import { agentNames, presets } from '../../../bench/command/agents.ts'
+import { maxJobs } from '../../../process/slots.ts'
 import { checkNames, is, type OptionSchemas } from '../../../text/options.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
 import { faultKinds } from '../../moves/faults.ts'
