@@ -38,6 +38,7 @@ export interface CompiledScript {
   tools: Tools
   rulesOn: ReadonlySet<RuleName>
   contextWindow: number
+  dialect?: ScriptObject['dialect']
   expect: Expectations
 }
 
@@ -153,6 +154,7 @@ export function compile(script: Script, owner: object = {}): CompiledScript {
     tools: compileTools(whole, locate),
     rulesOn: new Set(ruleNames.filter((rule) => rule === 'request-shape' || (rules && rules[rule] !== false))),
     contextWindow: whole.contextWindow ?? Infinity,
+    dialect: whole.dialect,
     expect: whole.expect ?? {},
   }
 }

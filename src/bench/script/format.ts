@@ -113,6 +113,18 @@ export interface Expectations {
   exitCode?: number
 }
 
+/** `openai` is no dialect. `mistral-strict` adds two rules that only some of Mistral's models enforce. */
+export const dialectNames = [
+  'openai',
+  'deepseek',
+  'mistral',
+  'mistral-strict',
+  'openrouter',
+  'groq',
+  'cerebras',
+] as const
+export type DialectName = (typeof dialectNames)[number]
+
 export interface ScriptObject {
   $schema?: string
   /** The file format. */
@@ -128,6 +140,8 @@ export interface ScriptObject {
   rules?: false | Readonly<Partial<Record<RuleName, boolean>>>
   /** A limit in tokens, at four characters a token. */
   contextWindow?: number
+  /** Whose Chat Completions to speak. If left out, the request's host or model tells, where it is certain. */
+  dialect?: DialectName
   expect?: Expectations
 }
 

@@ -1,7 +1,7 @@
 import * as v from 'valibot'
 import { errorKinds } from '../../model/errors.ts'
 import { stopReasons } from '../../model/model.ts'
-import { cutKinds } from './format.ts'
+import { cutKinds, dialectNames } from './format.ts'
 import { protocols } from './request.ts'
 import { ruleNames } from './rule-names.ts'
 
@@ -167,6 +167,10 @@ const scriptObject = fields({
     }),
   ),
   contextWindow: described('A limit in tokens, at four characters a token.', positive),
+  dialect: described(
+    "Whose Chat Completions to speak. By default the request's host or model tells.",
+    v.picklist(dialectNames),
+  ),
   expect: v.optional(expectations),
 })
 
