@@ -10,18 +10,18 @@ async function standInFor(file: string): Promise<typeof fetch> {
   const { loadScript } = await import('../bench/script/load.ts')
   const { compile } = await import('../bench/script/compile.ts')
   const { Stage } = await import('../bench/script/stage.ts')
-  const { Desk } = await import('../bench/server/desk.ts')
+  const { RequestHandler } = await import('../bench/server/handler.ts')
   const { fetchOver } = await import('../bench/server/fetch-front.ts')
   const { loadProtocol } = await import('../bench/mcp/stand-in.ts')
   const { callRetention } = await import('../bench/server/retention.ts')
   const script = compile(await loadScript(file))
   if (script.tools.size === 0)
     throw new UsageError(`${excerpt(file)} has no tools. Add tools: { NAME: { description, input, result } }.`)
-  const desk = new Desk(new Stage(script))
+  const handler = new RequestHandler(new Stage(script))
   // Now, so that what is piped in does not wait for it.
   await loadProtocol()
-  desk.standIn.onSettled = callRetention()
-  return fetchOver(desk.handle)
+  handler.standIn.onSettled = callRetention()
+  return fetchOver(handler.handle)
 }
 
 async function mcp(file: string | undefined): Promise<void> {

@@ -10,7 +10,7 @@ import { type Check, checkFiles, checkResults } from '../script/expectations.ts'
 import type { Script } from '../script/format.ts'
 import type { Playing } from '../script/playing.ts'
 import { gatesOf } from '../script/reply.ts'
-import { Desk } from '../server/desk.ts'
+import { RequestHandler } from '../server/handler.ts'
 import { listenOn } from '../server/http-front.ts'
 import { type AgentName, presets } from './agents.ts'
 import { checkScript } from './checks.ts'
@@ -99,14 +99,14 @@ export async function playCommand(script: Script, options: PlayOptions): Promise
   const cwd = options.cwd ?? process.cwd()
   refuseGates(stage.script)
   const filesBefore = checkFiles(expect, cwd)
-  const desk = new Desk(stage)
-  const listener = await listenOn(stage.timed(desk.handle))
+  const handler = new RequestHandler(stage)
+  const listener = await listenOn(stage.timed(handler.handle))
   const receiver = options.otlp ? await receiveOtlp((incoming) => stage.noteKeys(incoming)) : undefined
   const startedAt = now()
   const hasTools = stage.script.tools.size > 0
   const end = await runAgainst(listener.url, { ...options, hasTools }, receiver?.url).finally(() => {
     stage.close()
-    desk.close()
+    handler.close()
     return Promise.all([listener.close(), receiver?.close()])
   })
   const endedAt = now()

@@ -1,5 +1,7 @@
 import { isObject } from '../../model/fields.ts'
+import type { Protocol } from '../script/request.ts'
 import { BadBody, bodyText, parseBody } from '../server/body.ts'
+import { definitions } from '../wire/protocols.ts'
 
 /** A request on its way to the upstream. */
 export interface Outgoing {
@@ -9,12 +11,15 @@ export interface Outgoing {
   body?: Uint8Array
 }
 
-/** `inPath` is the model that the path names, as on Gemini. A body that cannot be read goes on as it is. */
-export function withModel(request: Required<Outgoing>, model: string, inPath: string | undefined): Outgoing {
-  if (inPath) {
-    const name = encodeURIComponent(model.replace(/^models\//, ''))
-    return { ...request, target: request.target.replace(/[^/:]+(?=(:|%3A)\w+\/?(\?|$))/i, () => name) }
-  }
+/** A route may name its model in the path, as on Gemini. A body that cannot be read goes on as it is. */
+export function withModel(
+  request: Required<Outgoing>,
+  model: string,
+  route: { protocol: Protocol; model?: string },
+): Outgoing {
+  const { pathWith } = definitions[route.protocol].recording
+  if (route.model && pathWith)
+    return { ...request, target: request.target.replace(/^[^?]*/, (path) => pathWith(model, path)) }
   const { 'content-encoding': encoding, 'transfer-encoding': _chunked, ...headers } = request.headers
   try {
     const json = parseBody(bodyText(request.body, encoding))

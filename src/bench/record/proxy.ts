@@ -100,7 +100,7 @@ export async function startProxy({
       if (copy.isOverLimit) return void refuse(response, 413, tooLarge().message)
       const asked = { target, headers, body: copy.bytes() }
       const settle = tape.begin({ ...route, ...asked })
-      send(model ? withModel(asked, model, route.model) : asked, (relayed) => {
+      send(model ? withModel(asked, model, route) : asked, (relayed) => {
         const settled = settle?.(relayed)
         if (settled) onStep?.(settled)
       })

@@ -1,15 +1,12 @@
-import { field, isObject } from '../../model/fields.ts'
+import { isObject } from '../../model/fields.ts'
 import type { Reply } from '../script/reply.ts'
 import type { NeutralRequest, Protocol } from '../script/request.ts'
 import type { RuleName, Violation } from '../script/rule-names.ts'
 import { BadBody, bodyText, parseBody } from '../server/body.ts'
 import { weightOf } from '../server/retention.ts'
-import { anthropicCodec } from '../wire/anthropic/codec.ts'
-import { chatCodec } from '../wire/chat/codec.ts'
 import type { Codec, Envelope } from '../wire/codec.ts'
-import { geminiCodec } from '../wire/gemini/codec.ts'
 import { idOf } from '../wire/ids.ts'
-import { responsesCodec } from '../wire/responses/codec.ts'
+import { definitions } from '../wire/protocols.ts'
 
 /** Rules about what earlier replies held. In a replay those are the mock's own, so they will hold. */
 const aboutReplies = new Set<RuleName>([
@@ -34,15 +31,15 @@ export interface Understood {
 
 /** Reads the requests of one recording with the mock's codecs. It refuses none. */
 export class RequestReader {
-  readonly codecs: Record<Protocol, Codec> = {
-    chat: chatCodec(),
-    responses: responsesCodec(),
-    anthropic: anthropicCodec(),
-    gemini: geminiCodec(),
-  }
+  readonly #codecs: Partial<Record<Protocol, Codec>> = {}
   /** The provider's response ids, and those by which the codec knows the same responses. */
   readonly #responseIds = new Map<unknown, string>()
   #hasReplied = false
+
+  codec(protocol: Protocol): Codec {
+    this.#codecs[protocol] ??= definitions[protocol].codec()
+    return this.#codecs[protocol]
+  }
 
   read(protocol: Protocol, bytes: Uint8Array, envelope: Omit<Envelope, 'text'>): Understood {
     let text: string
@@ -56,11 +53,12 @@ export class RequestReader {
     }
     const previous = isObject(body) && this.#responseIds.get(body.previous_response_id)
     const json = previous ? { ...(body as object), previous_response_id: previous } : body
-    const read = this.codecs[protocol].read(json, { ...envelope, text })
+    const read = this.codec(protocol).read(json, { ...envelope, text })
     if ('rule' in read) return { violations: [read] }
+    const stored = definitions[protocol].recording.stored?.(body)
     return {
       request: read.request,
-      storedBytes: protocol === 'responses' && field(body, 'store') !== false ? weightOf(field(body, 'input')) : 0,
+      storedBytes: stored === undefined ? 0 : weightOf(stored),
       violations: [...read.violations()].filter(({ rule }) => !this.#hasReplied || !aboutReplies.has(rule)),
       issue: (reply, responseId) => {
         this.#hasReplied ||= reply.body.length > 0

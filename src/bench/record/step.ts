@@ -5,8 +5,8 @@ import { ScriptError } from '../script/errors.ts'
 import type { CallPart, Failure, Part, PartObject, Step } from '../script/format.ts'
 import { planOf } from '../script/plan.ts'
 import type { Ending } from '../script/reply.ts'
+import type { HeardCall } from '../wire/draft.ts'
 import { editable } from './editable.ts'
-import type { HeardCall } from './read/draft.ts'
 import type { SavedReply } from './transcript.ts'
 
 export type Said = Omit<SavedReply, 'usage'> & { usage?: Partial<Usage> }

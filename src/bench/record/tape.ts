@@ -140,7 +140,7 @@ export class Tape {
   #settle(entry: Entry, protocol: Protocol, told: Heard, relayed: Relayed): Reply | undefined {
     const { status, end, trouble, isOverLimit } = relayed
     const heard = this.#masker.data(told)
-    const reply = replyOf({ ...heard, ending: portable(heard.ending, this.#reader.codecs[protocol]) }, entry)
+    const reply = replyOf({ ...heard, ending: portable(heard.ending, this.#reader.codec(protocol)) }, entry)
     const { ending, usage } = reply
     const hasLeft = end === 'abort' && (status === undefined || ending.type === 'cut')
     Object.assign(entry, { endedAt: now(), status, usage, outcome: hasLeft ? 'aborted' : outcomeOf(ending) })

@@ -1,6 +1,8 @@
 import { unescape as percentDecoded } from 'node:querystring'
 import { maskHead } from '../../secrets/request.ts'
 import type { Protocol } from '../script/request.ts'
+import { routeOf } from '../server/routes.ts'
+import { definitions } from '../wire/protocols.ts'
 
 /** The upstream or its key cannot be used. The message never repeats either, because a URL may hold a password. */
 export class BadUpstream extends Error {
@@ -9,12 +11,6 @@ export class BadUpstream extends Error {
 
 type Headers = Record<string, string>
 
-const keyHeaderOf = {
-  chat: 'authorization',
-  responses: 'authorization',
-  anthropic: 'x-api-key',
-  gemini: 'x-goog-api-key',
-}
 const keyHeaders = ['authorization', 'x-api-key', 'x-goog-api-key', 'api-key']
 /** These are about one connection, so a proxy does not pass them on. */
 const hopHeaders = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|host|expect)$/
@@ -41,7 +37,7 @@ export class Upstream {
         'The upstream must be a URL that begins with https:// or http://, such as https://api.openai.com.',
       )
     }
-    if (/\/(chat\/completions|responses|messages)\/?$|:\w*generateContent$/i.test(base.pathname)) {
+    if (routeOf('POST', base.pathname, {}).kind === 'reply') {
       throw new BadUpstream(
         "The upstream names a route. Give the provider's base URL, such as https://api.openai.com/v1.",
       )
@@ -81,7 +77,8 @@ export class Upstream {
     if (sent['transfer-encoding']) headers['transfer-encoding'] = 'chunked'
     if (this.#key) for (const name of keyHeaders) delete headers[name]
     if (this.#basic) headers.authorization = `Basic ${this.#basic}`
-    const name = [keyHeaderOf[protocol], ...keyHeaders].find((each) => sent[each]) ?? keyHeaderOf[protocol]
+    const { keyHeader } = definitions[protocol].recording
+    const name = [keyHeader, ...keyHeaders].find((each) => sent[each]) ?? keyHeader
     if (this.#key) headers[name] = name === 'authorization' ? `Bearer ${this.#key}` : this.#key
     return headers
   }

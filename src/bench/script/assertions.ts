@@ -7,7 +7,7 @@ import { type Bench, stageOf } from './bench.ts'
 import { itemLine } from './conversation.ts'
 import { UndecidedError, VerifyError } from './errors.ts'
 import type { Playing } from './playing.ts'
-import type { CapturedRequest } from './request.ts'
+import { type CapturedRequest, hasErrorFlag } from './request.ts'
 import { resultOf, showRequest } from './results.ts'
 
 /** Text that the result contains, a pattern that it matches, or conditions that all hold. */
@@ -75,7 +75,7 @@ function answered(playing: Playing, callId: string, expected: ResultExpectation 
     wrong(`${got}, which lacks "${excerpt(contains)}".`)
   if (contains instanceof RegExp && result.text.search(contains) < 0) wrong(`${got}, which does not match ${contains}.`)
   if (isError === undefined || isError === result.isError) return
-  if (result.isError === undefined && (carrier.protocol === 'chat' || carrier.protocol === 'responses')) {
+  if (result.isError === undefined && !hasErrorFlag(carrier.protocol)) {
     const finding = `was answered over the ${carrier.protocol} protocol, which has no error flag. Check the text instead.`
     refute(playing, `${subject} ${finding}`, carrier, result.callId, UndecidedError)
   }

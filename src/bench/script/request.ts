@@ -1,8 +1,15 @@
 import type { Content, Item, ReplyItem } from '../../model/items.ts'
 import type { JsonSchema, ModelSettings, ToolSpec } from '../../model/model.ts'
 
-export const protocols = ['chat', 'responses', 'anthropic', 'gemini'] as const
-export type Protocol = (typeof protocols)[number]
+/** The name of each protocol in wire/protocols.ts, and whether it can mark a tool's result as an error. */
+const flagsErrors = { chat: false, responses: false, anthropic: true, gemini: true }
+
+export type Protocol = keyof typeof flagsErrors
+export const protocols = Object.keys(flagsErrors) as readonly Protocol[]
+
+export function hasErrorFlag(protocol: Protocol | 'model'): boolean {
+  return protocol === 'model' || flagsErrors[protocol]
+}
 
 /** A request as it came over HTTP, with keys masked. */
 export interface RawRequest {
@@ -30,6 +37,11 @@ export interface NeutralRequest {
   readonly outputSchema?: JsonSchema
   readonly settings?: ModelSettings
   readonly stream: boolean
+}
+
+/** It forbids a reply of text, so its agent takes its answer from a call. */
+export function demandsCall({ settings }: NeutralRequest): boolean {
+  return settings?.toolChoice === 'required' || typeof settings?.toolChoice === 'object'
 }
 
 export interface CapturedRequest extends NeutralRequest {

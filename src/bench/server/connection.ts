@@ -9,6 +9,8 @@ export interface Incoming {
   body: Uint8Array | undefined
 }
 
+export type Chunk = string | Uint8Array
+
 /** The way back to one client, over a socket or a `fetch`. */
 export abstract class Connection {
   /** The client left before the end, or the mock hung up. */
@@ -31,11 +33,11 @@ export abstract class Connection {
   forbidReuse(): void {}
 
   abstract head(status: number, headers: Record<string, string>): void
-  abstract write(text: string): void
+  abstract write(chunk: Chunk): void
   /** Resolves once the next write can no longer reach the client in the same read. */
   abstract writeApart(bytes: Uint8Array): Promise<void> | void
-  /** Ends the response properly, after this last text. */
-  abstract end(text: string): void
+  /** Ends the response properly, after this last chunk. */
+  abstract end(chunk: Chunk): void
   /** Breaks the connection, once what was written has been delivered. */
   abstract drop(): void
   /** Breaks the connection now. */

@@ -7,7 +7,7 @@ import { Stage } from '../script/stage.ts'
 import type { ToolCall } from '../script/tools.ts'
 import { ControlError } from './control-error.ts'
 import type { RemoteFunctions } from './control-functions.ts'
-import { Desk } from './desk.ts'
+import { RequestHandler } from './handler.ts'
 import { callRetention } from './retention.ts'
 
 export const maxSessions = 1000
@@ -18,7 +18,7 @@ export const fileSessionId = 'default'
 export interface Session {
   id: string
   stage: Stage
-  desk: Desk
+  handler: RequestHandler
   /** The script came from a client, and so may not make the server read a file. */
   isPosted: boolean
   functions?: RemoteFunctions
@@ -41,14 +41,14 @@ export class Sessions {
       throw new ControlError('too_many_sessions', message)
     }
     const stage = new Stage(compile(script))
-    const session = { id, stage, desk: new Desk(stage), isPosted }
-    session.desk.onSettled = (request) => {
+    const session = { id, stage, handler: new RequestHandler(stage), isPosted }
+    session.handler.onSettled = (request) => {
       this.#onSettled(id, request)
-      session.desk.retain(request)
+      session.handler.retain(request)
     }
     const retainCall = callRetention()
-    session.desk.onEmbedded = retainCall
-    session.desk.standIn.onSettled = (call) => {
+    session.handler.onEmbedded = retainCall
+    session.handler.standIn.onSettled = (call) => {
       this.#onSettled(id, call)
       retainCall(call)
     }
@@ -70,10 +70,10 @@ export class Sessions {
     throw new ControlError('no_session', message)
   }
 
-  close({ id, stage, desk, functions }: Session): void {
+  close({ id, stage, handler, functions }: Session): void {
     this.#open.delete(id)
     stage.close()
-    desk.close()
+    handler.close()
     functions?.close()
   }
 

@@ -53,10 +53,10 @@ export function controlHandler(sessions: Sessions, { version, host }: ControlOpt
         // arriving, and a close would keep its client from reading the refusal.
         if (incoming.body) connection.forbidReuse()
         // The session sees the path that it would see on a server of its own.
-        return sessions.get(id).desk.handle({ ...incoming, target: rest || '/' }, connection)
+        return sessions.get(id).handler.handle({ ...incoming, target: rest || '/' }, connection)
       }
       const [isControl, path = '', query = ''] = controlPath.exec(incoming.target) ?? []
-      if (!isControl) return sessions.get(fileSessionId).desk.handle(incoming, connection)
+      if (!isControl) return sessions.get(fileSessionId).handler.handle(incoming, connection)
       send(connection, await control(incoming, path, query, connection.gone))
     } catch (error) {
       if (connection.isGone) return

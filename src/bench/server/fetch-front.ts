@@ -1,6 +1,6 @@
 import { nextLoopTurn } from '../script/real-timers.ts'
 import { maxBodyBytes } from './body.ts'
-import { Connection, type Handler, type Incoming } from './connection.ts'
+import { type Chunk, Connection, type Handler, type Incoming } from './connection.ts'
 
 const utf8 = new TextEncoder()
 
@@ -55,8 +55,8 @@ class FetchConnection extends Connection {
     this.response.resolve(new Response(body, { status, headers }))
   }
 
-  write(text: string): void {
-    if (text) this.#body?.enqueue(utf8.encode(text))
+  write(chunk: Chunk): void {
+    if (chunk.length > 0) this.#body?.enqueue(typeof chunk === 'string' ? utf8.encode(chunk) : chunk)
   }
 
   writeApart(bytes: Uint8Array): void {
@@ -64,8 +64,8 @@ class FetchConnection extends Connection {
   }
 
   /** Until the body has been read, an abort still fails it, as with Node's own `fetch`. */
-  end(text: string): void {
-    this.write(text)
+  end(chunk: Chunk): void {
+    this.write(chunk)
     this.#whenDrained(() => {
       this.#body?.close()
       this.#release()

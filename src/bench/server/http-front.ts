@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { realTimers } from '../script/real-timers.ts'
 import { maxBodyBytes } from './body.ts'
-import { Connection, type Handler } from './connection.ts'
+import { type Chunk, Connection, type Handler } from './connection.ts'
 
 /** A client that sees a socket break throws away what it has not read yet, and nothing tells us when it has. */
 export const readingTimeMs = 50
@@ -33,11 +33,11 @@ class HttpConnection extends Connection {
     this.#headers = headers
   }
 
-  write(text: string | Uint8Array): void {
+  write(chunk: Chunk): void {
     const response = this.#response
     if (!response.headersSent) response.writeHead(response.statusCode, this.#headers)
-    this.#bytesWritten += Buffer.byteLength(text)
-    if (text) response.write(text)
+    this.#bytesWritten += Buffer.byteLength(chunk)
+    if (chunk.length > 0) response.write(chunk)
     else response.flushHeaders()
   }
 
@@ -48,14 +48,14 @@ class HttpConnection extends Connection {
     return new Promise((resolve) => realTimers.setTimeout(resolve, gapMs))
   }
 
-  end(text: string): void {
+  end(chunk: Chunk): void {
     const response = this.#response
-    const size = Buffer.byteLength(text)
+    const size = Buffer.byteLength(chunk)
     if (!response.headersSent) {
-      response.writeHead(response.statusCode, text ? { 'content-length': size, ...this.#headers } : this.#headers)
+      response.writeHead(response.statusCode, size > 0 ? { 'content-length': size, ...this.#headers } : this.#headers)
     }
     // ASCII is the same bytes in Latin-1, which Node copies without encoding.
-    response.end(text, size === text.length ? 'latin1' : 'utf8')
+    response.end(chunk, size === chunk.length ? 'latin1' : 'utf8')
   }
 
   drop(): void {

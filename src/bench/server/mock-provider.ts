@@ -8,8 +8,8 @@ import { rememberCallSite } from '../script/source.ts'
 import { Stage } from '../script/stage.ts'
 import type { ToolCall } from '../script/tools.ts'
 import type { Handler } from './connection.ts'
-import { Desk } from './desk.ts'
 import { fetchOver } from './fetch-front.ts'
+import { RequestHandler } from './handler.ts'
 import { type Listener, type ListenOptions, listenOn } from './http-front.ts'
 
 export interface MockProvider extends Bench {
@@ -33,11 +33,11 @@ export function mockProvider(script: Script): MockProvider
 export function mockProvider(script: Script, stray?: unknown): MockProvider {
   const stage = new Stage(compile(script, rememberCallSite({}, mockProvider)))
   if (stray !== undefined) throw new TypeError(`mockProvider() takes one argument.${optionsGoInTheScript}`)
-  const desk = new Desk(stage)
+  const handler = new RequestHandler(stage)
   const verifier = new Verifier(stage)
   const handle: Handler = (incoming, connection) => {
     verifier.noteRequest()
-    return desk.handle(incoming, connection)
+    return handler.handle(incoming, connection)
   }
   let listening: Promise<Listener> | undefined
   let closed = false
@@ -60,7 +60,7 @@ export function mockProvider(script: Script, stray?: unknown): MockProvider {
     embeddings: stage.embeddings,
   }
   const provider = benchOver(verifier, own, async () => {
-    desk.close()
+    handler.close()
     closed = true
     // A failure to listen belongs to the caller of `listen`.
     await (await listening?.catch(() => {}))?.close()

@@ -44,6 +44,15 @@ export interface StreamEncoder {
   readonly deltaType?: string
 }
 
+/** How a stream travels, where that is not as server-sent events. */
+export interface StreamFormat {
+  contentType: string
+  /** The encoder writes server-sent events all the same, so shapes can rewrite them. */
+  isEvents: boolean
+  /** For a binary stream: the bytes that stand for whole frames of the encoder's text. */
+  bytesOf?(text: string): Uint8Array
+}
+
 /** One request of a known shape, and the ways to answer it. */
 export interface Reading {
   request: NeutralRequest
@@ -54,6 +63,7 @@ export interface Reading {
   issue?(reply: Reply): void
   whole(reply: Reply, stop: Stop): object
   encoder(reply: Reply): StreamEncoder
+  format?: StreamFormat
 }
 
 /** One shape on one protocol. It rewrites what the encoder made, and may do so in place. */
@@ -64,10 +74,27 @@ export interface Rewrite<Event = never, Whole = never> {
 
 export type Rewrites<Event = never, Whole = never> = Partial<Record<WireShape, Rewrite<Event, Whole>>>
 
+/** A route that a codec answers from its own state, with no step. The fields are for the protocol's own use. */
+export interface OwnRoute {
+  kind: 'own'
+  action: string
+  /** What the path names. */
+  ids?: readonly string[]
+}
+
+export interface OwnRequest extends OwnRoute {
+  query: URLSearchParams
+  /** Empty if the request has no body. */
+  json: Record<string, unknown>
+  envelope: Envelope
+}
+
 /** One protocol, with its memory of what one mock has issued. It does no I/O. */
 export interface Codec {
   /** A violation means that the JSON is no request of this protocol. */
   read(json: unknown, envelope: Envelope): Reading | Violation
+  /** Answers the `own` routes of its protocol, with a 200 and this JSON. */
+  serve?(request: OwnRequest): { body: Record<string, unknown> } | Violation
   overflow(tokens: number, limit: number): Violation
   refusal(violation: Violation, serial: number): HttpError
   failure(failure: ReportedFailure, serial: number, model: string): HttpError

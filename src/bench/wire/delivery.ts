@@ -1,8 +1,8 @@
 import type { CutKind } from '../script/format.ts'
 import { type Ending, gatesOf, type Hold, outcomeOf, type Reply } from '../script/reply.ts'
 import type { Outcome } from '../script/request.ts'
-import type { Codec, Envelope, HttpError, Reading, ReportedFailure, StreamEncoder } from './codec.ts'
-import { type KeepAlive, reshaped } from './reshape.ts'
+import type { Codec, Envelope, HttpError, Reading, ReportedFailure, StreamEncoder, StreamFormat } from './codec.ts'
+import { type KeepAlive, type Piece, reshaped } from './reshape.ts'
 
 /** All that happens on a connection in answer to one request. */
 export interface Delivery {
@@ -10,14 +10,15 @@ export interface Delivery {
   opening: Hold[]
   /** Absent if no status line is ever sent. */
   head?: { status: number; headers: Record<string, string> }
-  /** Text between gates is one write. Bytes reach the client as a read of their own. */
-  body: (string | Uint8Array | Hold)[]
+  /** The text or the bytes between gates are one write. */
+  body: Piece[]
   end: CutKind
   keepAlive?: KeepAlive
   outcome: Extract<Outcome, 'answered' | 'failed' | 'cut'>
 }
 
 const json = 'application/json'
+const serverSentEvents: StreamFormat = { contentType: 'text/event-stream; charset=utf-8', isEvents: true }
 const garbage = '{"garbled": <\ufffd'
 const connectionFailures: Partial<Record<string, CutKind>> = {
   network: 'drop',
@@ -100,7 +101,7 @@ export function failedDelivery(ending: Ending, codec: Codec, model: string, body
   return { ...failed, head: { status: 200, headers: { 'content-type': json } }, body: [unfinished(body, ending)] }
 }
 
-export function deliveryOf(reply: Reply, codec: Codec, reading: Reading, { serial, framing }: Envelope): Delivery {
+export function deliveryOf(reply: Reply, codec: Codec, reading: Reading, { serial }: Envelope): Delivery {
   const { ending } = reply
   const { stream, model = '' } = reading.request
   const opening = stream ? reply.opening : gatesOf(reply)
@@ -110,11 +111,9 @@ export function deliveryOf(reply: Reply, codec: Codec, reading: Reading, { seria
     if (failure) return { ...plainDelivery(codec.failure(failure, serial, model)), opening }
     if (end !== 'close' && reply.body.length === 0) return { opening, body: [], end, outcome }
   }
-  const type = stream && framing !== 'array' ? 'text/event-stream; charset=utf-8' : json
-  const head = { status: 200, headers: { 'content-type': type, ...codec.headers(serial) } }
+  const format = stream ? (reading.format ?? serverSentEvents) : undefined
+  const head = { status: 200, headers: { 'content-type': format?.contentType ?? json, ...codec.headers(serial) } }
   const body = stream ? streamBody(reply, reading.encoder(reply)) : [wholeBody(reply, reading)]
   const delivery = { opening, head, body, end, outcome }
-  return reply.shape
-    ? { ...delivery, ...reshaped(body, reply, codec, stream ? (framing ?? 'sse') : 'whole') }
-    : delivery
+  return reply.shape || format?.bytesOf ? { ...delivery, ...reshaped(body, reply, codec, format) } : delivery
 }

@@ -5,7 +5,7 @@
 // protocol's own `reshape.ts`, which gets them parsed.
 
 import type { Hold, Reply, WireShape } from '../script/reply.ts'
-import type { Codec, Rewrite } from './codec.ts'
+import type { Codec, Rewrite, StreamFormat } from './codec.ts'
 import { eventOf, frameOf, framesIn } from './sse.ts'
 
 /** What a stall goes on sending, each time that the timer fires. */
@@ -14,8 +14,13 @@ export interface KeepAlive {
   timer: NonNullable<Reply['keepAliveTimer']>
 }
 
-type Piece = string | Uint8Array | Hold
-type Framing = 'sse' | 'array' | 'whole'
+/** Bytes that reach the client as a read of their own. */
+interface Apart {
+  type: 'apart'
+  bytes: Uint8Array
+}
+
+export type Piece = string | Uint8Array | Apart | Hold
 
 /** Of each kind. On a socket, every cut costs real time. */
 const maxCuts = 10
@@ -30,20 +35,21 @@ function sampled(offsets: number[]): number[] {
 }
 
 /** Cuts inside characters, inside events, inside a field's name and inside the blank line that ends an event. */
-function splitBytes(text: string): Uint8Array[] {
-  const bytes = new TextEncoder().encode(text)
+function splitBytes(text: string, bytesOf = (frame: string): Uint8Array => Buffer.from(frame)): Apart[] {
+  const frames = framesIn(text).map((frame) => bytesOf(frame))
+  const bytes = new Uint8Array(Buffer.concat(frames))
   const inCharacters: number[] = []
   const inEvents: number[] = []
   let start = 0
-  for (const frame of framesIn(text)) {
-    const end = start + Buffer.byteLength(frame)
+  for (const frame of frames) {
+    const end = start + frame.length
     // A protocol may repeat a text in several events, and clients differ in which they read.
     const inside = bytes.subarray(start, end).findIndex((byte) => byte >> 6 === 0b10)
     if (inside >= 0) inCharacters.push(start + inside)
     inEvents.push((start + end) >> 1)
     start = end
   }
-  const firstEnd = Buffer.byteLength(framesIn(text)[0] ?? '')
+  const firstEnd = frames[0]?.length ?? 0
   const cuts = new Set([
     2,
     firstEnd - 1,
@@ -52,7 +58,9 @@ function splitBytes(text: string): Uint8Array[] {
     bytes.length - 1,
     bytes.length,
   ])
-  return [...cuts].sort((a, b) => a - b).map((end, index, all) => bytes.slice(all[index - 1] ?? 0, end))
+  return [...cuts]
+    .sort((a, b) => a - b)
+    .map((end, index, all) => ({ type: 'apart', bytes: bytes.slice(all[index - 1] ?? 0, end) }))
 }
 
 function reshapedStream(text: string, shape: WireShape, { rewrites, keepAlive = '' }: Codec): string {
@@ -77,18 +85,22 @@ function reshapedWhole(text: string, shape: WireShape, { rewrites }: Codec): str
   return JSON.stringify(body)
 }
 
-/** Only `keep-alives` and `split-bytes` are meant for a reply that has gates or a fault. */
+/** Only `keep-alives` and `split-bytes` are meant for a reply that has gates or a fault. A whole reply has no `format`. */
 export function reshaped(
   body: (string | Hold)[],
   { shape, keepAliveTimer: timer }: Reply,
   codec: Codec,
-  framing: Framing,
+  format: StreamFormat | undefined,
 ): { body: Piece[]; keepAlive?: KeepAlive } {
+  const shaped = (text: string): string => {
+    if (!shape || format?.isEvents === false) return text
+    return (format ? reshapedStream : reshapedWhole)(text, shape, codec)
+  }
   const pieces = body.flatMap((piece): Piece[] => {
-    if (typeof piece !== 'string' || piece === '' || !shape) return [piece]
-    if (shape === 'split-bytes') return [...splitBytes(piece), '']
-    return [framing === 'array' ? piece : (framing === 'sse' ? reshapedStream : reshapedWhole)(piece, shape, codec)]
+    if (typeof piece !== 'string' || piece === '') return [piece]
+    if (shape === 'split-bytes') return [...splitBytes(piece, format?.bytesOf), '']
+    return [format?.bytesOf ? format.bytesOf(shaped(piece)) : shaped(piece)]
   })
-  const text = framing === 'sse' ? codec.keepAlive : padding
+  const text = format?.isEvents ? codec.keepAlive : padding
   return { body: pieces, keepAlive: shape === 'keep-alives' && timer && text ? { text, timer } : undefined }
 }

@@ -7,7 +7,7 @@ import { compile } from '../../bench/script/compile.ts'
 import type { Script } from '../../bench/script/format.ts'
 import { ModelFront } from '../../bench/script/scripted-model.ts'
 import type { Entry } from '../../bench/script/stage.ts'
-import { Desk } from '../../bench/server/desk.ts'
+import { RequestHandler } from '../../bench/server/handler.ts'
 import { listenOn } from '../../bench/server/http-front.ts'
 import type { Model } from '../../model/model.ts'
 import { type Address, keyFix, namedModel } from '../../providers/named.ts'
@@ -48,13 +48,13 @@ function timedModel(recorder: Recorder, front: ModelFront): Model {
 
 export async function scriptedEndpoint(script: Script, preset: AgentName | undefined): Promise<Endpoint> {
   const recorder = new Recorder(withAgentLanes(compile(script), preset))
-  const [desk, front] = [new Desk(recorder), new ModelFront(recorder, 'scripted')]
-  const listener = await listenOn(recorder.timed(desk.handle))
+  const [handler, front] = [new RequestHandler(recorder), new ModelFront(recorder, 'scripted')]
+  const listener = await listenOn(recorder.timed(handler.handle))
   return {
     url: listener.url,
     model: async () => timedModel(recorder, front),
     close() {
-      for (const part of [recorder, desk, front]) part.close()
+      for (const part of [recorder, handler, front]) part.close()
       return listener.close()
     },
     transcript: (summary) => transcriptOf(recorder, summary, []),

@@ -1,6 +1,7 @@
 // What a search has looked at, and what it has not. Most gaps fall out of what the moves and the laws need, against
 // what the host sees and the agent can do.
 
+import { demandsCall } from '../../bench/script/request.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import { laws } from '../laws/index.ts'
 import type { Evidence } from '../laws/law.ts'
@@ -9,7 +10,6 @@ import { type Coverage, type Gap, type Law, type MoveKind, moveKinds } from '../
 import type { Calibration } from '../world/calibration.ts'
 import type { Host, Need } from '../world/host.ts'
 import { entriesOf } from '../world/ledger.ts'
-import { demandsCall } from '../world/prompts.ts'
 import { listed } from '../world/story.ts'
 import { isMet, type PlayedRun } from './run.ts'
 

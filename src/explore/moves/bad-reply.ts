@@ -13,6 +13,7 @@ import { callsIn, type Turn } from '../world/responder.ts'
 import type { ReplyChange } from '../world/state.ts'
 import { endlessRetries, persist } from './lasting.ts'
 import { type Controls, type MoveDefinition, type Offer, onRequest, type Request } from './move.ts'
+import { traitsOf } from './traits.ts'
 
 type Flaw = NonNullable<Slot['madeUp']>['flaw']
 type Fields = Record<string, unknown>
@@ -84,8 +85,8 @@ function wrongArguments(request: Request, { state }: Controls): Offer[] {
   })
   const keys = Object.keys(args)
   const offers: Offer[] = []
-  // Those protocols carry arguments as an object. A call that has none loses nothing if they cannot be read.
-  if (protocol !== 'gemini' && protocol !== 'anthropic' && keys.length > 0)
+  // Elsewhere the history carries arguments as an object. A call that has none loses nothing if they cannot be read.
+  if (traitsOf({ protocol }).argumentsAsText === 'always' && keys.length > 0)
     offers.push(
       offer('arguments that are no JSON', '(the same as before)', { telling: 'which is no JSON', isIn: () => true }),
     )

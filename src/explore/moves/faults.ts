@@ -5,6 +5,7 @@ import { type Block, blocksOf, type Ending, type Plan } from '../../bench/script
 import type { CapturedRequest } from '../../bench/script/request.ts'
 import type { ErrorKind } from '../../model/errors.ts'
 import { cutArguments, cutText } from './cuts.ts'
+import { traitsOf } from './traits.ts'
 
 export interface Fault {
   /** The fault without its place, as `--faults` names it. */
@@ -132,9 +133,11 @@ const lateDrop: Fault = {
 }
 
 /** Every fault that this reply can suffer on this request's protocol. */
-export function faultsFor(plan: Plan, { protocol, stream }: CapturedRequest, circumstances: Circumstances): Fault[] {
+export function faultsFor(plan: Plan, request: CapturedRequest, circumstances: Circumstances): Fault[] {
   const blocks = blocksOf(plan)
-  const carriesCutArguments = protocol !== 'gemini' && (stream || protocol !== 'anthropic')
+  const { stream } = request
+  const { argumentsAsText } = traitsOf(request)
+  const carriesCutArguments = argumentsAsText === 'always' || (stream && argumentsAsText === 'in streams')
   const places = (Object.keys(placeTellings) as Place[]).filter(
     (place) =>
       (place === 'before the reply' || indexOf(place, blocks) >= 0) &&

@@ -8,6 +8,7 @@ import { endedAt, type Fault, faultsFor } from './faults.ts'
 import { endlessRetries, persist, watchForRetry, whileSame } from './lasting.ts'
 import { type Controls, type MoveDefinition, type Offer, onRequest, type Request } from './move.ts'
 import { reshapingsOf } from './reshape.ts'
+import { traitsOf } from './traits.ts'
 
 const keepAliveMs = 15_000
 const threeDaysMs = 3 * 86_400_000
@@ -135,14 +136,13 @@ export const waitOfDays: MoveDefinition = {
   }),
 }
 
-/** Bytes keep coming, so no timeout on the socket ends it. Gemini's streams have no keep-alives. */
+/** Bytes keep coming, so no timeout on the socket ends it. */
 export const onlyKeepAlives: MoveDefinition = {
   kind: 'outage',
   needs: ['cancel'],
   on: onRequest((request, run) => {
     const { stream, protocol } = request.entry.request
-    if (!stream || protocol === 'model' || protocol === 'gemini' || !allows(run, 'stall') || !run.user.isUnderWay)
-      return []
+    if (!stream || !traitsOf({ protocol }).hasKeepAlives || !allows(run, 'stall') || !run.user.isUnderWay) return []
     const everyMs = Math.min(keepAliveMs, run.host.timing.patienceMs / 4)
     const stalled = endedAt('before the reply', { type: 'cut', how: 'stall' })
     const apply = (plan: Plan): Plan => ({

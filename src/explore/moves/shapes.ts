@@ -1,10 +1,11 @@
 // The other legal ways in which real servers deliver a reply. docs/shapes.md gives the evidence for each.
 // A label may have several entries, for protocols on which it has other senders or takes another form.
+// A protocol has only the shapes that any server may send, until an entry here gives evidence of another.
 
 import { blocksOf, type CallBlock, type Plan, type WireShape } from '../../bench/script/reply.ts'
-import type { CapturedRequest } from '../../bench/script/request.ts'
+import { type CapturedRequest, demandsCall, type Protocol, protocols as wires } from '../../bench/script/request.ts'
+import { commonest } from '../../bench/wire/protocols.ts'
 import { isObject } from '../../model/fields.ts'
-import { demandsCall } from '../world/prompts.ts'
 import {
   addedText,
   escaped,
@@ -17,6 +18,7 @@ import {
   withText,
   withTrailingDelta,
 } from './shaped-plans.ts'
+import { traitsOf } from './traits.ts'
 
 /** A reply that is due, and the request that it answers. */
 export interface Occasion {
@@ -42,15 +44,12 @@ export interface Shape {
   adds?(occasion: Occasion): string | undefined
 }
 
-const wires = ['chat', 'responses', 'anthropic', 'gemini'] as const
-
 function fieldAt(value: unknown, ...path: string[]): unknown {
   return path.reduce((outer, key) => (isObject(outer) ? outer[key] : undefined), value)
 }
 
-/** Gemini also streams as one JSON array. */
-function isSse({ protocol, stream, raw }: CapturedRequest): boolean {
-  return stream && (protocol !== 'gemini' || !!raw?.path.includes('alt=sse'))
+function isSse(request: CapturedRequest): boolean {
+  return request.stream && (traitsOf(request).streamsEvents?.(request) ?? true)
 }
 
 function opensStream({ request, isFirst }: Occasion): boolean {
@@ -101,16 +100,15 @@ function textToSplit(occasion: Occasion): string | undefined {
   return maySpeak(occasion) && texts.every(isAscii) ? addedText(occasion.plan) : undefined
 }
 
-function reasoning(protocols: Shape['protocols'], sentBy: string, asks: (request: CapturedRequest) => unknown): Shape {
+function reasoningFirst(protocol: Protocol): Shape {
+  const { sentBy, mayCome, isShown } = traitsOf({ protocol }).reasoning
   return {
     label: 'reasoning first',
-    protocols,
-    applies: (occasion) => !has(occasion, 'reasoning') && !!asks(occasion.request),
+    protocols: protocol === commonest ? [protocol, 'model'] : [protocol],
+    applies: (occasion) => !has(occasion, 'reasoning') && mayCome(occasion.request),
     telling: 'after some reasoning',
     sentBy,
-    // Responses shows a summary of it only on request.
-    apply: (plan, { request: { protocol, raw } }) =>
-      withReasoning(plan, protocol !== 'responses' || !!fieldAt(raw?.body, 'reasoning', 'summary')),
+    apply: (plan, { request }) => withReasoning(plan, isShown?.(request) ?? true),
   }
 }
 
@@ -136,15 +134,7 @@ export const shapes: readonly Shape[] = [
     adds: textToSplit,
     apply: (plan, occasion) => (textToSplit(occasion) ? withText(plan) : plan),
   },
-  reasoning(['chat', 'model'], 'DeepSeek and llama.cpp', () => true),
-  reasoning(['responses'], "OpenAI's reasoning models", ({ model = '' }) => /^(o\d|gpt-5)(?!.*chat)/.test(model)),
-  reasoning(['anthropic'], 'Claude with thinking on', (request) => {
-    const type = fieldAt(request.raw?.body, 'thinking', 'type')
-    return !demandsCall(request) && (type === 'enabled' || type === 'adaptive')
-  }),
-  reasoning(['gemini'], 'Gemini with includeThoughts', ({ raw }) =>
-    fieldAt(raw?.body, 'generationConfig', 'thinkingConfig', 'includeThoughts'),
-  ),
+  ...wires.map(reasoningFirst),
   {
     label: 'stop with calls',
     protocols: ['chat', 'model'],

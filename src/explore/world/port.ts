@@ -5,7 +5,7 @@ import { once } from 'node:events'
 import type { Runner } from '../../bench/mcp/stand-in.ts'
 import { ModelFront } from '../../bench/script/scripted-model.ts'
 import type { Handler } from '../../bench/server/connection.ts'
-import { Desk } from '../../bench/server/desk.ts'
+import { RequestHandler } from '../../bench/server/handler.ts'
 import { ModelError } from '../../model/errors.ts'
 import type { ModelEvent, ModelRequest } from '../../model/model.ts'
 import type { Calibration } from './calibration.ts'
@@ -50,15 +50,15 @@ function rankOf(call: SentCall | undefined): number {
 /** The provider's side of one run. It outlives a crash, as a real provider's stored responses do. */
 export class Provider {
   readonly model: WorldModel
-  #wire: Desk | undefined
+  #wire: RequestHandler | undefined
   #port: ModelFront | undefined
 
   constructor(model: WorldModel) {
     this.model = model
   }
 
-  get wire(): Desk {
-    this.#wire ??= new Desk(this.model.stage)
+  get wire(): RequestHandler {
+    this.#wire ??= new RequestHandler(this.model.stage)
     return this.#wire
   }
 

@@ -70,8 +70,3 @@ export function likeness(one: Words, other: Words): number {
 export function wordsAdded(earlier: Words, later: Words): string[] {
   return [...later].flatMap(([word, count]) => (count > (earlier.get(word) ?? 0) && !/\d/.test(word) ? word : []))
 }
-
-/** It forbids a reply of text, so its agent takes its answer from a call. */
-export function demandsCall({ settings }: CapturedRequest): boolean {
-  return settings?.toolChoice === 'required' || typeof settings?.toolChoice === 'object'
-}

@@ -2,8 +2,8 @@ import { call } from 'tableread'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { compile } from '../../../src/bench/script/compile.ts'
 import { Stage } from '../../../src/bench/script/stage.ts'
-import { Desk } from '../../../src/bench/server/desk.ts'
 import { fetchOver } from '../../../src/bench/server/fetch-front.ts'
+import { RequestHandler } from '../../../src/bench/server/handler.ts'
 import { listenOn } from '../../../src/bench/server/http-front.ts'
 import { reshapingsOf } from '../../../src/explore/moves/reshape.ts'
 import { shapes } from '../../../src/explore/moves/shapes.ts'
@@ -24,9 +24,9 @@ function mock(script, change) {
     },
     refused() {},
   })
-  const desk = new Desk(stage)
-  onTestFinished(() => desk.close())
-  return { handle: desk.handle, fetch: fetchOver(desk.handle) }
+  const handler = new RequestHandler(stage)
+  onTestFinished(() => handler.close())
+  return { handle: handler.handle, fetch: fetchOver(handler.handle) }
 }
 
 /** Plays the whole conversation, with every reply in the shape of this label wherever that is offered. */

@@ -4,14 +4,11 @@ import type { Usage } from '../../../model/model.ts'
 import type { RawPart } from '../../script/format.ts'
 import type { Ending } from '../../script/reply.ts'
 import type { Protocol } from '../../script/request.ts'
+import { Draft, type HeardBlock } from '../../wire/draft.ts'
+import { definitions } from '../../wire/protocols.ts'
 import { sseFrame } from '../../wire/sse.ts'
 import { editable } from '../editable.ts'
-import { readAnthropic } from './anthropic.ts'
-import { readChat } from './chat.ts'
-import { Draft, type HeardBlock } from './draft.ts'
 import { type Frame, type Frames, framesOf } from './frames.ts'
-import { readGemini } from './gemini.ts'
-import { readResponses } from './responses.ts'
 
 /** All that came back for one request. */
 export interface Received {
@@ -33,8 +30,6 @@ export interface Heard {
   raw?: RawPart
   responseId?: string
 }
-
-const readers = { chat: readChat, responses: readResponses, anthropic: readAnthropic, gemini: readGemini }
 
 function isError({ name, data }: Frame): boolean {
   const inner = field(data, 'error') ?? field(data, 'response', 'error')
@@ -102,7 +97,7 @@ export function readResponse(protocol: Protocol, received: Received): Heard {
   const events = (fault ? frames.slice(0, frames.indexOf(fault)) : frames).map(({ data }) => data)
   const streamed = framing !== 'whole'
   const draft = new Draft()
-  readers[protocol](events, streamed, draft)
+  definitions[protocol].recording.read(events, streamed, draft)
   const blocks = scriptable(draft)
   let ending = endingOf(draft, framed, received)
   if (fault && !draft.final) {

@@ -2,7 +2,7 @@ import * as v from 'valibot'
 import { parseObject } from '../../../model/fields.ts'
 import { blocksOf, type Reply } from '../../script/reply.ts'
 import type { Violation } from '../../script/rule-names.ts'
-import type { Codec, HttpError, ReportedFailure } from '../codec.ts'
+import type { Codec, HttpError, ReportedFailure, StreamFormat } from '../codec.ts'
 import { namespaceObjection } from '../objections.ts'
 import { waitMsOf } from '../retry.ts'
 import { bracketed, shapeProblem } from '../shapes.ts'
@@ -13,6 +13,7 @@ import { geminiRewrites } from './reshape.ts'
 import { geminiViolations } from './rules.ts'
 
 const rpc = 'type.googleapis.com/google.rpc'
+const jsonArray: StreamFormat = { contentType: 'application/json', isEvents: false }
 const quotaMessage = 'You exceeded your current quota, please check your plan and billing details.'
 
 function overflow(tokens: number, limit: number): Violation {
@@ -94,6 +95,7 @@ export function geminiCodec(): Codec {
       const request = decodeGemini(parsed.output, envelope, callIds)
       return {
         request,
+        format: envelope.framing === 'array' ? jsonArray : undefined,
         violations: () => geminiViolations(parsed.output, model, request.items),
         cannotCarry: objection,
         issue(reply) {

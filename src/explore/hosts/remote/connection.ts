@@ -1,7 +1,7 @@
 // A client's HTTP requests: which of them are for the world, and the way back for a reply's bytes.
 
 import { maxBodyBytes } from '../../../bench/server/body.ts'
-import { Connection, type Incoming } from '../../../bench/server/connection.ts'
+import { type Chunk, Connection, type Incoming } from '../../../bench/server/connection.ts'
 import { kindOf } from '../in-process/network.ts'
 import type { InstanceMessage, RemoteEvent } from './protocol.ts'
 
@@ -52,16 +52,16 @@ export class RemoteConnection extends Connection {
     this.#send({ type: 'head', id: this.#id, status, headers })
   }
 
-  write(text: string): void {
-    if (text) this.writeApart(Buffer.from(text))
+  write(chunk: Chunk): void {
+    if (chunk.length > 0) this.writeApart(Buffer.from(chunk))
   }
 
   writeApart(bytes: Uint8Array): void {
     this.#send({ type: 'data', id: this.#id, bytes: Buffer.from(bytes).toString('base64') })
   }
 
-  end(text: string): void {
-    this.write(text)
+  end(chunk: Chunk): void {
+    this.write(chunk)
     this.#send({ type: 'finish', id: this.#id })
     this.#isOver = true
   }

@@ -1,5 +1,5 @@
 import { field, listField, textField } from '../../../model/fields.ts'
-import { countAt, type Draft, type Reader } from './draft.ts'
+import { countAt, type Draft, type Reader } from '../draft.ts'
 
 const exact = { completed: 'natural', max_output_tokens: 'length', content_filter: 'content_filter' } as const
 const lastEvents = new Set<unknown>(['response.completed', 'response.incomplete', 'response.done'])

@@ -8,28 +8,17 @@ import type { EmbeddingRequest, Protocol, RawRequest } from '../script/request.t
 import type { Violation } from '../script/rule-names.ts'
 import type { Entry, Stage } from '../script/stage.ts'
 import { inputTokensOf } from '../script/tokens.ts'
-import { anthropicCodec } from '../wire/anthropic/codec.ts'
-import { chatCodec } from '../wire/chat/codec.ts'
 import type { Codec, Envelope, Reading } from '../wire/codec.ts'
 import { type Delivery, deliveryOf, failedDelivery, plainDelivery } from '../wire/delivery.ts'
-import { geminiCodec } from '../wire/gemini/codec.ts'
+import { definitions } from '../wire/protocols.ts'
 import type { KeepAlive } from '../wire/reshape.ts'
-import { responsesCodec } from '../wire/responses/codec.ts'
 import { BadBody, bodyText, parseBody, tooLarge } from './body.ts'
 import type { Connection, Incoming } from './connection.ts'
-import { embeddingsAnswer } from './embeddings.ts'
 import { isForMcp, serveMcp } from './mcp-front.ts'
 import { Retention } from './retention.ts'
-import { type Route, routeOf } from './routes.ts'
-import { countBody, modelsBody } from './side-routes.ts'
+import { type Route, routeOf, unknownRouteMessage } from './routes.ts'
 
-const codecMakers = { chat: chatCodec, responses: responsesCodec, anthropic: anthropicCodec, gemini: geminiCodec }
-const protocolNames = {
-  chat: 'Chat Completions',
-  responses: 'Responses',
-  anthropic: 'Anthropic Messages',
-  gemini: 'Gemini',
-}
+const noFields = Buffer.from('{}')
 const textKeptOfBadBody = 10_000
 
 type PostRoute = Extract<Route, { kind: 'reply' | 'count' }>
@@ -85,8 +74,8 @@ function openRequest(route: Pick<Envelope, 'model' | 'framing'>, incoming: Incom
   return { raw, envelope, body: { json: raw.body }, sentText }
 }
 
-/** Plays a stage over the four protocols, on whatever connections it is given. */
-export class Desk {
+/** Plays a stage over every protocol, on whatever connections it is given. */
+export class RequestHandler {
   /** Called as each request for a reply gets its outcome. */
   onSettled: ((request: Entry) => void) | undefined
   readonly standIn: StandIn
@@ -156,14 +145,15 @@ export class Desk {
   }
 
   #codec(protocol: Protocol): Codec {
-    this.#codecs[protocol] ??= codecMakers[protocol]()
+    this.#codecs[protocol] ??= definitions[protocol].codec()
     return this.#codecs[protocol]
   }
 
   #read(route: PostRoute, incoming: Incoming, serial: number): Omit<Opened, 'body'> & { read: Reading | Violation } {
     const { raw, body, envelope, sentText } = openRequest(route, incoming, serial)
     if ('rule' in body) return { raw, envelope, read: body }
-    const json = route.kind === 'count' ? (body.json.generateContentRequest ?? body.json) : body.json
+    const requestIn = route.kind === 'count' ? definitions[route.protocol].count?.requestIn : undefined
+    const json = requestIn ? requestIn(body.json) : body.json
     const codec = this.#codec(route.protocol)
     const read = codec.read(json, envelope)
     const sent = sentText && codec.read(parseObject(sentText), { ...envelope, text: sentText })
@@ -176,14 +166,25 @@ export class Desk {
     if (incoming.headers.upgrade?.toLowerCase() === 'websocket') {
       return refuse({ rule: 'request-shape', status: 426, message: 'tableread has no WebSocket transport. Use HTTP.' })
     }
-    if (route.kind === 'models') return ok(modelsBody(route.protocol, route.model))
-    if (route.kind === 'count') {
+    const { models, count, embeddings } = definitions[route.protocol]
+    if (route.kind === 'models' && models) return ok(models(route.model))
+    if (route.kind === 'count' && count) {
       const { read } = this.#read(route, incoming, 0)
-      return 'rule' in read ? refuse(read) : ok(countBody(route.protocol, inputTokensOf(read.request)))
+      return 'rule' in read ? refuse(read) : ok(count.body(inputTokensOf(read.request)))
     }
-    if (route.kind === 'embed') {
+    if (route.kind === 'own') {
+      const { body, envelope } = openRequest(
+        {},
+        incoming.body?.length === 0 ? { ...incoming, body: noFields } : incoming,
+        0,
+      )
+      const query = new URLSearchParams(incoming.target.split('?')[1])
+      const answer = 'rule' in body ? body : this.#codec(route.protocol).serve?.({ ...route, ...body, query, envelope })
+      if (answer) return 'rule' in answer ? refuse(answer) : ok(answer.body)
+    }
+    if (route.kind === 'embed' && embeddings) {
       const { body } = openRequest(route, incoming, 0)
-      const answer = 'rule' in body ? body : embeddingsAnswer(route, body.json)
+      const answer = 'rule' in body ? body : embeddings(route, body.json)
       if ('rule' in answer) return refuse(answer)
       const failure = this.#stage.embed(answer.asked)
       this.onEmbedded?.(this.#stage.embeddings.at(-1) as EmbeddingRequest)
@@ -193,8 +194,7 @@ export class Desk {
     }
     const asked = `${incoming.method} ${excerpt(incoming.target.split('?')[0] ?? '')}`
     this.#stage.noteUnknownRoute(asked)
-    const served = 'It answers POST to paths that end in /chat/completions, /responses, /messages or :generateContent.'
-    return refuse({ rule: 'request-shape', status: 404, message: `tableread has no route for ${asked}. ${served}` })
+    return refuse({ rule: 'request-shape', status: 404, message: unknownRouteMessage(asked) })
   }
 
   /** A 400 that no SDK retries. */
@@ -226,7 +226,7 @@ export class Desk {
     if (typeof reply === 'string') return this.#unscripted(entry, route.protocol, reply)
     const objection = rawObjection(reply, route.protocol, entry.stream) ?? read.cannotCarry(reply)
     if (objection) {
-      const reason = `${protocolNames[route.protocol]} cannot carry step ${entry.step}: ${objection}.`
+      const reason = `${definitions[route.protocol].title} cannot carry step ${entry.step}: ${objection}.`
       return this.#unscripted(entry, route.protocol, stage.cannotAnswer(entry, reason))
     }
     read.issue?.(reply)
@@ -239,9 +239,10 @@ export class Desk {
     if (connection.isGone) return false
     if (head) connection.head(head.status, head.headers)
     for (const [index, piece] of body.entries()) {
-      if (piece instanceof Uint8Array) await connection.writeApart(piece)
-      else if (typeof piece !== 'string') await this.#stage.gateState(piece.name).hold(connection.gone)
-      else if (end === 'close' && index === body.length - 1) {
+      if (typeof piece !== 'string' && 'type' in piece) {
+        if (piece.type === 'apart') await connection.writeApart(piece.bytes)
+        else await this.#stage.gateState(piece.name).hold(connection.gone)
+      } else if (end === 'close' && index === body.length - 1) {
         connection.end(piece)
         return true
       } else connection.write(piece)

@@ -1,9 +1,11 @@
-import { field } from '../../../model/fields.ts'
-import type { Usage } from '../../../model/model.ts'
-import type { Stop } from '../../wire/codec.ts'
-import type { SavedReply } from '../transcript.ts'
+// The recorder's side of a protocol: each folder's heard.ts reads a real provider's reply into a draft of a step.
 
-export type HeardBlock = Exclude<SavedReply['blocks'][number], { type: 'raw' }>
+import { field } from '../../model/fields.ts'
+import type { Usage } from '../../model/model.ts'
+import type { CallBlock, TextBlock } from '../script/reply.ts'
+import type { Stop } from './codec.ts'
+
+export type HeardBlock = Omit<TextBlock, 'pieces'> | Omit<CallBlock, 'pieces'>
 export type HeardCall = Extract<HeardBlock, { type: 'call' }>
 type HeardText = Exclude<HeardBlock, HeardCall>
 

@@ -1,5 +1,5 @@
 import { field, listField, parseObject, textField } from '../../../model/fields.ts'
-import { countAt, type Draft, type HeardBlock, type Reader } from './draft.ts'
+import { countAt, type Draft, type HeardBlock, type Reader } from '../draft.ts'
 
 /** A script's `content_filter` is sent as "refusal" here, and every other protocol can carry it too. */
 const exact = { end_turn: 'end', tool_use: 'tool_calls', max_tokens: 'length', refusal: 'content_filter' } as const

@@ -1,5 +1,5 @@
 import { field, listField, textField } from '../../../model/fields.ts'
-import { countAt, type Draft, type Reader } from './draft.ts'
+import { countAt, type Draft, type Reader } from '../draft.ts'
 
 const exact = { STOP: 'natural', MAX_TOKENS: 'length', SAFETY: 'content_filter' } as const
 const filters = ['RECITATION', 'BLOCKLIST', 'PROHIBITED_CONTENT', 'SPII', 'IMAGE_SAFETY', 'MODEL_ARMOR']

@@ -1,5 +1,5 @@
 import { field, isObject, listField, parseObject, textField } from '../../../model/fields.ts'
-import { countAt, type Draft, type HeardCall, type Reader } from './draft.ts'
+import { countAt, type Draft, type HeardCall, type Reader } from '../draft.ts'
 
 const exact = { stop: 'end', tool_calls: 'tool_calls', length: 'length', content_filter: 'content_filter' } as const
 const near = { model_length: 'length', eos: 'end', eos_token: 'end', end_turn: 'end', stop_sequence: 'end' } as const

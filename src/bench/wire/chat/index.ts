@@ -1,0 +1,25 @@
+import { listedModel, type ProtocolDefinition, postedTo } from '../definition.ts'
+import { createdAt } from '../ids.ts'
+import { chatCodec } from './codec.ts'
+import { openAiEmbeddings } from './embeddings.ts'
+import { readChat } from './heard.ts'
+
+function modelOf(id: string): Record<string, unknown> {
+  return { id, object: 'model', created: createdAt, owned_by: 'tableread' }
+}
+
+export const chat: ProtocolDefinition = {
+  title: 'Chat Completions',
+  pathEnd: '/chat/completions',
+  route: (head) => postedTo(head, { '/chat/completions': { kind: 'reply' }, '/embeddings': { kind: 'embed' } }),
+  codec: chatCodec,
+  models: (name) => (name === undefined ? { object: 'list', data: [modelOf(listedModel)] } : modelOf(name)),
+  embeddings: (_route, json) => openAiEmbeddings(json),
+  variables: (url, key) => ({ OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_BASE: `${url}/v1`, OPENAI_API_KEY: key }),
+  recording: { read: readChat, keyHeader: 'authorization' },
+  traits: {
+    argumentsAsText: 'always',
+    hasKeepAlives: true,
+    reasoning: { sentBy: 'DeepSeek and llama.cpp', mayCome: () => true },
+  },
+}

@@ -1,0 +1,28 @@
+import { field } from '../../../model/fields.ts'
+import { type ProtocolDefinition, postedTo } from '../definition.ts'
+import { responsesCodec } from './codec.ts'
+import { readResponses } from './heard.ts'
+
+export const responses: ProtocolDefinition = {
+  title: 'Responses',
+  pathEnd: '/responses',
+  route: (head) => postedTo(head, { '/responses': { kind: 'reply' }, '/responses/input_tokens': { kind: 'count' } }),
+  codec: responsesCodec,
+  count: { body: (tokens) => ({ object: 'response.input_tokens', input_tokens: tokens }) },
+  // Its clients read those of Chat Completions.
+  variables: () => ({}),
+  recording: {
+    read: readResponses,
+    keyHeader: 'authorization',
+    stored: (json) => (field(json, 'store') === false ? undefined : field(json, 'input')),
+  },
+  traits: {
+    argumentsAsText: 'always',
+    hasKeepAlives: true,
+    reasoning: {
+      sentBy: "OpenAI's reasoning models",
+      mayCome: ({ model = '' }) => /^(o\d|gpt-5)(?!.*chat)/.test(model),
+      isShown: ({ raw }) => Boolean(field(raw?.body, 'reasoning', 'summary')),
+    },
+  },
+}
