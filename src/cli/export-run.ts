@@ -1,5 +1,5 @@
-import { type Recording, recordingOf, type Take } from '../bench/record/recording.ts'
-import type { Said } from '../bench/record/step.ts'
+import { type RecordedRequest, type Recording, recordingOf } from '../bench/record/recording.ts'
+import type { RecordedReply } from '../bench/record/step.ts'
 import type { Setup } from '../bench/record/transcript.ts'
 import { parseObject } from '../model/fields.ts'
 import type { DraftOf, Fact } from '../runtime/core/facts.ts'
@@ -9,10 +9,10 @@ import { excerpt } from '../text/words.ts'
 const summaryLane = { name: 'summary', when: { noTools: true, contains: 'Summarise this conversation between' } }
 const setup: Setup = { lanes: [summaryLane], rulesOff: [] }
 
-type Answer = Pick<Take, 'outcome' | 'reply' | 'leftOut'>
+type Answer = Pick<RecordedRequest, 'outcome' | 'reply' | 'leftOut'>
 
 function replyOf({ items, stop, usage }: Pick<DraftOf<'replied'>, 'items' | 'stop' | 'usage'>): Answer {
-  const blocks = items.map((item, index): Said['blocks'][number] => {
+  const blocks = items.map((item, index): RecordedReply['blocks'][number] => {
     if (item.type !== 'call') {
       return { type: item.type === 'text' && stop === 'refusal' ? 'refusal' : item.type, text: item.text, closed: true }
     }
@@ -73,7 +73,7 @@ function happeningIn(fact: Fact): string | undefined {
 
 /** The script that gives a stored run's replies and failures again. */
 export function recordingOfRun(facts: readonly Fact[]): Recording {
-  const takes: (Take & { notes: string[] })[] = []
+  const takes: (RecordedRequest & { notes: string[] })[] = []
   let isOpen = false
   for (const fact of facts) {
     if (fact.type === 'attempt_started') {

@@ -9,7 +9,7 @@ const variable = 'TABLEREAD_MCP_URL'
 async function standInFor(file: string): Promise<typeof fetch> {
   const { loadScript } = await import('../bench/script/load.ts')
   const { compile } = await import('../bench/script/compile.ts')
-  const { Stage } = await import('../bench/script/stage.ts')
+  const { Playback } = await import('../bench/script/playback.ts')
   const { RequestHandler } = await import('../bench/server/handler.ts')
   const { fetchOver } = await import('../bench/server/fetch-front.ts')
   const { loadProtocol } = await import('../bench/mcp/stand-in.ts')
@@ -17,7 +17,7 @@ async function standInFor(file: string): Promise<typeof fetch> {
   const script = compile(await loadScript(file))
   if (script.tools.size === 0)
     throw new UsageError(`${excerpt(file)} has no tools. Add tools: { NAME: { description, input, result } }.`)
-  const handler = new RequestHandler(new Stage(script))
+  const handler = new RequestHandler(new Playback(script))
   // Now, so that what is piped in does not wait for it.
   await loadProtocol()
   handler.standIn.onSettled = callRetention()

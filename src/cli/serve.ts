@@ -44,23 +44,23 @@ async function serve(file: string | undefined, options: ServeOptions): Promise<v
     const line = 'args' in settled ? callLineOf(settled) : logLineOf(settled)
     console.error(`${id === fileSessionId ? '' : `[${id.slice(0, 8)}] `}${line}`)
   })
-  const firstStage = file === undefined ? undefined : sessions.open(await loadScript(file), fileSessionId).stage
+  const firstPlayback = file === undefined ? undefined : sessions.open(await loadScript(file), fileSessionId).playback
   const stops: Promise<unknown>[] = [once(interruption(), 'abort')]
   if (options.untilStdinCloses) stops.push(finished(process.stdin.resume()).catch(() => {}))
   const handler = controlHandler(sessions, { version, host: options.host })
   const listener = await listenOn(handler, options).catch((error) => cannotListen(error, options))
   console.log(listener.url)
-  const waiting = firstStage ? 'Ctrl-C verifies the script and stops.' : 'POST a script to /_tableread/sessions.'
+  const waiting = firstPlayback ? 'Ctrl-C verifies the script and stops.' : 'POST a script to /_tableread/sessions.'
   console.error(`Listening. ${waiting}`)
 
   await Promise.race(stops)
   // The control API may have replaced the file's script, or deleted it.
-  const stage = sessions.find(fileSessionId)?.stage ?? firstStage
+  const playback = sessions.find(fileSessionId)?.playback ?? firstPlayback
   sessions.closeAll()
   await listener.close()
-  if (!stage) return
-  const problems = problemsOf(stage)
-  const verdict = `${problems.length > 0 ? 'Failed' : 'Passed'}: ${plural(stage.requests.length, 'request')}.`
+  if (!playback) return
+  const problems = problemsOf(playback)
+  const verdict = `${problems.length > 0 ? 'Failed' : 'Passed'}: ${plural(playback.requests.length, 'request')}.`
   console.log([...problems, verdict].join('\n\n'))
   process.exitCode = problems.length > 0 ? exitCodes.failed : exitCodes.passed
 }

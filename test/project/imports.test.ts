@@ -7,7 +7,7 @@ const files = globSync('**/*.ts', { cwd: 'src' }).map((file) => file.replaceAll(
 const sources = Object.fromEntries(files.map((file) => [file, readFileSync(`src/${file}`, 'utf8')]))
 
 test('the source keeps the import rules, and has no cycle', () => {
-  expect(files).toContain('bench/script/stage.ts')
+  expect(files).toContain('bench/script/playback.ts')
   expect([...brokenRules(sources), ...cyclesIn(sources)]).toEqual([])
 })
 

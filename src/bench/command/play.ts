@@ -8,7 +8,7 @@ import { type CompiledScript, compile, stepsOf } from '../script/compile.ts'
 import { ScriptError } from '../script/errors.ts'
 import { type Check, checkFiles, checkResults } from '../script/expectations.ts'
 import type { Script } from '../script/format.ts'
-import type { Playing } from '../script/playing.ts'
+import type { PlaybackView } from '../script/playback-view.ts'
 import { gatesOf } from '../script/reply.ts'
 import { RequestHandler } from '../server/handler.ts'
 import { listenOn } from '../server/http-front.ts'
@@ -44,7 +44,7 @@ export interface CommandOutcome {
   passed: boolean
   checks: Check[]
   end: CommandEnd
-  playing: Playing
+  playback: PlaybackView
   /** Why telemetry that was asked for is missing. They fail no check. */
   telemetryProblems: string[]
   transcript(): Transcript
@@ -94,18 +94,18 @@ function checkEnd({ exitCode, signal, aborted, timedOut }: CommandEnd, expected:
 
 /** Plays a script against a command, and checks all that the script expects. It prints nothing. */
 export async function playCommand(script: Script, options: PlayOptions): Promise<CommandOutcome> {
-  const stage = new Recorder(withAgentLanes(compile(script), options.agent), options.masker)
-  const { expect } = stage.script
+  const playback = new Recorder(withAgentLanes(compile(script), options.agent), options.masker)
+  const { expect } = playback.script
   const cwd = options.cwd ?? process.cwd()
-  refuseGates(stage.script)
+  refuseGates(playback.script)
   const filesBefore = checkFiles(expect, cwd)
-  const handler = new RequestHandler(stage)
-  const listener = await listenOn(stage.timed(handler.handle))
-  const receiver = options.otlp ? await receiveOtlp((incoming) => stage.noteKeys(incoming)) : undefined
+  const handler = new RequestHandler(playback)
+  const listener = await listenOn(playback.timed(handler.handle))
+  const receiver = options.otlp ? await receiveOtlp((incoming) => playback.noteKeys(incoming)) : undefined
   const startedAt = now()
-  const hasTools = stage.script.tools.size > 0
+  const hasTools = playback.script.tools.size > 0
   const end = await runAgainst(listener.url, { ...options, hasTools }, receiver?.url).finally(() => {
-    stage.close()
+    playback.close()
     handler.close()
     return Promise.all([listener.close(), receiver?.close()])
   })
@@ -115,8 +115,8 @@ export async function playCommand(script: Script, options: PlayOptions): Promise
     check.passed && filesBefore[index]?.passed ? { ...check, text: `${check.text}, as before the run` } : check,
   )
   const checks = [
-    ...checkScript(stage),
-    ...checkResults(stage),
+    ...checkScript(playback),
+    ...checkResults(playback),
     ...files,
     checkEnd(end, expect.exitCode ?? 0, options.timeoutMs),
   ]
@@ -124,6 +124,6 @@ export async function playCommand(script: Script, options: PlayOptions): Promise
   const telemetryProblems = receiver?.problems() ?? []
   const { agent } = options
   const summary = { startedAt, endedAt, agent, exitCode: end.exitCode, passed, checks, telemetryProblems }
-  const transcript = (): Transcript => transcriptOf(stage, summary, receiver?.batches ?? [])
-  return { passed, checks, end, playing: stage, telemetryProblems, transcript }
+  const transcript = (): Transcript => transcriptOf(playback, summary, receiver?.batches ?? [])
+  return { passed, checks, end, playback: playback, telemetryProblems, transcript }
 }

@@ -2,16 +2,16 @@ import { Masker } from '../../secrets/masker.ts'
 import { maskHead } from '../../secrets/request.ts'
 import { now, type Setup, type Times } from '../record/transcript.ts'
 import type { CompiledScript } from '../script/compile.ts'
+import { type MutableRequest, Playback } from '../script/playback.ts'
 import type { Reply } from '../script/reply.ts'
 import { ruleNames } from '../script/rule-names.ts'
-import { type Entry, Stage } from '../script/stage.ts'
 import type { CallEntry } from '../script/tools.ts'
 import type { Handler, Incoming } from '../server/connection.ts'
 
-/** A stage that also keeps each request's times and whole reply. */
-export class Recorder extends Stage {
-  readonly times = new Map<Entry, Times>()
-  readonly replies = new Map<Entry, Reply>()
+/** A playback that also keeps each request's times and whole reply. */
+export class Recorder extends Playback {
+  readonly times = new Map<MutableRequest, Times>()
+  readonly replies = new Map<MutableRequest, Reply>()
   readonly callTimes = new Map<CallEntry, Times>()
   /** It learns the keys that requests carry, because a tool may print one. */
   readonly masker: Masker
@@ -26,7 +26,7 @@ export class Recorder extends Stage {
     return { lanes, rulesOff: ruleNames.filter((rule) => !this.script.rulesOn.has(rule)) }
   }
 
-  override answer(...asked: Parameters<Stage['answer']>): ReturnType<Stage['answer']> {
+  override answer(...asked: Parameters<Playback['answer']>): ReturnType<Playback['answer']> {
     const keep = (reply: Reply | string): Reply | string => {
       if (typeof reply !== 'string') this.replies.set(asked[0], reply)
       return reply

@@ -2,7 +2,7 @@ import { type Item, isReply, itemText } from '../../model/items.ts'
 import type { Masker } from '../../secrets/masker.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import { itemLine, row } from '../script/conversation.ts'
-import type { Playing } from '../script/playing.ts'
+import type { PlaybackView } from '../script/playback-view.ts'
 import type { CapturedRequest } from '../script/request.ts'
 import type { CommandOutcome } from './play.ts'
 
@@ -49,12 +49,12 @@ function linesOf(item: Item): string[] {
   return item.content.slice(-piecesShown).map((piece) => itemLine({ ...item, content: [piece] }))
 }
 
-function conversationLines(playing: Playing, masker: Masker): string[] {
+function conversationLines(playback: PlaybackView, masker: Masker): string[] {
   const lastItems = new Map<string | undefined, readonly Item[]>()
-  const lines = playing.requests.slice(0, requestsShown).flatMap((request) => {
+  const lines = playback.requests.slice(0, requestsShown).flatMap((request) => {
     const added = newItems(request, lastItems.get(request.lane) ?? [])
     lastItems.set(request.lane, request.items)
-    const step = playing.stepOf(request)
+    const step = playback.stepOf(request)
     const mishap = mishapOf(request)
     const body = [
       ...(added.length > newItemsShown ? [`… ${plural(added.length - newItemsShown, 'item')}`] : []),
@@ -63,16 +63,16 @@ function conversationLines(playing: Playing, masker: Masker): string[] {
     ]
     return [`Request ${request.number}${step ? `, ${step.label()}` : ''}`, ...body.map((line) => `  ${line}`)]
   })
-  const more = playing.requests.length - requestsShown
+  const more = playback.requests.length - requestsShown
   return more > 0 ? [...lines, `… ${plural(more, 'more request')}`] : lines
 }
 
 /** The conversation by call id, then each check, then the verdict. */
-export function reportOf({ playing, checks, passed }: CommandOutcome, masker: Masker): string {
+export function reportOf({ playback, checks, passed }: CommandOutcome, masker: Masker): string {
   const failed = checks.filter((check) => !check.passed).length
-  const requests = plural(playing.requests.length, 'request')
+  const requests = plural(playback.requests.length, 'request')
   const report = [
-    conversationLines(playing, masker).join('\n'),
+    conversationLines(playback, masker).join('\n'),
     checks.map((check) => `${check.passed ? '✓' : '✗'} ${check.text.replaceAll('\n', '\n  ')}`).join('\n'),
     passed
       ? `Passed: ${plural(checks.length, 'check')}, ${requests}.`

@@ -11,7 +11,7 @@ import { randomUUID } from 'node:crypto'
 import { field } from '../../model/fields.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import type { ScriptTool } from '../script/format.ts'
-import type { Client, Stage } from '../script/stage.ts'
+import type { Client, Playback } from '../script/playback.ts'
 import type { CallEntry } from '../script/tools.ts'
 import { ServerFault } from './faults.ts'
 import type * as Protocol from './protocol.ts'
@@ -73,13 +73,13 @@ interface Exchange {
 export class StandIn {
   /** Called as each call gets its outcome. */
   onSettled: ((call: CallEntry) => void) | undefined
-  readonly #stage: Stage
+  readonly #playback: Playback
   readonly #live = new Set<string>()
   readonly #lost = new Set<string>()
   readonly #underWay = new Set<{ exchange: Exchange; id: unknown; aborter: AbortController }>()
 
-  constructor(stage: Stage) {
-    this.#stage = stage
+  constructor(playback: Playback) {
+    this.#playback = playback
   }
 
   /** Answers a POST. Undefined if the connection is to be broken, or the client has left. */
@@ -97,7 +97,7 @@ export class StandIn {
     const exchange: Exchange = { session, client, transport, runner, preempt: resolve }
     client.gone.addEventListener('abort', () => resolve(undefined))
     const { respond } = await loadProtocol()
-    const responding = respond(headers, body, this.#stage.script.tools, {
+    const responding = respond(headers, body, this.#playback.script.tools, {
       call: (request) => this.#call(request, exchange),
       cancel: (id) => {
         for (const call of this.#underWay) if (call.exchange.session === session && call.id === id) call.aborter.abort()
@@ -117,7 +117,7 @@ export class StandIn {
   }
 
   async #call({ id, name, args, objection }: Protocol.Call, exchange: Exchange): Promise<Result> {
-    const { toolCalls, requests, script } = this.#stage
+    const { toolCalls, requests, script } = this.#playback
     const entry: CallEntry = {
       number: toolCalls.length + 1,
       name,
@@ -125,10 +125,10 @@ export class StandIn {
       outcome: 'pending',
       afterRequest: requests.length,
     }
-    this.#stage.noteCall(entry)
+    this.#playback.noteCall(entry)
     const settle = (outcome: CallEntry['outcome'], result: Result): Result => {
       Object.assign(entry, { outcome, result: textOf(result) })
-      this.#stage.noteOutcome(entry)
+      this.#playback.noteOutcome(entry)
       this.onSettled?.(entry)
       return result
     }

@@ -1,6 +1,6 @@
 import { compile } from '../script/compile.ts'
 import { ScriptError } from '../script/errors.ts'
-import { type Recording, recordingOf, type Take } from './recording.ts'
+import { type RecordedRequest, type Recording, recordingOf } from './recording.ts'
 import { isTranscript, readTranscript } from './transcript.ts'
 
 /** The script that gives the replies of a transcript again. `name` is for messages. */
@@ -11,7 +11,7 @@ export function recordingOfTranscript(document: unknown, name: string): Recordin
   const refuse = (why: string): ScriptError => new ScriptError(`${name} is a transcript${why}`)
   const { setup, requests, instructions, tools } = readTranscript(document, refuse)
   const takes = requests.map(
-    (each): Take => ({
+    (each): RecordedRequest => ({
       ...each,
       instructions: instructions[each.instructions ?? -1],
       tools: tools[each.tools] ?? [],

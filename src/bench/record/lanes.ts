@@ -7,15 +7,15 @@ interface NamedLane {
   when: LaneCondition
 }
 
-type Asked = Pick<NeutralRequest, 'model' | 'instructions' | 'items' | 'tools'>
+type ClientRequest = Pick<NeutralRequest, 'model' | 'instructions' | 'items' | 'tools'>
 
 /** Past this, the instructions are not a few fixed prompts, and would not be the same in a replay. */
 const mostPurposes = 8
 
 const isInput = (item: Item): boolean => item.type === 'input'
-const openingOf = ({ items }: Asked): string => items.filter(isInput).slice(0, 1).map(itemText).join()
+const openingOf = ({ items }: ClientRequest): string => items.filter(isInput).slice(0, 1).map(itemText).join()
 
-function purposeOf({ instructions = '', items }: Asked): string {
+function purposeOf({ instructions = '', items }: ClientRequest): string {
   const asked = `${instructions.slice(0, 500)} ${items.filter(isInput).slice(-1).map(itemText).join().slice(0, 500)}`
   return /\btitle\b/i.test(asked) ? 'title' : /\bsummar/i.test(asked) ? 'summary' : 'side'
 }
@@ -27,7 +27,7 @@ function markOf(own: string, others: readonly string[]): string | undefined {
 }
 
 /** Requests with different instructions may race, so each kind that can be told from the rest gets its own lane. */
-function toollessLanes(requests: readonly Asked[]): NamedLane[] {
+function toollessLanes(requests: readonly ClientRequest[]): NamedLane[] {
   const kinds = [...new Map(requests.map((request) => [request.instructions?.replace(/\d+/g, ''), request])).values()]
   const marked = kinds.length > 1 && kinds.length <= mostPurposes
   const lanes = kinds.map((kind): NamedLane => {
@@ -39,10 +39,10 @@ function toollessLanes(requests: readonly Asked[]): NamedLane[] {
 }
 
 /** Another model that goes on with the main conversation is a fallback, and stays in the main steps. */
-function modelLanes(requests: readonly Asked[]): NamedLane[] {
+function modelLanes(requests: readonly ClientRequest[]): NamedLane[] {
   const byModel = [...Map.groupBy(requests, ({ model }) => model ?? '')]
   const [main, ...others] = byModel.toSorted(([, a], [, b]) => b.length - a.length)
-  const identity = (request: Asked): string => JSON.stringify([request.instructions, openingOf(request)])
+  const identity = (request: ClientRequest): string => JSON.stringify([request.instructions, openingOf(request)])
   const mainOpenings = new Set(others.length > 0 ? main?.[1].map(identity) : [])
   return others
     .filter(([model, asked]) => model && !asked.some((request) => mainOpenings.has(identity(request))))
@@ -50,7 +50,7 @@ function modelLanes(requests: readonly Asked[]): NamedLane[] {
 }
 
 /** Finds the requests that are no part of the main conversation, and conditions that will pick them out again. */
-export function lanesFor(requests: readonly Asked[]): NamedLane[] {
+export function lanesFor(requests: readonly ClientRequest[]): NamedLane[] {
   const withTools = requests.filter(({ tools }) => tools.length > 0)
   const toolless = requests.filter(({ tools }) => tools.length === 0)
   const lanes = withTools.length > 0 ? [...toollessLanes(toolless), ...modelLanes(withTools)] : modelLanes(requests)

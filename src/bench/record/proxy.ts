@@ -7,9 +7,9 @@ import { tooLarge } from '../server/body.ts'
 import { guardedOrigin } from '../server/control-guard.ts'
 import { routeOf } from '../server/routes.ts'
 import { type Outgoing, withModel } from './model-swap.ts'
+import { type ProxiedRequest, ProxyLog } from './proxy-log.ts'
 import type { Recording } from './recording.ts'
 import { Copy, type Relayed, refuse, relay } from './relay.ts'
-import { type ProxiedRequest, Tape } from './tape.ts'
 import type { RunSummary, Transcript } from './transcript.ts'
 import { BadUpstream, Upstream } from './upstream.ts'
 
@@ -69,7 +69,7 @@ export async function startProxy({
 }: ProxyOptions): Promise<RecordingProxy> {
   const upstream = new Upstream(base, key)
   const masker = new Masker(upstream.secrets)
-  const tape = new Tape(masker, onFull)
+  const log = new ProxyLog(masker, onFull)
   const open = new Set<ServerResponse>()
 
   const pass = (request: IncomingMessage, response: ServerResponse): void => {
@@ -90,7 +90,7 @@ export async function startProxy({
     open.add(response)
     response.on('close', () => open.delete(response))
     if (route.kind !== 'reply') {
-      if (method === 'POST' && route.kind !== 'count') tape.noteUnrecorded(target)
+      if (method === 'POST' && route.kind !== 'count') log.noteUnrecorded(target)
       send({ target, headers }, () => {})
       return
     }
@@ -99,7 +99,7 @@ export async function startProxy({
     request.on('end', () => {
       if (copy.isOverLimit) return void refuse(response, 413, tooLarge().message)
       const asked = { target, headers, body: copy.bytes() }
-      const settle = tape.begin({ ...route, ...asked })
+      const settle = log.begin({ ...route, ...asked })
       send(model ? withModel(asked, model, route) : asked, (relayed) => {
         const settled = settle?.(relayed)
         if (settled) onStep?.(settled)
@@ -116,7 +116,7 @@ export async function startProxy({
     const ends = [server.close(), ...open].map((each) => once(each, 'close'))
     server.closeAllConnections()
     await Promise.all(ends)
-    tape.recording()
+    log.recording()
   }
   if ([url, `http://localhost:${bound}`].includes(upstream.base.origin)) {
     await close()
@@ -125,9 +125,9 @@ export async function startProxy({
   return {
     url,
     masker,
-    requests: tape.requests,
-    recording: () => tape.recording(),
-    transcript: (summary) => tape.transcript(summary),
+    requests: log.requests,
+    recording: () => log.recording(),
+    transcript: (summary) => log.transcript(summary),
     close() {
       closed ??= close()
       return closed

@@ -4,16 +4,16 @@ import { laneTest } from '../script/lanes.ts'
 import type { CapturedRequest } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
 import { lanesFor } from './lanes.ts'
-import { partsOf, type Said, stepOf } from './step.ts'
+import { partsOf, type RecordedReply, stepOf } from './step.ts'
 import type { Setup } from './transcript.ts'
 
 /** One request and what it got, from a proxy, a transcript or a stored run. */
-export interface Take
+export interface RecordedRequest
   extends Pick<
     CapturedRequest,
     'number' | 'model' | 'instructions' | 'items' | 'tools' | 'lane' | 'outcome' | 'problem'
   > {
-  reply?: Said
+  reply?: RecordedReply
   leftOut?: readonly string[]
   breaks?: readonly RuleName[]
   /** Said above its step. */
@@ -29,18 +29,21 @@ export interface Recording {
   notes: string[]
 }
 
-const overflow: Said = { blocks: [], ending: { type: 'fail', kind: 'context_overflow' } }
+const overflow: RecordedReply = { blocks: [], ending: { type: 'fail', kind: 'context_overflow' } }
 /** A raw stream has the provider's own signatures and ids, which the mock does not know when they come back. */
 const rulesAgainstRaw: RuleName[] = ['signature', 'stored-state']
 
 /** The rule by which the mock will refuse this request, as the provider did, without using a step. */
-function refusalOf({ outcome, problem, breaks, reply }: Take): string | undefined {
+function refusalOf({ outcome, problem, breaks, reply }: RecordedRequest): string | undefined {
   if (outcome === 'rejected') return problem?.rule === 'context-window' ? undefined : problem?.rule
   const ending = reply?.ending
   return ending?.type === 'fail' && ending.kind === 'invalid_request' && !ending.status ? breaks?.[0] : undefined
 }
 
-function notesOf({ outcome, leftOut = [], breaks, notes = [], reply }: Take, parts: readonly PartObject[]): string[] {
+function notesOf(
+  { outcome, leftOut = [], breaks, notes = [], reply }: RecordedRequest,
+  parts: readonly PartObject[],
+): string[] {
   const lacking = excerpt(leftOut.join(', '), 400)
   const raw = parts[0]?.raw
   return [
@@ -55,7 +58,7 @@ function notesOf({ outcome, leftOut = [], breaks, notes = [], reply }: Take, par
 }
 
 /** The mock finds a namespace that the request makes plain, and a call without one plays on every protocol. */
-function withoutPlainNamespaces(said: Said, tools: Take['tools']): Said {
+function withoutPlainNamespaces(said: RecordedReply, tools: RecordedRequest['tools']): RecordedReply {
   const blocks = said.blocks.map((block) => {
     if (block.type !== 'call' || block.namespace === undefined) return block
     const offers = tools.filter(({ name }) => name === block.name)
@@ -64,44 +67,45 @@ function withoutPlainNamespaces(said: Said, tools: Take['tools']): Said {
   return { ...said, blocks }
 }
 
-function laneFinder(lanes: Setup['lanes']): (take: Take) => string | undefined {
+function laneFinder(lanes: Setup['lanes']): (recorded: RecordedRequest) => string | undefined {
   const tests = lanes.map(({ name, when }) => ({ name, accepts: laneTest(when) }))
-  return (take) => {
-    const request: CapturedRequest = { ...take, protocol: 'model', stream: false, reply: [] }
-    return tests.find(({ accepts }) => accepts(request, { log: take.items, length: take.items.length }))?.name
+  return (recorded) => {
+    const request: CapturedRequest = { ...recorded, protocol: 'model', stream: false, reply: [] }
+    return tests.find(({ accepts }) => accepts(request, { log: recorded.items, length: recorded.items.length }))?.name
   }
 }
 
-/** With no `setup`, the lanes are worked out from the requests. With one, each take names its lane. */
-export function recordingOf(all: readonly Take[], setup?: Setup): Recording {
+/** With no `setup`, the lanes are worked out from the requests. With one, each request names its lane. */
+export function recordingOf(all: readonly RecordedRequest[], setup?: Setup): Recording {
   const notes: string[] = []
-  const takes = all.flatMap((take) => {
-    const rule = refusalOf(take)
-    const reply = take.outcome === 'rejected' ? overflow : take.reply
+  const answered = all.flatMap((recorded) => {
+    const rule = refusalOf(recorded)
+    const reply = recorded.outcome === 'rejected' ? overflow : recorded.reply
     if (rule)
       notes.push(
-        `Request ${take.number} has no step. It breaks the rule "${excerpt(rule)}", so the mock refuses it too.`,
+        `Request ${recorded.number} has no step. It breaks the rule "${excerpt(rule)}", so the mock refuses it too.`,
       )
-    else if (take.outcome === 'unscripted') notes.push(`Request ${take.number} has no step, because it got no answer.`)
-    return reply && !rule ? { ...take, reply } : []
+    else if (recorded.outcome === 'unscripted')
+      notes.push(`Request ${recorded.number} has no step, because it got no answer.`)
+    return reply && !rule ? { ...recorded, reply } : []
   })
-  const lanes = setup?.lanes ?? lanesFor(takes)
-  const laneOf = setup ? ({ lane }: Take) => lane : laneFinder(lanes)
+  const lanes = setup?.lanes ?? lanesFor(answered)
+  const laneOf = setup ? ({ lane }: RecordedRequest) => lane : laneFinder(lanes)
   const steps = new Map<string | undefined, Step[]>(
     [undefined, ...lanes.map(({ name }) => name)].map((name) => [name, []]),
   )
   const rulesOff = new Set(setup?.rulesOff)
   const ids = new Set<string>()
-  const places = takes.map((take) => {
-    const found = laneOf(take)
+  const places = answered.map((recorded) => {
+    const found = laneOf(recorded)
     const lane = steps.has(found) ? found : undefined
-    const parts = partsOf(withoutPlainNamespaces(take.reply, take.tools), ids)
-    for (const rule of [...(take.breaks ?? []), ...(parts[0]?.raw ? rulesAgainstRaw : [])]) rulesOff.add(rule)
+    const parts = partsOf(withoutPlainNamespaces(recorded.reply, recorded.tools), ids)
+    for (const rule of [...(recorded.breaks ?? []), ...(parts[0]?.raw ? rulesAgainstRaw : [])]) rulesOff.add(rule)
     // Whether a side request or an abandoned one is made at all often depends on timing.
-    if (lane !== undefined || take.outcome === 'aborted')
+    if (lane !== undefined || recorded.outcome === 'aborted')
       parts.push(...(parts.length > 0 ? [] : [{ say: '' }]), { optional: true })
     const step = (steps.get(lane) as Step[]).push(stepOf(parts))
-    return { number: take.number, lane, step, notes: notesOf(take, parts) }
+    return { number: recorded.number, lane, step, notes: notesOf(recorded, parts) }
   })
   rulesOff.delete('request-shape')
   const script: ScriptObject = { version: 1, steps: steps.get(undefined) as Step[] }

@@ -19,7 +19,7 @@ const aboutReplies = new Set<RuleName>([
   'duplicate-id',
 ])
 
-export interface Understood {
+export interface ParsedRequest {
   request?: NeutralRequest
   /** What the mock will object to in a replay. */
   violations: Violation[]
@@ -41,7 +41,7 @@ export class RequestReader {
     return this.#codecs[protocol]
   }
 
-  read(protocol: Protocol, bytes: Uint8Array, envelope: Omit<Envelope, 'text'>): Understood {
+  read(protocol: Protocol, bytes: Uint8Array, envelope: Omit<Envelope, 'text'>): ParsedRequest {
     let text: string
     let body: unknown
     try {

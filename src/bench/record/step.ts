@@ -5,11 +5,11 @@ import { ScriptError } from '../script/errors.ts'
 import type { CallPart, Failure, Part, PartObject, Step } from '../script/format.ts'
 import { planOf } from '../script/plan.ts'
 import type { Ending } from '../script/reply.ts'
-import type { HeardCall } from '../wire/draft.ts'
+import type { DraftCall } from '../wire/draft.ts'
 import { editable } from './editable.ts'
 import type { SavedReply } from './transcript.ts'
 
-export type Said = Omit<SavedReply, 'usage'> & { usage?: Partial<Usage> }
+export type RecordedReply = Omit<SavedReply, 'usage'> & { usage?: Partial<Usage> }
 
 const textKeys = { text: 'say', reasoning: 'think', refusal: 'refuse' } as const
 
@@ -21,7 +21,7 @@ function idFor(given: string, taken: Set<string>): string {
   return id
 }
 
-function callOf({ id, name, namespace, args, partial }: HeardCall, taken: Set<string>): CallPart {
+function callOf({ id, name, namespace, args, partial }: DraftCall, taken: Set<string>): CallPart {
   // A partial call's map would be cut again.
   const given = (partial ? undefined : editable(args)) ?? args
   return defined({ name, namespace, args: given, id: idFor(id, taken), partial: partial || undefined })
@@ -40,7 +40,7 @@ function endOf(ending: Ending, content: readonly Part[]): PartObject[] {
 }
 
 /** Agents decide when to compact by the counts, so a whole reply keeps them. */
-function usageOf({ ending, usage = {} }: Said): PartObject[] {
+function usageOf({ ending, usage = {} }: RecordedReply): PartObject[] {
   const { inputTokens, outputTokens, cachedInputTokens, reasoningTokens } = usage
   const details = { cachedInputTokens: cachedInputTokens || undefined, reasoningTokens: reasoningTokens || undefined }
   const counts = defined({ inputTokens, outputTokens, ...details })
@@ -48,7 +48,7 @@ function usageOf({ ending, usage = {} }: Said): PartObject[] {
 }
 
 /** A reply as the parts of a step. `takenIds` has the call ids of the script so far, and gains this step's. */
-export function partsOf(said: Said, takenIds: Set<string>): PartObject[] {
+export function partsOf(said: RecordedReply, takenIds: Set<string>): PartObject[] {
   const { blocks, ending } = said
   const raws = blocks.flatMap((block) =>
     block.type === 'raw' ? { raw: { protocol: block.protocol, events: block.events } } : [],

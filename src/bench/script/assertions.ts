@@ -3,10 +3,10 @@ import { type Item, itemText } from '../../model/items.ts'
 import { masker } from '../../secrets/masker.ts'
 import { checkOptions } from '../../text/options.ts'
 import { didYouMean, excerpt, plural } from '../../text/words.ts'
-import { type Bench, stageOf } from './bench.ts'
+import { type Bench, playbackOf } from './bench.ts'
 import { itemLine } from './conversation.ts'
 import { UndecidedError, VerifyError } from './errors.ts'
-import type { Playing } from './playing.ts'
+import type { PlaybackView } from './playback-view.ts'
 import { type CapturedRequest, hasErrorFlag } from './request.ts'
 import { resultOf, showRequest } from './results.ts'
 
@@ -28,41 +28,41 @@ export interface Assertions {
 }
 
 function refute(
-  playing: Playing,
+  playback: PlaybackView,
   finding: string,
   request: CapturedRequest | undefined,
   callId?: string,
   Failure = request ? VerifyError : UndecidedError,
 ): never {
-  throw new Failure(`${finding}\n${request ? showRequest(playing, request, callId) : 'No request arrived.'}`)
+  throw new Failure(`${finding}\n${request ? showRequest(playback, request, callId) : 'No request arrived.'}`)
 }
 
 function checkList(check: string, list: readonly string[], example: string): void {
   if (!Array.isArray(list)) throw new TypeError(`${check} takes a list, as in ${check}(${example}).`)
 }
 
-function mainRequests(playing: Playing): CapturedRequest[] {
-  return playing.requests.filter(({ lane, outcome }) => lane === undefined && outcome !== 'rejected')
+function mainRequests(playback: PlaybackView): CapturedRequest[] {
+  return playback.requests.filter(({ lane, outcome }) => lane === undefined && outcome !== 'rejected')
 }
 
-function answered(playing: Playing, callId: string, expected: ResultExpectation = {}): void {
+function answered(playback: PlaybackView, callId: string, expected: ResultExpectation = {}): void {
   if (typeof expected !== 'string' && !(expected instanceof RegExp)) {
     checkOptions('This check', expected, ['equals', 'contains', 'isError'])
   }
-  const result = resultOf(playing, callId)
-  const carrier = playing.requests[result.request - 1] as CapturedRequest
-  const asker = playing.askerOf(result.callId)
-  const step = asker && playing.stepOf(asker)
+  const result = resultOf(playback, callId)
+  const carrier = playback.requests[result.request - 1] as CapturedRequest
+  const asker = playback.askerOf(result.callId)
+  const step = asker && playback.stepOf(asker)
   const subject = `Call "${excerpt(callId)}"${step ? ` of ${step.label()}` : ''}`
   const wrong = (finding: string, request = carrier): never =>
-    refute(playing, `${subject} ${finding}`, request, result.callId)
-  const { main, sideLanes } = playing.script
+    refute(playback, `${subject} ${finding}`, request, result.callId)
+  const { main, sideLanes } = playback.script
   const inOrder = (sideLanes.find(({ name }) => name === asker?.lane) ?? main).follow === 'order'
   // Requests of another conversation do not count. Where many may open alike, only the call itself tells them apart.
   const continues = ({ items, step }: CapturedRequest): boolean =>
     items.some((item) => item.type === 'call' && item.id === result.callId) ||
     (inOrder && step !== asker?.step && isDeepStrictEqual(items[0], asker?.items[0]))
-  const between = playing.requests.slice(asker?.number ?? carrier.number, carrier.number - 1)
+  const between = playback.requests.slice(asker?.number ?? carrier.number, carrier.number - 1)
   const skipped = between.find((request) => request.lane === asker?.lane && continues(request))
   if (skipped) wrong(`was answered only in request ${carrier.number}, not in the next one.`, skipped)
   const { equals, contains, isError } =
@@ -77,19 +77,19 @@ function answered(playing: Playing, callId: string, expected: ResultExpectation 
   if (isError === undefined || isError === result.isError) return
   if (result.isError === undefined && !hasErrorFlag(carrier.protocol)) {
     const finding = `was answered over the ${carrier.protocol} protocol, which has no error flag. Check the text instead.`
-    refute(playing, `${subject} ${finding}`, carrier, result.callId, UndecidedError)
+    refute(playback, `${subject} ${finding}`, carrier, result.callId, UndecidedError)
   }
   if (isError !== (result.isError ?? false)) wrong(`${got}, ${isError ? 'not marked' : 'marked'} as an error.`)
 }
 
-function answeredInOrder(playing: Playing, callIds: readonly string[]): void {
+function answeredInOrder(playback: PlaybackView, callIds: readonly string[]): void {
   checkList('answeredInOrder', callIds, "['first', 'second']")
   if (callIds.length === 0 || new Set(callIds).size < callIds.length) {
     throw new TypeError('answeredInOrder needs call ids, each of them once.')
   }
   const places = callIds.map((callId) => {
-    const result = resultOf(playing, callId)
-    const request = playing.requests[result.request - 1] as CapturedRequest
+    const result = resultOf(playback, callId)
+    const request = playback.requests[result.request - 1] as CapturedRequest
     const index = request.items.findLastIndex((item) => item.type === 'result' && item.callId === result.callId)
     return { callId, request, index }
   })
@@ -97,38 +97,42 @@ function answeredInOrder(playing: Playing, callIds: readonly string[]): void {
   if (recorded.every((place, index) => place === places[index])) return
   const order = recorded.map(({ callId }) => callId).join(', ')
   const finding = `The results are recorded as ${excerpt(order)}, not as ${excerpt(callIds.join(', '))}.`
-  refute(playing, finding, recorded.at(-1)?.request)
+  refute(playback, finding, recorded.at(-1)?.request)
 }
 
-function offered(playing: Playing, names: readonly string[], options: Parameters<Assertions['offered']>[1] = {}): void {
+function offered(
+  playback: PlaybackView,
+  names: readonly string[],
+  options: Parameters<Assertions['offered']>[1] = {},
+): void {
   checkOptions('This check', options, ['exactly', 'request'])
   checkList('offered', names, "['read_file']")
   if (names.length === 0 && !options.exactly) {
     throw new TypeError('An empty list is always offered. To check for no tools, add { exactly: true }.')
   }
-  const request = options.request === undefined ? mainRequests(playing).at(-1) : playing.requests[options.request - 1]
+  const request = options.request === undefined ? mainRequests(playback).at(-1) : playback.requests[options.request - 1]
   if (!request)
-    throw new UndecidedError(`There is no such request: ${plural(playing.requests.length, 'request')} arrived.`)
+    throw new UndecidedError(`There is no such request: ${plural(playback.requests.length, 'request')} arrived.`)
   const tools = request.tools.map(({ name }) => name)
   const missing = names.filter((name) => !tools.includes(name))
   if (missing[0] !== undefined) {
-    refute(playing, `Not offered: ${excerpt(missing.join(', '))}.${didYouMean(missing[0], tools)}`, request)
+    refute(playback, `Not offered: ${excerpt(missing.join(', '))}.${didYouMean(missing[0], tools)}`, request)
   }
   const extra = tools.filter((name) => !names.includes(name))
-  if (options.exactly && extra.length > 0) refute(playing, `Also offered: ${excerpt(extra.join(', '), 400)}.`, request)
+  if (options.exactly && extra.length > 0) refute(playback, `Also offered: ${excerpt(extra.join(', '), 400)}.`, request)
 }
 
-function receivedOnce(playing: Playing, text: string): void {
+function receivedOnce(playback: PlaybackView, text: string): void {
   if (typeof text !== 'string' || text === '') throw new TypeError('receivedOnce needs some text to look for.')
   let seen = false
-  for (const request of playing.requests) {
+  for (const request of playback.requests) {
     if (request.outcome === 'rejected') continue
     const given = request.items.filter(({ type }) => type === 'input' || type === 'result').map(itemText)
     const times = [request.instructions ?? '', ...given].reduce((sum, whole) => sum + whole.split(text).length - 1, 0)
     // Whoever negates this check means "never", and must not be told that twice will do.
     if (times > 1)
       refute(
-        playing,
+        playback,
         `"${excerpt(text)}" reached the model ${times} times in one request.`,
         request,
         undefined,
@@ -136,7 +140,7 @@ function receivedOnce(playing: Playing, text: string): void {
       )
     seen ||= times === 1
   }
-  if (!seen) refute(playing, `"${excerpt(text)}" never reached the model.`, playing.requests.at(-1))
+  if (!seen) refute(playback, `"${excerpt(text)}" never reached the model.`, playback.requests.at(-1))
 }
 
 /** Both texts, from a little before their first difference. */
@@ -167,11 +171,11 @@ function prefixChange(before: CapturedRequest, after: CapturedRequest): string |
   return `item ${index + 1} changed.\n${contrast(texts(was), texts(now))}`
 }
 
-function keptPrefix(playing: Playing): void {
-  const requests = mainRequests(playing)
+function keptPrefix(playback: PlaybackView): void {
+  const requests = mainRequests(playback)
   if (requests.length < 2) {
     refute(
-      playing,
+      playback,
       'A prefix can only be compared between two requests, and fewer arrived.',
       requests[0],
       undefined,
@@ -180,18 +184,18 @@ function keptPrefix(playing: Playing): void {
   }
   requests.reduce((before, after) => {
     const change = prefixChange(before, after)
-    if (change) refute(playing, `Between requests ${before.number} and ${after.number}, ${change}`, after)
+    if (change) refute(playback, `Between requests ${before.number} and ${after.number}, ${change}`, after)
     return after
   })
 }
 
 /** Checks what the agent sent to a `mockProvider` or a `scriptedModel`. */
 export function assertThat(bench: Bench): Assertions {
-  const playing = stageOf(bench)
-  const chained = <Args extends unknown[]>(check: (playing: Playing, ...args: Args) => void) =>
+  const playback = playbackOf(bench)
+  const chained = <Args extends unknown[]>(check: (playback: PlaybackView, ...args: Args) => void) =>
     function assert(...args: Args): Assertions {
       try {
-        check(playing, ...args)
+        check(playback, ...args)
       } catch (error) {
         // The runner's code frame should show the test's line, not ours.
         if (error instanceof VerifyError) Error.captureStackTrace(error, assert)

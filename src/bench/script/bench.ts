@@ -1,8 +1,8 @@
 import { VerifyError } from './errors.ts'
 import type { Gate } from './gates.ts'
+import type { Playback } from './playback.ts'
 import type { CapturedRequest, CapturedResult } from './request.ts'
 import { resultOf } from './results.ts'
-import type { Stage } from './stage.ts'
 import { problemsOf, requestProblems } from './verify.ts'
 
 /** What `scriptedModel` and `mockProvider` both offer to a test. */
@@ -26,12 +26,12 @@ export interface Bench extends AsyncDisposable {
  * removed the files that it has verified.
  */
 export class Verifier {
-  readonly stage: Stage
+  readonly playback: Playback
   #folder = process.cwd()
   #isVerified = false
 
-  constructor(stage: Stage) {
-    this.stage = stage
+  constructor(playback: Playback) {
+    this.playback = playback
   }
 
   /** Call it when a request arrives. */
@@ -41,13 +41,13 @@ export class Verifier {
   }
 
   problemsNow(): string[] {
-    const problems = problemsOf(this.stage)
+    const problems = problemsOf(this.playback)
     this.#isVerified = problems.length === 0
     return problems
   }
 
   problemsAtEnd(): string[] {
-    return this.#isVerified ? requestProblems(this.stage) : problemsOf(this.stage, this.#folder)
+    return this.#isVerified ? requestProblems(this.playback) : problemsOf(this.playback, this.#folder)
   }
 }
 
@@ -63,16 +63,16 @@ export function benchOver<Own extends object>(
   own: Own,
   hangUp: () => Promise<void> | void,
 ): Bench & Own {
-  const { stage } = verifier
+  const { playback } = verifier
   const close = async (): Promise<void> => {
-    stage.close()
+    playback.close()
     await hangUp()
   }
   const bench: Bench & Own = {
     ...own,
-    requests: stage.requests,
-    resultOf: (callId) => resultOf(stage, callId),
-    gate: (name) => stage.gate(name),
+    requests: playback.requests,
+    resultOf: (callId) => resultOf(playback, callId),
+    gate: (name) => playback.gate(name),
     verify: () => refuse(verifier.problemsNow()),
     close,
     async [Symbol.asyncDispose]() {
@@ -89,6 +89,6 @@ export function verifierOf(bench: Bench): Verifier {
   return verifier
 }
 
-export function stageOf(bench: Bench): Stage {
-  return verifierOf(bench).stage
+export function playbackOf(bench: Bench): Playback {
+  return verifierOf(bench).playback
 }

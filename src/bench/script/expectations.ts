@@ -1,5 +1,5 @@
 /**
- * Judges a script's `expect.results` and `expect.files`, for every way of playing it. Files come through a `Files`
+ * Judges a script's `expect.results` and `expect.files`, for every way of playback it. Files come through a `Files`
  * function, because whoever judges may not be the one who can read them: under pytest, the test sends them.
  */
 import { lstatSync, readFileSync, statSync } from 'node:fs'
@@ -8,7 +8,7 @@ import { masker } from '../../secrets/masker.ts'
 import { excerpt, messageOf, plural, printable } from '../../text/words.ts'
 import { VerifyError } from './errors.ts'
 import type { Expectations, TextExpectation } from './format.ts'
-import type { Playing } from './playing.ts'
+import type { PlaybackView } from './playback-view.ts'
 import { resultOf } from './results.ts'
 
 export interface Check {
@@ -90,7 +90,7 @@ export function checkFiles({ files = {} }: Expectations, from: string | Files): 
   return Object.entries(files).map(([path, expected]) => checkFile(path, find(path, expected !== false), expected))
 }
 
-function checkToolCalls({ script, toolCalls }: Playing): Check[] {
+function checkToolCalls({ script, toolCalls }: PlaybackView): Check[] {
   return Object.entries(script.expect.toolCalls ?? {}).map(([name, expected]) => {
     const own = toolCalls.filter((call) => call.name === name)
     const rejected = own.filter(({ outcome }) => outcome === 'rejected')
@@ -104,14 +104,14 @@ function checkToolCalls({ script, toolCalls }: Playing): Check[] {
 }
 
 /** One check for each of `expect.results`, in its order, and then for each of `expect.toolCalls`. */
-export function checkResults(playing: Playing): Check[] {
-  const results = Object.entries(playing.script.expect.results ?? {}).map(([callId, expected]) => {
+export function checkResults(playback: PlaybackView): Check[] {
+  const results = Object.entries(playback.script.expect.results ?? {}).map(([callId, expected]) => {
     try {
-      return checkText(`Result [${excerpt(callId)}]`, resultOf(playing, callId).text, expected)
+      return checkText(`Result [${excerpt(callId)}]`, resultOf(playback, callId).text, expected)
     } catch (error) {
       if (!(error instanceof VerifyError)) throw error
       return { passed: false, text: error.message }
     }
   })
-  return [...results, ...checkToolCalls(playing)]
+  return [...results, ...checkToolCalls(playback)]
 }

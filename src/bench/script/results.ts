@@ -4,13 +4,13 @@ import { didYouMean, excerpt } from '../../text/words.ts'
 import { stepsOf } from './compile.ts'
 import { conversationOf } from './conversation.ts'
 import { UndecidedError, VerifyError } from './errors.ts'
-import type { Playing } from './playing.ts'
+import type { PlaybackView } from './playback-view.ts'
 import type { CallBlock } from './reply.ts'
 import type { CapturedRequest, CapturedResult } from './request.ts'
 
 /** A request for a failure message: its step, that step's line, and its conversation. */
-export function showRequest(playing: Playing, request: CapturedRequest, callId?: string): string {
-  const step = playing.stepOf(request)
+export function showRequest(playback: PlaybackView, request: CapturedRequest, callId?: string): string {
+  const step = playback.stepOf(request)
   return `Request ${request.number}${step ? `, answered by ${step.label()}` : ''}:\n${conversationOf(request, callId)}`
 }
 
@@ -25,9 +25,9 @@ function resultIn(request: CapturedRequest, sentId: string): CapturedResult | un
 }
 
 /** The result of the call's latest answered serving, from the first request that carried it. */
-function findResult(playing: Playing, callId: string): CapturedResult | undefined {
-  for (const sentId of playing.idsOf(callId).toReversed()) {
-    for (const request of playing.requests.slice(playing.askerOf(sentId)?.number)) {
+function findResult(playback: PlaybackView, callId: string): CapturedResult | undefined {
+  for (const sentId of playback.idsOf(callId).toReversed()) {
+    for (const request of playback.requests.slice(playback.askerOf(sentId)?.number)) {
       const result = resultIn(request, sentId)
       if (result) return result
     }
@@ -36,29 +36,29 @@ function findResult(playing: Playing, callId: string): CapturedResult | undefine
 }
 
 /** False for an id that no step could ever send, as a slip of the pen is. */
-function mayBeSent({ script }: Playing, callId: string): boolean {
+function mayBeSent({ script }: PlaybackView, callId: string): boolean {
   const sends = ({ id }: CallBlock): boolean =>
     id === '' ? callId.startsWith('call_') : callId === id || callId.replace(/-\d+$/, '') === id
   return stepsOf(script).some(({ plan }) => !plan || plan.body.some((block) => block.type === 'call' && sends(block)))
 }
 
-export function resultOf(playing: Playing, callId: string): CapturedResult {
-  const result = findResult(playing, callId)
+export function resultOf(playback: PlaybackView, callId: string): CapturedResult {
+  const result = findResult(playback, callId)
   if (result) return result
-  const sentId = playing.idsOf(callId).at(-1) as string
-  const asker = playing.askerOf(sentId)
+  const sentId = playback.idsOf(callId).at(-1) as string
+  const asker = playback.askerOf(sentId)
   if (!asker) {
-    const ids = playing.scriptedIds
+    const ids = playback.scriptedIds
     const known = ids.length > 0 ? `The calls so far: ${excerpt(ids.join(', '), 300)}.` : 'It has made no calls yet.'
-    const Failure = mayBeSent(playing, callId) ? VerifyError : UndecidedError
+    const Failure = mayBeSent(playback, callId) ? VerifyError : UndecidedError
     throw new Failure(`The model never made a call "${excerpt(callId)}".${didYouMean(callId, ids)} ${known}`)
   }
-  if (playing.requests.slice(asker.number).some(({ forgotten }) => forgotten)) {
+  if (playback.requests.slice(asker.number).some(({ forgotten }) => forgotten)) {
     throw new UndecidedError(
       `The server no longer holds the requests that followed the call "${excerpt(callId)}". Ask sooner, or give each test a session of its own.`,
     )
   }
-  const last = playing.requests.at(-1) as CapturedRequest
-  const after = last === asker ? 'No request came after it.' : showRequest(playing, last, sentId)
-  throw new VerifyError(`Call "${excerpt(callId)}" of ${playing.stepOf(asker)?.label()} was never answered.\n${after}`)
+  const last = playback.requests.at(-1) as CapturedRequest
+  const after = last === asker ? 'No request came after it.' : showRequest(playback, last, sentId)
+  throw new VerifyError(`Call "${excerpt(callId)}" of ${playback.stepOf(asker)?.label()} was never answered.\n${after}`)
 }

@@ -9,9 +9,9 @@ import { compile } from './compile.ts'
 import { optionsGoInTheScript } from './errors.ts'
 import type { Script } from './format.ts'
 import { HistoryCheck } from './history-check.ts'
+import { type Client, type MutableRequest, Playback } from './playback.ts'
 import { type Block, type Ending, type Hold, itemOf, outcomeOf, type Reply } from './reply.ts'
 import { rememberCallSite } from './source.ts'
-import { type Client, type Entry, Stage } from './stage.ts'
 import { preambleSize, tokensOf } from './tokens.ts'
 
 export interface ScriptedModel extends Model, Bench {
@@ -44,7 +44,7 @@ function errorOf(ending: Exclude<Ending, { type: 'stop' }>): ModelError {
   return new ModelError(...cutErrors[ending.how === 'drop' ? 'drop' : 'close'])
 }
 
-type Setup = Pick<Entry, 'tools' | 'outputSchema' | 'settings'>
+type Setup = Pick<MutableRequest, 'tools' | 'outputSchema' | 'settings'>
 
 /** A provider's own messages are the likeliest thing to be passed in place of items. */
 function checkedItem(item: Item): Item {
@@ -54,9 +54,9 @@ function checkedItem(item: Item): Item {
   )
 }
 
-/** Plays a stage through the Model port. */
+/** Plays a playback through the Model port. */
 export class ModelFront {
-  readonly #stage: Stage
+  readonly #playback: Playback
   readonly #name: string
   readonly #checks = new WeakMap<readonly Item[], HistoryCheck>()
   readonly #waiting = new Set<AbortController>()
@@ -64,8 +64,8 @@ export class ModelFront {
   #setup: { text: string; copy: Setup } | undefined
   #closed = false
 
-  constructor(stage: Stage, name: string) {
-    this.#stage = stage
+  constructor(playback: Playback, name: string) {
+    this.#playback = playback
     this.#name = name
   }
 
@@ -85,9 +85,9 @@ export class ModelFront {
     return this.#setup.copy
   }
 
-  #capture(request: ModelRequest, view: HistoryView): Entry {
-    const entry: Entry = {
-      number: this.#stage.requests.length + 1,
+  #capture(request: ModelRequest, view: HistoryView): MutableRequest {
+    const entry: MutableRequest = {
+      number: this.#playback.requests.length + 1,
       protocol: 'model',
       model: this.#name,
       instructions: request.instructions,
@@ -99,27 +99,27 @@ export class ModelFront {
       reply: [],
       outcome: 'pending',
     }
-    this.#stage.requests.push(entry)
+    this.#playback.requests.push(entry)
     return entry
   }
 
   /** Gives the size of the request in tokens, or throws what a provider would. */
-  #admit(entry: Entry, view: HistoryView): number {
+  #admit(entry: MutableRequest, view: HistoryView): number {
     let check = this.#checks.get(view.log)
     if (!check || check.length > view.length) {
       check = new HistoryCheck()
       this.#checks.set(view.log, check)
     }
     check.readUpTo(view)
-    const broken = this.#stage.firstBroken(check.violations())
+    const broken = this.#playback.firstBroken(check.violations())
     if (broken) {
-      this.#stage.reject(entry, broken)
+      this.#playback.reject(entry, broken)
       throw new ModelError('invalid_request', broken.message, { status: 400 })
     }
     const tokens = tokensOf(check.size + preambleSize(entry))
-    if (!this.#stage.overflows(tokens)) return tokens
-    const message = `The request has ${tokens} tokens, and the context window is ${this.#stage.script.contextWindow}.`
-    this.#stage.reject(entry, { rule: 'context-window', message })
+    if (!this.#playback.overflows(tokens)) return tokens
+    const message = `The request has ${tokens} tokens, and the context window is ${this.#playback.script.contextWindow}.`
+    this.#playback.reject(entry, { rule: 'context-window', message })
     throw new ModelError('context_overflow', message, { status: 400 })
   }
 
@@ -141,11 +141,16 @@ export class ModelFront {
     }
   }
 
-  async #replyTo(entry: Entry, view: HistoryView, signal: AbortSignal | undefined, client?: Client): Promise<Reply> {
-    const answer = this.#stage.answer(entry, this.#admit(entry, view), client, view)
+  async #replyTo(
+    entry: MutableRequest,
+    view: HistoryView,
+    signal: AbortSignal | undefined,
+    client?: Client,
+  ): Promise<Reply> {
+    const answer = this.#playback.answer(entry, this.#admit(entry, view), client, view)
     let reply = answer instanceof Promise ? await this.#during(signal, () => answer) : answer
     if (typeof reply !== 'string' && reply.body.some((block) => block.type === 'raw')) {
-      reply = this.#stage.cannotAnswer(entry, 'Its "raw" events need a wire protocol. Play it with mockProvider.')
+      reply = this.#playback.cannotAnswer(entry, 'Its "raw" events need a wire protocol. Play it with mockProvider.')
     }
     if (typeof reply === 'string') throw new ModelError('invalid_request', reply, { status: 400 })
     return reply
@@ -164,7 +169,7 @@ export class ModelFront {
       const reply = await this.#replyTo(entry, view, signal, client)
       for (const event of eventsOf(reply)) {
         this.#throwIfOver(signal)
-        if (event.type === 'gate') await this.#during(signal, (gone) => this.#stage.gateState(event.name).hold(gone))
+        if (event.type === 'gate') await this.#during(signal, (gone) => this.#playback.gateState(event.name).hold(gone))
         else yield event
       }
       this.#throwIfOver(signal)
@@ -186,11 +191,11 @@ export class ModelFront {
 
 /** A Model that plays a script in process. `name` is what lanes and reports know it by. */
 export function scriptedModel(script: Script, options: { name?: string } = {}): ScriptedModel {
-  const stage = new Stage(compile(script, rememberCallSite({}, scriptedModel)))
+  const playback = new Playback(compile(script, rememberCallSite({}, scriptedModel)))
   checkOptions('The second argument of scriptedModel()', options, ['name'], optionsGoInTheScript)
   const { name = 'scripted' } = options
-  const front = new ModelFront(stage, name)
-  const verifier = new Verifier(stage)
+  const front = new ModelFront(playback, name)
+  const verifier = new Verifier(playback)
   const stream: Model['stream'] = (request, given) => {
     verifier.noteRequest()
     return front.stream(request, given?.signal)

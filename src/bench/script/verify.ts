@@ -2,30 +2,30 @@ import { masker } from '../../secrets/masker.ts'
 import { excerpt, plural, printable } from '../../text/words.ts'
 import { conversationOf } from './conversation.ts'
 import { checkFiles, checkResults, type Files } from './expectations.ts'
-import type { Playing } from './playing.ts'
+import type { PlaybackView } from './playback-view.ts'
 import type { CapturedRequest } from './request.ts'
 import { showRequest } from './results.ts'
 
 export const problemsShown = 3
 
 /** An overflow is the script's own doing, and so is a rejection that it expects. */
-export function isProblem(playing: Playing, { problem }: CapturedRequest): boolean {
+export function isProblem(playback: PlaybackView, { problem }: CapturedRequest): boolean {
   if (!problem || problem.rule === 'context-window') return false
-  return !playing.script.expect.rejected?.some((rule) => rule === problem.rule)
+  return !playback.script.expect.rejected?.some((rule) => rule === problem.rule)
 }
 
-export function describeProblem(playing: Playing, request: CapturedRequest): string {
+export function describeProblem(playback: PlaybackView, request: CapturedRequest): string {
   const { rule, message = '', callId } = request.problem ?? {}
   const conversation = conversationOf(request, callId)
   if (!rule) {
-    const step = playing.stepOf(request)
+    const step = playback.stepOf(request)
     const head = `Request ${request.number} got no answer${step ? ` from ${step.label()}` : ''}.`
     return `${head} ${excerpt(message, 600)}\n${conversation}`.trimEnd()
   }
   const before =
-    (callId && playing.askerOf(callId)) ||
-    playing.requests.findLast(({ number, step }) => step && number < request.number)
-  const origin = before && playing.stepOf(before)
+    (callId && playback.askerOf(callId)) ||
+    playback.requests.findLast(({ number, step }) => step && number < request.number)
+  const origin = before && playback.stepOf(before)
   return [
     `Request ${request.number} broke the rule "${rule}"${origin ? `, after ${origin.label()}` : ''}.`,
     `  ${excerpt(message, 600)}`,
@@ -36,39 +36,41 @@ export function describeProblem(playing: Playing, request: CapturedRequest): str
     .join('\n')
 }
 
-function describeUnused(playing: Playing, otherwiseSound: boolean): string[] {
-  const unused = playing.unusedSteps()
+function describeUnused(playback: PlaybackView, otherwiseSound: boolean): string[] {
+  const unused = playback.unusedSteps()
   if (unused.length === 0) return []
   const lines = unused.slice(0, problemsShown).map(({ step, uses }) => {
     const how = uses === 0 ? 'was never used' : `was used ${uses} of ${step.times} times`
     return `${step.label().replace('step', 'Step')} ${how}.`
   })
   if (unused.length > problemsShown) lines.push(`${plural(unused.length - problemsShown, 'more step')} went unused.`)
-  const last = playing.requests.at(-1)
+  const last = playback.requests.at(-1)
   if (!last) lines.push('No request arrived. Is the agent pointed at this mock?')
   else if (otherwiseSound) {
-    lines.push('If that is right, mark the step "optional". The agent stopped after this:', showRequest(playing, last))
+    lines.push('If that is right, mark the step "optional". The agent stopped after this:', showRequest(playback, last))
   }
-  if (playing.unknownRoutes.size > 0) {
-    lines.push(`These requests got a 404: ${printable([...playing.unknownRoutes].join(', '))}.`)
+  if (playback.unknownRoutes.size > 0) {
+    lines.push(`These requests got a 404: ${printable([...playback.unknownRoutes].join(', '))}.`)
   }
   return [lines.join('\n')]
 }
 
 /** Where the requests left the script: those rejected or unscripted, and the steps that went unused. */
-export function requestProblems(playing: Playing): string[] {
-  const failed = playing.requests.filter((request) => isProblem(playing, request))
-  const problems = failed.slice(0, problemsShown).map((request) => describeProblem(playing, request))
+export function requestProblems(playback: PlaybackView): string[] {
+  const failed = playback.requests.filter((request) => isProblem(playback, request))
+  const problems = failed.slice(0, problemsShown).map((request) => describeProblem(playback, request))
   if (failed.length > problemsShown) problems.push(`${plural(failed.length - problemsShown, 'more request')} failed.`)
-  for (const rule of playing.script.expect.rejected ?? []) {
-    if (playing.requests.some(({ problem }) => problem?.rule === rule)) continue
+  for (const rule of playback.script.expect.rejected ?? []) {
+    if (playback.requests.some(({ problem }) => problem?.rule === rule)) continue
     problems.push(`The script expects a request that breaks the rule "${rule}", and none did.`)
   }
-  return [...problems, ...describeUnused(playing, failed.length === 0)].map((text) => masker().text(text))
+  return [...problems, ...describeUnused(playback, failed.length === 0)].map((text) => masker().text(text))
 }
 
 /** All that `verify` objects to, in words. `files` is the folder of `expect.files`, or the files themselves. */
-export function problemsOf(playing: Playing, files: string | Files = process.cwd()): string[] {
-  const unmet = [...checkResults(playing), ...checkFiles(playing.script.expect, files)].filter(({ passed }) => !passed)
-  return [...requestProblems(playing), ...unmet.map(({ text }) => text)]
+export function problemsOf(playback: PlaybackView, files: string | Files = process.cwd()): string[] {
+  const unmet = [...checkResults(playback), ...checkFiles(playback.script.expect, files)].filter(
+    ({ passed }) => !passed,
+  )
+  return [...requestProblems(playback), ...unmet.map(({ text }) => text)]
 }

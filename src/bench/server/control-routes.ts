@@ -60,7 +60,7 @@ function sessionOf({ sessions, params: [id = ''] }: ControlCall): Session {
 }
 
 function gateOf(call: ControlCall): Promise<Gate> {
-  return explained('no_gate', () => sessionOf(call).stage.gate(call.params[1] as string))
+  return explained('no_gate', () => sessionOf(call).playback.gate(call.params[1] as string))
 }
 
 /** A name that is no script file's leaves it to the text, which a program may have made of its own values. */
@@ -109,7 +109,7 @@ const remove: Action = (call) => {
 }
 
 const oneRequest: Action = (call) => {
-  const { requests } = sessionOf(call).stage
+  const { requests } = sessionOf(call).playback
   const number = call.params[1] as string
   const request = requests[Number(number) - 1]
   if (request) return ok(request)
@@ -118,13 +118,13 @@ const oneRequest: Action = (call) => {
 }
 
 const result: Action = (call) =>
-  explained('no_result', () => ok(resultOf(sessionOf(call).stage, call.params[1] as string)))
+  explained('no_result', () => ok(resultOf(sessionOf(call).playback, call.params[1] as string)))
 
 const verify: Action = (call) => {
-  const { stage, isPosted } = sessionOf(call)
+  const { playback, isPosted } = sessionOf(call)
   const isOwn = !isPosted && call.body?.length === 0
-  const problems = problemsOf(stage, isOwn ? process.cwd() : sentFiles(call.body))
-  const expected = Object.entries(stage.script.expect.files ?? {})
+  const problems = problemsOf(playback, isOwn ? process.cwd() : sentFiles(call.body))
+  const expected = Object.entries(playback.script.expect.files ?? {})
   const files = expected.map(([path, text]) => ({ path, wantsText: text !== false }))
   return ok({
     passed: problems.length === 0,
@@ -195,10 +195,10 @@ export const controlRoutes: Readonly<Record<string, Readonly<Record<string, Acti
   '/sessions': { POST: create },
   '/sessions/*': { DELETE: remove },
   '/sessions/*/script': { PUT: replace },
-  '/sessions/*/requests': { GET: (call) => ok({ requests: sessionOf(call).stage.requests }) },
+  '/sessions/*/requests': { GET: (call) => ok({ requests: sessionOf(call).playback.requests }) },
   '/sessions/*/requests/*': { GET: oneRequest },
-  '/sessions/*/tool-calls': { GET: (call) => ok({ toolCalls: masker().data(sessionOf(call).stage.toolCalls) }) },
-  '/sessions/*/embeddings': { GET: (call) => ok({ embeddings: sessionOf(call).stage.embeddings }) },
+  '/sessions/*/tool-calls': { GET: (call) => ok({ toolCalls: masker().data(sessionOf(call).playback.toolCalls) }) },
+  '/sessions/*/embeddings': { GET: (call) => ok({ embeddings: sessionOf(call).playback.embeddings }) },
   '/sessions/*/functions/*': { GET: nextFunctionCall },
   '/sessions/*/functions/*/*': { POST: answerFunctionCall },
   '/sessions/*/results/*': { GET: result },

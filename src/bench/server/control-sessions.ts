@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto'
 import { excerpt, plural } from '../../text/words.ts'
 import { compile } from '../script/compile.ts'
 import type { Script } from '../script/format.ts'
+import { Playback } from '../script/playback.ts'
 import type { CapturedRequest } from '../script/request.ts'
-import { Stage } from '../script/stage.ts'
 import type { ToolCall } from '../script/tools.ts'
 import { ControlError } from './control-error.ts'
 import type { RemoteFunctions } from './control-functions.ts'
@@ -17,7 +17,7 @@ export const fileSessionId = 'default'
 /** One playing of a script. Only those who were given its id can reach it. */
 export interface Session {
   id: string
-  stage: Stage
+  playback: Playback
   handler: RequestHandler
   /** The script came from a client, and so may not make the server read a file. */
   isPosted: boolean
@@ -40,8 +40,8 @@ export class Sessions {
       const message = `The server holds its limit of ${plural(maxSessions, 'session')}. Delete each one after its test.`
       throw new ControlError('too_many_sessions', message)
     }
-    const stage = new Stage(compile(script))
-    const session = { id, stage, handler: new RequestHandler(stage), isPosted }
+    const playback = new Playback(compile(script))
+    const session = { id, playback, handler: new RequestHandler(playback), isPosted }
     session.handler.onSettled = (request) => {
       this.#onSettled(id, request)
       session.handler.retain(request)
@@ -70,9 +70,9 @@ export class Sessions {
     throw new ControlError('no_session', message)
   }
 
-  close({ id, stage, handler, functions }: Session): void {
+  close({ id, playback, handler, functions }: Session): void {
     this.#open.delete(id)
-    stage.close()
+    playback.close()
     handler.close()
     functions?.close()
   }

@@ -3,10 +3,10 @@ import { isObject, parseObject } from '../../model/fields.ts'
 import { maskBody, maskHead, rememberResults, withoutKeys } from '../../secrets/request.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import { type Runner, StandIn } from '../mcp/stand-in.ts'
+import type { MutableRequest, Playback } from '../script/playback.ts'
 import type { Reply } from '../script/reply.ts'
 import type { EmbeddingRequest, Protocol, RawRequest } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
-import type { Entry, Stage } from '../script/stage.ts'
 import { inputTokensOf } from '../script/tokens.ts'
 import type { Codec, Envelope, Reading } from '../wire/codec.ts'
 import { type Delivery, deliveryOf, failedDelivery, plainDelivery } from '../wire/delivery.ts'
@@ -74,21 +74,21 @@ function openRequest(route: Pick<Envelope, 'model' | 'framing'>, incoming: Incom
   return { raw, envelope, body: { json: raw.body }, sentText }
 }
 
-/** Plays a stage over every protocol, on whatever connections it is given. */
+/** Plays a playback over every protocol, on whatever connections it is given. */
 export class RequestHandler {
   /** Called as each request for a reply gets its outcome. */
-  onSettled: ((request: Entry) => void) | undefined
+  onSettled: ((request: MutableRequest) => void) | undefined
   readonly standIn: StandIn
   onEmbedded: ((request: EmbeddingRequest) => void) | undefined
-  readonly #stage: Stage
+  readonly #playback: Playback
   readonly #codecs: Partial<Record<Protocol, Codec>> = {}
   readonly #open = new Set<Connection>()
   #retention: Retention | undefined
   #closed = false
 
-  constructor(stage: Stage) {
-    this.#stage = stage
-    this.standIn = new StandIn(stage)
+  constructor(playback: Playback) {
+    this.#playback = playback
+    this.standIn = new StandIn(playback)
   }
 
   /** `runner` takes the calls of the script's tools. */
@@ -104,9 +104,9 @@ export class RequestHandler {
       await this.#deliver(this.#sideAnswer(route, incoming), connection).finally(() => this.#open.delete(connection))
       return
     }
-    const { requests } = this.#stage
+    const { requests } = this.#playback
     const { protocol } = route
-    const entry: Entry = {
+    const entry: MutableRequest = {
       number: requests.length + 1,
       protocol,
       items: [],
@@ -121,7 +121,7 @@ export class RequestHandler {
       this.#unscripted(
         entry,
         protocol,
-        this.#stage.cannotAnswer(entry, `This is a bug in tableread: ${messageOf(error)}`),
+        this.#playback.cannotAnswer(entry, `This is a bug in tableread: ${messageOf(error)}`),
       ),
     )
     const delivered = await this.#deliver(delivery, connection)
@@ -131,8 +131,8 @@ export class RequestHandler {
   }
 
   /** For a server that runs for days: give it each request that has settled, and it forgets the oldest. */
-  retain(entry: Entry): void {
-    this.#retention ??= new Retention(this.#stage, ({ number }) => {
+  retain(entry: MutableRequest): void {
+    this.#retention ??= new Retention(this.#playback, ({ number }) => {
       for (const codec of Object.values(this.#codecs)) codec.forget?.(number)
     })
     this.#retention.keep(entry)
@@ -186,19 +186,19 @@ export class RequestHandler {
       const { body } = openRequest(route, incoming, 0)
       const answer = 'rule' in body ? body : embeddings(route, body.json)
       if ('rule' in answer) return refuse(answer)
-      const failure = this.#stage.embed(answer.asked)
-      this.onEmbedded?.(this.#stage.embeddings.at(-1) as EmbeddingRequest)
+      const failure = this.#playback.embed(answer.asked)
+      this.onEmbedded?.(this.#playback.embeddings.at(-1) as EmbeddingRequest)
       return failure
         ? failedDelivery(failure, this.#codec(route.protocol), answer.asked.model, answer.body)
         : ok(answer.body)
     }
     const asked = `${incoming.method} ${excerpt(incoming.target.split('?')[0] ?? '')}`
-    this.#stage.noteUnknownRoute(asked)
+    this.#playback.noteUnknownRoute(asked)
     return refuse({ rule: 'request-shape', status: 404, message: unknownRouteMessage(asked) })
   }
 
   /** A 400 that no SDK retries. */
-  #unscripted(entry: Entry, protocol: Protocol, message: string): Delivery {
+  #unscripted(entry: MutableRequest, protocol: Protocol, message: string): Delivery {
     const error = this.#codec(protocol).refusal(
       { rule: 'request-shape', code: 'tableread_unscripted', message },
       entry.number,
@@ -206,11 +206,16 @@ export class RequestHandler {
     return plainDelivery({ ...error, headers: { ...error.headers, 'x-should-retry': 'false' } })
   }
 
-  async #answer(entry: Entry, route: PostRoute, incoming: Incoming, connection: Connection): Promise<Delivery> {
-    const stage = this.#stage
+  async #answer(
+    entry: MutableRequest,
+    route: PostRoute,
+    incoming: Incoming,
+    connection: Connection,
+  ): Promise<Delivery> {
+    const playback = this.#playback
     const codec = this.#codec(route.protocol)
     const refuse = (violation: Violation): Delivery => {
-      stage.reject(entry, violation)
+      playback.reject(entry, violation)
       const error = codec.refusal(violation, entry.number)
       return plainDelivery({ ...error, headers: { ...error.headers, 'x-tableread-rule': violation.rule } })
     }
@@ -218,16 +223,16 @@ export class RequestHandler {
     entry.raw = raw
     if ('rule' in read) return refuse(read)
     Object.assign(entry, read.request)
-    const broken = stage.firstBroken(read.violations())
+    const broken = playback.firstBroken(read.violations())
     if (broken) return refuse(broken)
     const tokens = inputTokensOf(read.request)
-    if (stage.overflows(tokens)) return refuse(codec.overflow(tokens, stage.script.contextWindow))
-    const reply = await stage.answer(entry, tokens, connection)
+    if (playback.overflows(tokens)) return refuse(codec.overflow(tokens, playback.script.contextWindow))
+    const reply = await playback.answer(entry, tokens, connection)
     if (typeof reply === 'string') return this.#unscripted(entry, route.protocol, reply)
     const objection = rawObjection(reply, route.protocol, entry.stream) ?? read.cannotCarry(reply)
     if (objection) {
       const reason = `${definitions[route.protocol].title} cannot carry step ${entry.step}: ${objection}.`
-      return this.#unscripted(entry, route.protocol, stage.cannotAnswer(entry, reason))
+      return this.#unscripted(entry, route.protocol, playback.cannotAnswer(entry, reason))
     }
     read.issue?.(reply)
     return deliveryOf(reply, codec, read, envelope)
@@ -235,13 +240,13 @@ export class RequestHandler {
 
   /** False if the client left first. A stall lasts until it does. */
   async #deliver({ opening, head, body, end, keepAlive }: Delivery, connection: Connection): Promise<boolean> {
-    for (const { name } of opening) await this.#stage.gateState(name).hold(connection.gone)
+    for (const { name } of opening) await this.#playback.gateState(name).hold(connection.gone)
     if (connection.isGone) return false
     if (head) connection.head(head.status, head.headers)
     for (const [index, piece] of body.entries()) {
       if (typeof piece !== 'string' && 'type' in piece) {
         if (piece.type === 'apart') await connection.writeApart(piece.bytes)
-        else await this.#stage.gateState(piece.name).hold(connection.gone)
+        else await this.#playback.gateState(piece.name).hold(connection.gone)
       } else if (end === 'close' && index === body.length - 1) {
         connection.end(piece)
         return true

@@ -3,9 +3,9 @@ import { type Bench, benchOver, Verifier } from '../script/bench.ts'
 import { compile } from '../script/compile.ts'
 import { optionsGoInTheScript } from '../script/errors.ts'
 import type { Script } from '../script/format.ts'
+import { Playback } from '../script/playback.ts'
 import type { EmbeddingRequest } from '../script/request.ts'
 import { rememberCallSite } from '../script/source.ts'
-import { Stage } from '../script/stage.ts'
 import type { ToolCall } from '../script/tools.ts'
 import type { Handler } from './connection.ts'
 import { fetchOver } from './fetch-front.ts'
@@ -31,10 +31,10 @@ export const unservedMcpUrl = 'http://127.0.0.1:9/mcp'
 /** Plays a script as OpenAI, Anthropic or Gemini would send it, and refuses the requests that they refuse. */
 export function mockProvider(script: Script): MockProvider
 export function mockProvider(script: Script, stray?: unknown): MockProvider {
-  const stage = new Stage(compile(script, rememberCallSite({}, mockProvider)))
+  const playback = new Playback(compile(script, rememberCallSite({}, mockProvider)))
   if (stray !== undefined) throw new TypeError(`mockProvider() takes one argument.${optionsGoInTheScript}`)
-  const handler = new RequestHandler(stage)
-  const verifier = new Verifier(stage)
+  const handler = new RequestHandler(playback)
+  const verifier = new Verifier(playback)
   const handle: Handler = (incoming, connection) => {
     verifier.noteRequest()
     return handler.handle(incoming, connection)
@@ -56,8 +56,8 @@ export function mockProvider(script: Script, stray?: unknown): MockProvider {
     fetch: fetchOver(handle),
     listen,
     mcpUrl: unservedMcpUrl,
-    toolCalls: stage.toolCalls,
-    embeddings: stage.embeddings,
+    toolCalls: playback.toolCalls,
+    embeddings: playback.embeddings,
   }
   const provider = benchOver(verifier, own, async () => {
     handler.close()

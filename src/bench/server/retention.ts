@@ -1,5 +1,5 @@
+import type { MutableRequest, Playback } from '../script/playback.ts'
 import type { EmbeddingRequest } from '../script/request.ts'
-import type { Entry, Stage } from '../script/stage.ts'
 import type { CallEntry } from '../script/tools.ts'
 import { isProblem, problemsShown } from '../script/verify.ts'
 
@@ -22,7 +22,7 @@ export function weightOf(value: unknown): number {
 }
 
 /** Lets go of all that the client sent. How the request was answered stays, so the verdict does not change. */
-function forget(entry: Entry): void {
+function forget(entry: MutableRequest): void {
   const { problem } = entry
   for (const key of ['raw', 'model', 'instructions', 'outputSchema', 'settings'] as const) entry[key] &&= undefined
   entry.items = entry.tools = nothing
@@ -49,29 +49,29 @@ export function callRetention(): (call: CallEntry | EmbeddingRequest) => void {
   }
 }
 
-/** Bounds the memory of a stage that is served for days, by forgetting its oldest requests. */
+/** Bounds the memory of a playback that is served for days, by forgetting its oldest requests. */
 export class Retention {
-  readonly #stage: Stage
-  readonly #onForgotten: (entry: Entry) => void
+  readonly #playback: Playback
+  readonly #onForgotten: (entry: MutableRequest) => void
   /** A queue, from `#oldest` on. */
-  #kept: { entry: Entry; bytes: number }[] = []
+  #kept: { entry: MutableRequest; bytes: number }[] = []
   #oldest = 0
   #bytes = 0
   #problems = 0
 
-  constructor(stage: Stage, onForgotten: (entry: Entry) => void) {
-    this.#stage = stage
+  constructor(playback: Playback, onForgotten: (entry: MutableRequest) => void) {
+    this.#playback = playback
     this.#onForgotten = onForgotten
   }
 
   /** Takes a request that has its outcome. The newest is always kept, and so are those that `verify` shows. */
-  keep(entry: Entry): void {
-    if (isProblem(this.#stage, entry) && this.#problems++ < problemsShown) return
+  keep(entry: MutableRequest): void {
+    if (isProblem(this.#playback, entry) && this.#problems++ < problemsShown) return
     const bytes = weightOf(entry.raw) + bytesPerItem * (entry.items.length + entry.tools.length)
     this.#kept.push({ entry, bytes })
     this.#bytes += bytes
     while (this.#bytes > mostBytesKept && this.#oldest < this.#kept.length - 1) {
-      const oldest = this.#kept[this.#oldest++] as { entry: Entry; bytes: number }
+      const oldest = this.#kept[this.#oldest++] as { entry: MutableRequest; bytes: number }
       this.#bytes -= oldest.bytes
       forget(oldest.entry)
       this.#onForgotten(oldest.entry)

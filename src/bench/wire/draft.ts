@@ -1,13 +1,13 @@
-// The recorder's side of a protocol: each folder's heard.ts reads a real provider's reply into a draft of a step.
+// The recorder's side of a protocol: each folder's read-reply.ts reads a real provider's reply into a draft of a step.
 
 import { field } from '../../model/fields.ts'
 import type { Usage } from '../../model/model.ts'
 import type { CallBlock, TextBlock } from '../script/reply.ts'
 import type { Stop } from './codec.ts'
 
-export type HeardBlock = Omit<TextBlock, 'pieces'> | Omit<CallBlock, 'pieces'>
-export type HeardCall = Extract<HeardBlock, { type: 'call' }>
-type HeardText = Exclude<HeardBlock, HeardCall>
+export type DraftBlock = Omit<TextBlock, 'pieces'> | Omit<CallBlock, 'pieces'>
+export type DraftCall = Extract<DraftBlock, { type: 'call' }>
+type DraftText = Exclude<DraftBlock, DraftCall>
 
 /** Reads the events of one response into a draft. Any JSON may come, so it assumes nothing of their shape. */
 export type Reader = (events: readonly unknown[], streamed: boolean, draft: Draft) => void
@@ -21,7 +21,7 @@ export function countAt(root: unknown, ...path: string[]): number | undefined {
 
 /** A reply while it is being read. */
 export class Draft {
-  readonly blocks: HeardBlock[] = []
+  readonly blocks: DraftBlock[] = []
   /** What the response held that no part can say. */
   readonly leftOut = new Set<string>()
   /** The agent would act differently without something that is left out. */
@@ -34,23 +34,23 @@ export class Draft {
   /** The id by which a later request may continue this response. */
   responseId: string | undefined
 
-  open(type: HeardText['type'], text = ''): HeardText {
-    const block: HeardText = { type, text, closed: true }
+  open(type: DraftText['type'], text = ''): DraftText {
+    const block: DraftText = { type, text, closed: true }
     this.blocks.push(block)
     return block
   }
 
   /** Continues the last block if that is of the same type. */
-  add(type: HeardText['type'], text: string | undefined): void {
+  add(type: DraftText['type'], text: string | undefined): void {
     if (!text) return
     const last = this.blocks.at(-1)
     if (last?.type === type) last.text += text
     else this.open(type, text)
   }
 
-  call(given: Partial<HeardCall>): HeardCall {
+  call(given: Partial<DraftCall>): DraftCall {
     const { id = '', name = '', args = '', partial = false, namespace } = given
-    const call: HeardCall = { type: 'call', id, name, namespace, args, partial, closed: true }
+    const call: DraftCall = { type: 'call', id, name, namespace, args, partial, closed: true }
     this.blocks.push(call)
     return call
   }

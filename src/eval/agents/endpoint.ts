@@ -5,8 +5,8 @@ import { startProxy } from '../../bench/record/proxy.ts'
 import { now, type RunSummary, type Times, type Transcript, transcriptOf } from '../../bench/record/transcript.ts'
 import { compile } from '../../bench/script/compile.ts'
 import type { Script } from '../../bench/script/format.ts'
+import type { MutableRequest } from '../../bench/script/playback.ts'
 import { ModelFront } from '../../bench/script/scripted-model.ts'
-import type { Entry } from '../../bench/script/stage.ts'
 import { RequestHandler } from '../../bench/server/handler.ts'
 import { listenOn } from '../../bench/server/http-front.ts'
 import type { Model } from '../../model/model.ts'
@@ -40,7 +40,7 @@ function timedModel(recorder: Recorder, front: ModelFront): Model {
         yield* front.stream(request, options?.signal)
       } finally {
         times.endedAt = now()
-        recorder.times.set(recorder.requests[index] as Entry, times)
+        recorder.times.set(recorder.requests[index] as MutableRequest, times)
       }
     },
   }

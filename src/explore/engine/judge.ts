@@ -44,7 +44,7 @@ function exploredRun({ state: { ledger }, model, chooser }: PlayedRun): Explored
   const [last] = entriesOf(ledger, 'settled').findLast(([{ purpose }]) => isScripted(purpose)) ?? []
   return {
     effects: effectsOf(ledger).map(([{ use, result }]) => ({ name: use.name, args: use.params[0], result })),
-    requests: model.stage.requests,
+    requests: model.playback.requests,
     outcome: has(ledger, 'cancel') ? 'cancelled' : last && !last.error ? 'succeeded' : 'failed',
     value: last?.value,
     disruptions: [...chooser.kinds],
@@ -61,7 +61,7 @@ function endOfInterest(ledger: Ledger): number {
 }
 
 async function objectionTo(run: PlayedRun, { check }: Rules, charges: readonly Charge[]): Promise<string | undefined> {
-  const { results = {}, files = {} } = run.model.stage.script.expect
+  const { results = {}, files = {} } = run.model.playback.script.expect
   if (has(run.state.ledger, 'stuck', 'unheeded') || (!check && Object.keys({ ...results, ...files }).length === 0))
     return undefined
   const explored = exploredRun(run)
@@ -73,7 +73,7 @@ async function objectionTo(run: PlayedRun, { check }: Rules, charges: readonly C
     explored.disruptions.every((kind) => onlyDelay.includes(kind))
   ) {
     const sameIds = !explored.disruptions.includes('repeat-id')
-    const checks = [...(run.remains.fileChecks ?? []), ...(sameIds ? checkResults(run.model.stage) : [])]
+    const checks = [...(run.remains.fileChecks ?? []), ...(sameIds ? checkResults(run.model.playback) : [])]
     const unmet = checks.find(({ passed }) => !passed)
     if (unmet) return unmet.text
   }

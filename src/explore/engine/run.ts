@@ -148,7 +148,7 @@ class Run {
     if (mistake) throw mistake.error
     if (doubt || signal.aborted) throw new Stopped()
     if (end !== undefined) throw new Stopped(end)
-    if (this.model.stage.requests.length > limits.requests)
+    if (this.model.playback.requests.length > limits.requests)
       throw new Stopped(`The agent is still asking the model after ${limits.requests} requests.`)
     if (this.moves > limits.moves)
       throw new Stopped(`The agent is still going after ${limits.moves} requests, calls and writes.`)

@@ -78,7 +78,7 @@ const triesOfASchedule = 3
 
 /** The request that the mock could not answer, because its protocol cannot carry the reply. */
 function uncarriedIn({ model }: PlayedRun): string | undefined {
-  return model.stage.requests.find(({ outcome }) => outcome === 'unscripted')?.problem?.message
+  return model.playback.requests.find(({ outcome }) => outcome === 'unscripted')?.problem?.message
 }
 
 function isRefused({ state }: PlayedRun): boolean {
@@ -180,7 +180,7 @@ export class Runner {
       await playRun(calmSchedule, { ...this.#setup, role: 'one-call-at-a-time', oneCallAtATime: true })
     }
     const limits = {
-      requests: 2 * calm.model.stage.requests.length + spare.requests,
+      requests: 2 * calm.model.playback.requests.length + spare.requests,
       moves: 4 * calm.moves + spare.moves,
     }
     this.#setup = { ...this.#setup, role: 'disturbed', limits }

@@ -78,8 +78,8 @@ export function unhappinessOf(
   const failure = failureIn(run)
   const [stuck] = entriesOf(ledger, 'stuck')[0] ?? []
   const how = failure ? ` It failed with: ${failure}` : stuck ? ` ${stuck.how}` : ''
-  if (run.model.stage.requests.length === 0) {
-    if (surveyed.model.stage.requests.length === 0)
+  if (run.model.playback.requests.length === 0) {
+    if (surveyed.model.playback.requests.length === 0)
       return { cause: `The agent never called ${host.cures.model}.${how}`, cure: host.cures.connect }
     const cause = 'The agent called the model in its first run, and not in the next. It may have kept the first world.'
     return { cause, cure: host.cures.repeat }
@@ -120,7 +120,7 @@ export function omissionIn({ state, model, can, remains }: PlayedRun, surveyed: 
   if (slot) {
     const [result] = entriesOf(ledger, 'request').flatMap(([{ shown }]) => shown.calls.get(slot) ?? [])
     const told = result ? ` It told the model: ${excerpt(contentText(result.content), 300)}` : ''
-    const connect = model.stage.script.tools.has(slot.name)
+    const connect = model.playback.script.tools.has(slot.name)
       ? 'an MCP client for TABLEREAD_MCP_URL (in process, world.mcpURL)'
       : 'the function that world.tool returns'
     return {
@@ -128,7 +128,7 @@ export function omissionIn({ state, model, can, remains }: PlayedRun, surveyed: 
       cure: `Give the call arguments that the tool accepts, and the agent ${connect}. ${orElse}`,
     }
   }
-  const unmet = [...checkResults(model.stage), ...(remains.fileChecks ?? [])].find(({ passed }) => !passed)
+  const unmet = [...checkResults(model.playback), ...(remains.fileChecks ?? [])].find(({ passed }) => !passed)
   return (
     unmet && {
       cause: `The undisturbed run does not pass. ${unmet.text}`,

@@ -2,10 +2,10 @@
 // is due, and keeps the request waiting until the explorer lets it be answered, as scripted or changed by a move.
 
 import type { CompiledLane, CompiledScript } from '../../bench/script/compile.ts'
+import { type Client, type MutableRequest, Playback, type Responder } from '../../bench/script/playback.ts'
 import { isFault, type Plan } from '../../bench/script/reply.ts'
 import type { CapturedRequest } from '../../bench/script/request.ts'
 import { demandsCall } from '../../bench/script/request.ts'
-import { type Client, type Entry, type Responder, Stage } from '../../bench/script/stage.ts'
 import { isProblem } from '../../bench/script/verify.ts'
 import { type Calibration, calibrationOf, type KnownStep, textIn } from './calibration.ts'
 import type { Slot } from './calls.ts'
@@ -51,7 +51,7 @@ export function firstCallOf(turn: Turn): Turn {
 }
 
 export class WorldModel implements Responder {
-  readonly stage: Stage
+  readonly playback: Playback
   /** The main steps first. */
   readonly lanes: readonly LaneResponder[]
   surroundings: Surroundings = {}
@@ -74,7 +74,7 @@ export class WorldModel implements Responder {
     this.#setup = setup
     this.#history = new HistoryReader(state)
     this.#unwrapped = new UnwrappedTools(state, calibration, readOnly)
-    this.stage = new Stage(script, this)
+    this.playback = new Playback(script, this)
     this.lanes = [script.main, ...script.sideLanes].map(
       (lane, number) => new LaneResponder(lane, number, (...place) => this.slotOf(number, ...place), calibration),
     )
@@ -95,7 +95,7 @@ export class WorldModel implements Responder {
     return slot
   }
 
-  refused(request: Entry): void {
+  refused(request: MutableRequest): void {
     if (this.#setup.sparedLanes.includes(request.lane as string))
       return void this.#state.record({ type: 'aside_refused', request })
     const { rule, callId } = request.problem ?? {}
@@ -104,10 +104,10 @@ export class WorldModel implements Responder {
     const isCall = (item: CapturedRequest['items'][number]): boolean => item.type === 'call' && item.id === callId
     const call = request.items.find(isCall) ?? this.#state.calls.all.findLast(({ id }) => id === callId)?.slot
     const tool = call && 'name' in call ? call.name : undefined
-    this.#state.record({ type: 'refused', request, isExpected: !isProblem(this.stage, request), tool })
+    this.#state.record({ type: 'refused', request, isExpected: !isProblem(this.playback, request), tool })
   }
 
-  async respond(request: Entry, lane: CompiledLane, client: Client | undefined): Promise<Plan> {
+  async respond(request: MutableRequest, lane: CompiledLane, client: Client | undefined): Promise<Plan> {
     const state = this.#state
     const { crashes } = state
     const entry = this.#receive(request, lane)
@@ -263,7 +263,7 @@ export class WorldModel implements Responder {
       const sending = (this.#sendings.get(isOwn ? slot : scripted) ?? 0) + 1
       this.#sendings.set(isOwn ? slot : scripted, sending)
       const id = sending === 1 ? scripted : `${scripted}-${sending}`
-      if (isOwn) this.stage.noteId(block.id || scripted, id)
+      if (isOwn) this.playback.noteId(block.id || scripted, id)
       return { ...block, id }
     })
     return { ...plan, body }
@@ -322,7 +322,7 @@ export class WorldModel implements Responder {
     if (!change?.hold) return plan
     const { blocks, until } = change.hold
     const gate = `held ${++this.#holds}`
-    const { release } = this.stage.gateState(gate)
+    const { release } = this.playback.gateState(gate)
     const moment = 'in the middle of the reply'
     if (until) void until.then(release)
     else this.#state.add({ type: 'stream', rank: ranks.stream, name: `the rest of ${name}`, moment, proceed: release })

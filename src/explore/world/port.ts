@@ -58,12 +58,12 @@ export class Provider {
   }
 
   get wire(): RequestHandler {
-    this.#wire ??= new RequestHandler(this.model.stage)
+    this.#wire ??= new RequestHandler(this.model.playback)
     return this.#wire
   }
 
   get port(): ModelFront {
-    this.#port ??= new ModelFront(this.model.stage, 'scripted')
+    this.#port ??= new ModelFront(this.model.playback, 'scripted')
     return this.#port
   }
 }

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { loadScript } from 'tableread'
 import { expect, test, vi } from 'vitest'
+import { ProxyLog } from '../../../src/bench/record/proxy-log.ts'
 import { ScriptFile } from '../../../src/bench/record/script-file.ts'
-import { Tape } from '../../../src/bench/record/tape.ts'
 import { Masker } from '../../../src/secrets/masker.ts'
 import { workspace } from '../../cli/cli.ts'
 import { hello, post, proxyTo, upstreamOf } from './helpers.ts'
@@ -29,35 +29,35 @@ test.each([
   expect([notes, onFull.mock.calls]).toEqual([[expect.stringContaining(limit)], [notes]])
 })
 
-/** A tape with room for 1 MiB of requests. */
-function smallTape(protocol = 'chat') {
-  const tape = new Tape(new Masker(), undefined, MiB)
+/** A log with room for 1 MiB of requests. */
+function smallLog(protocol = 'chat') {
+  const log = new ProxyLog(new Masker(), undefined, MiB)
   const ask = (json) => {
-    const settle = tape.begin({ protocol, target: '/', headers: {}, body: Buffer.from(JSON.stringify(json)) })
+    const settle = log.begin({ protocol, target: '/', headers: {}, body: Buffer.from(JSON.stringify(json)) })
     settle({ status: 200, headers: {}, body: reply('Yes.'), end: 'close' })
   }
-  return { tape, ask, itemCounts: () => tape.requests.map(({ items }) => items.length) }
+  return { log, ask, itemCounts: () => log.requests.map(({ items }) => items.length) }
 }
 
 test('what every request repeats is kept once, so a long conversation stays whole in the transcript', () => {
-  const { tape, ask } = smallTape()
+  const { log, ask } = smallLog()
   const messages = [{ role: 'user', content: 'x'.repeat(MiB / 2) }]
   for (let turn = 1; turn <= 9; turn++) {
     messages.push({ role: 'user', content: `Turn ${turn}` })
     ask({ ...hello, messages })
   }
-  expect(tape.transcript(summary).requests[8].history).toEqual({ base: 8, keep: 9, add: [9] })
+  expect(log.transcript(summary).requests[8].history).toEqual({ base: 8, keep: 9, add: [9] })
 })
 
 test('once requests fill their memory their text is let go, and a side request still finds its lane', () => {
-  const { tape, ask, itemCounts } = smallTape()
+  const { log, ask, itemCounts } = smallLog()
   const side = (content) => ({ ...hello, messages: [{ role: 'system', content }, ...hello.messages] })
   const sides = [side('Write a title for this chat.'), side('Say whether this is safe.')]
   // Beyond Latin-1, each character takes two bytes.
   const main = (turn) => ({ ...hello, tools, messages: [{ role: 'user', content: `${turn}…`.padEnd(MiB / 3) }] })
   for (const body of [...sides, main(1), main(2), ...sides]) ask(body)
   expect(itemCounts()).toEqual([1, 1, 1, 0, 0, 0])
-  expect(tape.recording().places.map(({ lane }) => lane)).toEqual([
+  expect(log.recording().places.map(({ lane }) => lane)).toEqual([
     'title',
     'side',
     undefined,
@@ -71,7 +71,7 @@ test.each([
   [true, [1, 0, 0]],
   [false, [1, 1, 1]],
 ])('on Responses with store: %s, what the codec stores of each request is counted', (store, expected) => {
-  const { ask, itemCounts } = smallTape('responses')
+  const { ask, itemCounts } = smallLog('responses')
   for (const _ of expected) ask({ model: 'm', store, input: 'x'.repeat(0.4 * MiB) })
   expect(itemCounts()).toEqual(expected)
 })

@@ -1,7 +1,7 @@
 import { call } from 'tableread'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { compile } from '../../../src/bench/script/compile.ts'
-import { Stage } from '../../../src/bench/script/stage.ts'
+import { Playback } from '../../../src/bench/script/playback.ts'
 import { fetchOver } from '../../../src/bench/server/fetch-front.ts'
 import { RequestHandler } from '../../../src/bench/server/handler.ts'
 import { listenOn } from '../../../src/bench/server/http-front.ts'
@@ -16,7 +16,7 @@ const steps = [[first, second], third, 'Done, naïvely.']
 
 /** A mock that passes each step through `change`, which gets the plan before and after its calls have ids. */
 function mock(script, change) {
-  const stage = new Stage(compile(script), {
+  const playback = new Playback(compile(script), {
     async respond(request, lane) {
       const { plan } = lane.steps[request.number - 1]
       const body = plan.body.map((block, at) => ({ ...block, id: `call_${request.number}_${at}` }))
@@ -24,7 +24,7 @@ function mock(script, change) {
     },
     refused() {},
   })
-  const handler = new RequestHandler(stage)
+  const handler = new RequestHandler(playback)
   onTestFinished(() => handler.close())
   return { handle: handler.handle, fetch: fetchOver(handler.handle) }
 }

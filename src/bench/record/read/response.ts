@@ -4,7 +4,7 @@ import type { Usage } from '../../../model/model.ts'
 import type { RawPart } from '../../script/format.ts'
 import type { Ending } from '../../script/reply.ts'
 import type { Protocol } from '../../script/request.ts'
-import { Draft, type HeardBlock } from '../../wire/draft.ts'
+import { Draft, type DraftBlock } from '../../wire/draft.ts'
 import { definitions } from '../../wire/protocols.ts'
 import { sseFrame } from '../../wire/sse.ts'
 import { editable } from '../editable.ts'
@@ -20,8 +20,8 @@ export interface Received {
   end: 'close' | 'drop' | 'abort'
 }
 
-export interface Heard {
-  blocks: HeardBlock[]
+export interface ParsedResponse {
+  blocks: DraftBlock[]
   ending: Ending
   usage: Partial<Usage>
   /** What the response held that the blocks and the ending do not. */
@@ -73,7 +73,7 @@ function endingOf(draft: Draft, { framing, frames }: Frames, { end, body, header
 }
 
 /** Drops what a script cannot hold, and lets only the last call be unfinished. */
-function scriptable(draft: Draft): HeardBlock[] {
+function scriptable(draft: Draft): DraftBlock[] {
   if (draft.stop && draft.blocks.some((block) => block.type === 'call' && !block.name)) {
     draft.cannotSay('a call with no name')
   }
@@ -85,9 +85,9 @@ function scriptable(draft: Draft): HeardBlock[] {
 }
 
 /** Reads whatever a provider sent, however broken, in the terms of a script. */
-export function readResponse(protocol: Protocol, received: Received): Heard {
+export function readResponse(protocol: Protocol, received: Received): ParsedResponse {
   const { status, body, end } = received
-  const bare = (ending: Ending): Heard => ({ blocks: [], ending, usage: {}, leftOut: [] })
+  const bare = (ending: Ending): ParsedResponse => ({ blocks: [], ending, usage: {}, leftOut: [] })
   if (status === undefined) return bare({ type: 'fail', kind: end === 'abort' ? 'timeout' : 'network' })
   const framed = framesOf(body)
   const { framing, frames } = framed

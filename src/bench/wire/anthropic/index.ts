@@ -4,7 +4,7 @@ import { listedModel, type ProtocolDefinition, postedTo } from '../definition.ts
 import { googleAction, googlePathWith } from '../google.ts'
 import { createdAt } from '../ids.ts'
 import { anthropicCodec } from './codec.ts'
-import { readAnthropic } from './heard.ts'
+import { readAnthropic } from './read-reply.ts'
 
 function modelOf(id: string): Record<string, unknown> {
   return { type: 'model', id, display_name: id, created_at: new Date(createdAt * 1000).toISOString() }

@@ -2,7 +2,7 @@ import { listedModel, type ProtocolDefinition, postedTo } from '../definition.ts
 import { createdAt } from '../ids.ts'
 import { chatCodec } from './codec.ts'
 import { openAiEmbeddings } from './embeddings.ts'
-import { readChat } from './heard.ts'
+import { readChat } from './read-reply.ts'
 
 function modelOf(id: string): Record<string, unknown> {
   return { id, object: 'model', created: createdAt, owned_by: 'tableread' }

@@ -3,7 +3,7 @@ import { type Endpoint, listedModel, type ProtocolDefinition, type RequestHead }
 import { googleAction, googlePathWith } from '../google.ts'
 import { geminiCodec } from './codec.ts'
 import { geminiEmbeddings } from './embeddings.ts'
-import { readGemini } from './heard.ts'
+import { readGemini } from './read-reply.ts'
 
 function route(head: RequestHead): Endpoint | undefined {
   const { model, action } = googleAction(head)

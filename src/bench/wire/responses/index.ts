@@ -1,7 +1,7 @@
 import { field } from '../../../model/fields.ts'
 import { type ProtocolDefinition, postedTo } from '../definition.ts'
 import { responsesCodec } from './codec.ts'
-import { readResponses } from './heard.ts'
+import { readResponses } from './read-reply.ts'
 
 export const responses: ProtocolDefinition = {
   title: 'Responses',

@@ -1,11 +1,11 @@
 import { field, listField, parseObject, textField } from '../../../model/fields.ts'
-import { countAt, type Draft, type HeardBlock, type Reader } from '../draft.ts'
+import { countAt, type Draft, type DraftBlock, type Reader } from '../draft.ts'
 
 /** A script's `content_filter` is sent as "refusal" here, and every other protocol can carry it too. */
 const exact = { end_turn: 'end', tool_use: 'tool_calls', max_tokens: 'length', refusal: 'content_filter' } as const
 const near = { stop_sequence: 'end', model_context_window_exceeded: 'length' } as const
 
-function openBlock(content: unknown, draft: Draft): HeardBlock | undefined {
+function openBlock(content: unknown, draft: Draft): DraftBlock | undefined {
   const type = textField(content, 'type')
   if (listField(content, 'citations').length > 0) draft.leaveOut('citations')
   if (type === 'text') return draft.open('text', textField(content, 'text'))
@@ -16,7 +16,7 @@ function openBlock(content: unknown, draft: Draft): HeardBlock | undefined {
   return undefined
 }
 
-function closeBlock(block: HeardBlock | undefined, content: unknown): void {
+function closeBlock(block: DraftBlock | undefined, content: unknown): void {
   if (block?.type !== 'call') return
   block.args ||= JSON.stringify(field(content, 'input') ?? {})
   block.partial = false
@@ -37,7 +37,7 @@ function readUsage(usages: unknown[], draft: Draft): void {
 }
 
 export const readAnthropic: Reader = (events, streamed, draft) => {
-  const open = new Map<unknown, { block: HeardBlock | undefined; content: unknown }>()
+  const open = new Map<unknown, { block: DraftBlock | undefined; content: unknown }>()
   const usages: unknown[] = []
   let reason: string | undefined
   for (const event of events) {

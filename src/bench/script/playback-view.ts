@@ -3,7 +3,7 @@ import type { CapturedRequest } from './request.ts'
 import type { ToolCall } from './tools.ts'
 
 /** The record of a script being played, as the checks and their messages read it. */
-export interface Playing {
+export interface PlaybackView {
   readonly script: CompiledScript
   readonly requests: readonly CapturedRequest[]
   readonly toolCalls: readonly ToolCall[]

@@ -1,5 +1,5 @@
 import { field, isObject, listField, parseObject, textField } from '../../../model/fields.ts'
-import { countAt, type Draft, type HeardCall, type Reader } from '../draft.ts'
+import { countAt, type Draft, type DraftCall, type Reader } from '../draft.ts'
 
 const exact = { stop: 'end', tool_calls: 'tool_calls', length: 'length', content_filter: 'content_filter' } as const
 const near = { model_length: 'length', eos: 'end', eos_token: 'end', end_turn: 'end', stop_sequence: 'end' } as const
@@ -19,7 +19,7 @@ function readTexts(message: unknown, draft: Draft): void {
 }
 
 /** Servers differ: some give no index, some give every call the same one, and some repeat the name. */
-function readCall(piece: unknown, open: Map<unknown, HeardCall>, draft: Draft): void {
+function readCall(piece: unknown, open: Map<unknown, DraftCall>, draft: Draft): void {
   const [index, id] = [field(piece, 'index'), textField(piece, 'id')]
   const inner = field(piece, 'function') ?? field(piece, 'custom')
   const name = textField(inner, 'name')
@@ -34,7 +34,7 @@ function readCall(piece: unknown, open: Map<unknown, HeardCall>, draft: Draft): 
 }
 
 export const readChat: Reader = (events, streamed, draft) => {
-  const open = new Map<unknown, HeardCall>()
+  const open = new Map<unknown, DraftCall>()
   let reason: string | undefined
   let hasRole = false
   for (const event of events) {

@@ -11,8 +11,8 @@ import type { RuleName } from '../script/rule-names.ts'
 import { inputTokensOf, itemSize, tokensOf } from '../script/tokens.ts'
 import type { Codec, Envelope, ReportedFailure } from '../wire/codec.ts'
 import { framesOf } from './read/frames.ts'
-import { type Heard, readResponse } from './read/response.ts'
-import { type Recording, recordingOf, type Take } from './recording.ts'
+import { type ParsedResponse, readResponse } from './read/response.ts'
+import { type RecordedRequest, type Recording, recordingOf } from './recording.ts'
 import type { Relayed } from './relay.ts'
 import { RequestReader } from './requests.ts'
 import { Shelf } from './shelf.ts'
@@ -44,7 +44,7 @@ export interface ProxiedRequest extends Omit<CapturedRequest, 'raw'> {
 
 type Entry = { -readonly [Key in keyof ProxiedRequest]: ProxiedRequest[Key] }
 
-export interface Asked extends Pick<Envelope, 'model' | 'framing' | 'headers'> {
+export interface ClientRequest extends Pick<Envelope, 'model' | 'framing' | 'headers'> {
   protocol: Protocol
   target: string
   body: Uint8Array
@@ -66,7 +66,7 @@ function reportedIn({ body, status = 0, headers }: Relayed): ProxiedRequest['rep
   return report?.message || report?.codes ? { kind: kindOf(report), status: report.status } : undefined
 }
 
-function replyOf({ blocks, ending, usage }: Heard, entry: Entry): Reply {
+function replyOf({ blocks, ending, usage }: ParsedResponse, entry: Entry): Reply {
   const body = blocks.map((block, index) =>
     block.type === 'call'
       ? { ...block, id: block.id || `call_${entry.number}_${index + 1}`, pieces: [] }
@@ -80,7 +80,7 @@ function replyOf({ blocks, ending, usage }: Heard, entry: Entry): Reply {
 }
 
 /** What has passed through a proxy, with no key in it. */
-export class Tape {
+export class ProxyLog {
   readonly requests: Entry[] = []
   readonly #masker: Masker
   readonly #reader = new RequestReader()
@@ -112,7 +112,7 @@ export class Tape {
   }
 
   /** Absent once the recording is full. */
-  begin({ protocol, target, headers: sent, body: bytes, model, framing }: Asked): Settle | undefined {
+  begin({ protocol, target, headers: sent, body: bytes, model, framing }: ClientRequest): Settle | undefined {
     if (this.requests.length >= mostRequests) this.#stopAt(plural(mostRequests, 'request'))
     if (this.#fullNote) return undefined
     const { headers, keys } = maskHead(target, sent)
@@ -130,41 +130,41 @@ export class Tape {
     if (request) Object.assign(entry, kept ?? this.#shelf.outlineOf(request))
     const issue = kept && read.issue
     return (relayed) => {
-      const heard = readResponse(protocol, relayed)
-      const reply = this.#settle(entry, protocol, heard, relayed)
-      if (reply) issue?.(reply, heard.responseId)
+      const parsed = readResponse(protocol, relayed)
+      const reply = this.#settle(entry, protocol, parsed, relayed)
+      if (reply) issue?.(reply, parsed.responseId)
       return reply && entry
     }
   }
 
-  #settle(entry: Entry, protocol: Protocol, told: Heard, relayed: Relayed): Reply | undefined {
+  #settle(entry: Entry, protocol: Protocol, unmasked: ParsedResponse, relayed: Relayed): Reply | undefined {
     const { status, end, trouble, isOverLimit } = relayed
-    const heard = this.#masker.data(told)
-    const reply = replyOf({ ...heard, ending: portable(heard.ending, this.#reader.codec(protocol)) }, entry)
+    const parsed = this.#masker.data(unmasked)
+    const reply = replyOf({ ...parsed, ending: portable(parsed.ending, this.#reader.codec(protocol)) }, entry)
     const { ending, usage } = reply
     const hasLeft = end === 'abort' && (status === undefined || ending.type === 'cut')
     Object.assign(entry, { endedAt: now(), status, usage, outcome: hasLeft ? 'aborted' : outcomeOf(ending) })
     if (ending.type !== 'stop' && !hasLeft) entry.fault = ending.type === 'fail' ? ending.kind : ending.how
     entry.error = trouble ? this.#masker.text(trouble) : ending.type === 'fail' ? ending.message : undefined
     if (ending.type === 'fail') entry.reported = reportedIn(relayed)
-    this.#replyBytes += Buffer.byteLength(JSON.stringify(heard))
+    this.#replyBytes += Buffer.byteLength(JSON.stringify(parsed))
     // A response that was not read to its end would pass for one that was cut.
     if (isOverLimit || this.#replyBytes > mostReplyBytes) {
       this.#stopAt(isOverLimit ? '64 MiB for one response' : '8 MiB of replies')
       return undefined
     }
-    this.#counts.set(entry, heard.usage)
+    this.#counts.set(entry, parsed.usage)
     entry.reply = blocksOf(reply).map(itemOf)
-    if (heard.leftOut.length > 0) entry.leftOut = heard.leftOut
+    if (parsed.leftOut.length > 0) entry.leftOut = parsed.leftOut
     // In a raw stream a key may lie in pieces, where no mask finds it.
-    const raw = JSON.stringify(heard.blocks) === JSON.stringify(told.blocks) ? heard.raw : undefined
+    const raw = JSON.stringify(parsed.blocks) === JSON.stringify(unmasked.blocks) ? parsed.raw : undefined
     this.#replies.set(entry, raw ? { ...reply, body: [...reply.body, { type: 'raw', ...raw }] } : reply)
     return reply
   }
 
   /** Also gives each request its lane and step. */
   recording(): Recording {
-    const takes = this.requests.map((entry): Take => {
+    const takes = this.requests.map((entry): RecordedRequest => {
       const reply = this.#replies.get(entry)
       const blocks = reply?.body.filter((block) => block.type !== 'gate') ?? []
       return { ...entry, reply: reply && { blocks, ending: reply.ending, usage: this.#counts.get(entry) } }

@@ -6,7 +6,7 @@ import { HistoryFollower } from './position.ts'
 import { blocksOf, itemOf, type Plan } from './reply.ts'
 
 /** One lane being played: which step comes next, and which have been used. */
-export class Track {
+export class LaneCursor {
   readonly lane: CompiledLane
   readonly accepts: LaneTest
   readonly #servings = new Map<CompiledStep, number>()
@@ -22,7 +22,7 @@ export class Track {
     this.#idPrefix = number === 0 ? 'call' : `call_lane${number}`
     if (lane.follow !== 'history') return
     this.#follower = new HistoryFollower(lane.steps)
-    for (const step of lane.steps) if (step.plan) this.cast(step, step.plan, 1)
+    for (const step of lane.steps) if (step.plan) this.withIds(step, step.plan, 1)
   }
 
   /** Uses up the step for this request. `serving` counts that step's replies, from 1. */
@@ -54,7 +54,7 @@ export class Track {
   }
 
   /** Gives the plan's calls their ids. A step served again gets fresh ones: `search`, then `search-2`. */
-  cast(step: CompiledStep, plan: Plan, serving: number, onId?: (scripted: string, sent: string) => void): Plan {
+  withIds(step: CompiledStep, plan: Plan, serving: number, onId?: (scripted: string, sent: string) => void): Plan {
     let calls = 0
     const body = plan.body.map((block) => {
       if (block.type !== 'call') return block
@@ -65,9 +65,9 @@ export class Track {
       onId?.(scripted, id)
       return { ...block, id }
     })
-    const cast = { ...plan, body }
-    this.#follower?.learn(step.number - 1, blocksOf(cast).map(itemOf))
-    return cast
+    const sent = { ...plan, body }
+    this.#follower?.learn(step.number - 1, blocksOf(sent).map(itemOf))
+    return sent
   }
 
   /** The steps that answered fewer requests than they must. */

@@ -3,17 +3,17 @@ import { didYouMean, excerpt, messageOf, printable } from '../../text/words.ts'
 import { type CompiledLane, type CompiledScript, type CompiledStep, stepsOf } from './compile.ts'
 import { ScriptError, VerifyError } from './errors.ts'
 import { type Gate, GateState } from './gates.ts'
-import type { Playing } from './playing.ts'
+import { LaneCursor } from './lane-cursor.ts'
+import type { PlaybackView } from './playback-view.ts'
 import { blocksOf, type Ending, gatesOf, itemOf, type Plan, type Reply } from './reply.ts'
 import type { CapturedRequest, EmbeddingRequest } from './request.ts'
 import type { Violation } from './rule-names.ts'
 import { itemSize, tokensOf } from './tokens.ts'
 import { type CallEntry, offeredNames, withOfferedNames } from './tools.ts'
-import { Track } from './track.ts'
 import { describeProblem, isProblem } from './verify.ts'
 
 /** A captured request while the bench is still filling it in. */
-export type Entry = { -readonly [Key in keyof CapturedRequest]: CapturedRequest[Key] }
+export type MutableRequest = { -readonly [Key in keyof CapturedRequest]: CapturedRequest[Key] }
 
 /** Whoever waits for a reply. */
 export interface Client {
@@ -26,15 +26,15 @@ export interface Client {
 /** Chooses each reply, and when to give it, in place of the script's own order. The explorer is one. */
 export interface Responder {
   /** The plan's calls must have their ids. `lane` is the one whose conditions the request meets. */
-  respond(request: Entry, lane: CompiledLane, client: Client | undefined): Promise<Plan>
+  respond(request: MutableRequest, lane: CompiledLane, client: Client | undefined): Promise<Plan>
   /** The request broke a rule, and gets no reply. */
-  refused(request: Entry): void
+  refused(request: MutableRequest): void
 }
 
 const routesKept = 3
 
 /** Notes a plan as the request's reply, and makes its usage whole. */
-function served(entry: Entry, plan: Plan, inputTokens: number): Reply {
+function served(entry: MutableRequest, plan: Plan, inputTokens: number): Reply {
   const { ending } = plan
   entry.reply = blocksOf(plan).map(itemOf)
   if (ending.type !== 'stop') entry.fault = ending.type === 'fail' ? ending.kind : ending.how
@@ -48,14 +48,14 @@ function served(entry: Entry, plan: Plan, inputTokens: number): Reply {
   return { ...plan, usage }
 }
 
-/** One playing of a script, whatever carries the requests: the steps, the gates and the record of what came. */
-export class Stage implements Playing {
+/** One playback of a script, whatever carries the requests: the steps, the gates and the record of what came. */
+export class Playback implements PlaybackView {
   readonly script: CompiledScript
-  readonly requests: Entry[] = []
+  readonly requests: MutableRequest[] = []
   readonly toolCalls: CallEntry[] = []
   readonly embeddings: EmbeddingRequest[] = []
-  readonly #tracks: Track[]
-  readonly #embeddingTrack: Track
+  readonly #cursors: LaneCursor[]
+  readonly #embeddingCursor: LaneCursor
   /** The script's name for each tool that has been offered under another. */
   readonly #scriptNames = new Map<string, string>()
   readonly #gates = new Map<string, GateState>()
@@ -67,8 +67,11 @@ export class Stage implements Playing {
   constructor(script: CompiledScript, responder?: Responder) {
     this.script = script
     this.#responder = responder
-    this.#tracks = [...script.sideLanes.map((lane, index) => new Track(lane, index + 1)), new Track(script.main, 0)]
-    this.#embeddingTrack = new Track(script.embeddings, 0)
+    this.#cursors = [
+      ...script.sideLanes.map((lane, index) => new LaneCursor(lane, index + 1)),
+      new LaneCursor(script.main, 0),
+    ]
+    this.#embeddingCursor = new LaneCursor(script.embeddings, 0)
   }
 
   /** The first violation of a rule that is switched on. */
@@ -81,12 +84,12 @@ export class Stage implements Playing {
     return inputTokens > this.script.contextWindow && this.script.rulesOn.has('context-window')
   }
 
-  reject(entry: Entry, { rule, message, callId }: Violation): void {
+  reject(entry: MutableRequest, { rule, message, callId }: Violation): void {
     entry.outcome = 'rejected'
     entry.problem = { rule, message, callId }
     if (this.#responder) {
       const history = { log: entry.items, length: entry.items.length }
-      entry.lane = this.#tracks.find((track) => track.accepts(entry, history))?.lane.name
+      entry.lane = this.#cursors.find((cursor) => cursor.accepts(entry, history))?.lane.name
       this.#useScriptNames(entry, offeredNames(this.script.tools, entry.tools))
     }
     this.#responder?.refused(entry)
@@ -94,7 +97,7 @@ export class Stage implements Playing {
   }
 
   /** Marks a request that the script cannot answer, and gives the message for the client. */
-  cannotAnswer(entry: Entry, message: string): string {
+  cannotAnswer(entry: MutableRequest, message: string): string {
     entry.outcome = 'unscripted'
     entry.problem = { message }
     entry.reply = []
@@ -108,22 +111,22 @@ export class Stage implements Playing {
 
   /** Uses up the request's step. A string is the reason why there is none. */
   answer(
-    entry: Entry,
+    entry: MutableRequest,
     inputTokens: number,
     client?: Client,
     history: HistoryView = { log: entry.items, length: entry.items.length },
   ): Reply | string | Promise<Reply | string> {
-    const track = this.#tracks.find((candidate) => candidate.accepts(entry, history)) as Track
-    entry.lane = track.lane.name
+    const cursor = this.#cursors.find((candidate) => candidate.accepts(entry, history)) as LaneCursor
+    entry.lane = cursor.lane.name
     const offered = offeredNames(this.script.tools, entry.tools)
     if (this.#responder) {
       this.#useScriptNames(entry, offered)
-      return this.#responder.respond(entry, track.lane, client).then((plan) => {
+      return this.#responder.respond(entry, cursor.lane, client).then((plan) => {
         const reply = this.#misnamedIn(plan) ?? withOfferedNames(served(entry, plan, inputTokens), offered)
         return typeof reply === 'string' ? this.cannotAnswer(entry, reply) : reply
       })
     }
-    const taken = track.take(history)
+    const taken = cursor.take(history)
     if ('problem' in taken) return this.cannotAnswer(entry, taken.problem)
     const { step, serving } = taken
     entry.step = step.number
@@ -131,7 +134,7 @@ export class Stage implements Playing {
     const serve = (scripted: Plan): Reply | string => {
       const plan = withOfferedNames(scripted, offered)
       if (typeof plan === 'string') return this.cannotAnswer(entry, plan)
-      return served(entry, track.cast(step, plan, serving, noteId), inputTokens)
+      return served(entry, cursor.withIds(step, plan, serving, noteId), inputTokens)
     }
     const plan = step.planFor(entry)
     if (!(plan instanceof Promise)) return serve(plan)
@@ -140,7 +143,7 @@ export class Stage implements Playing {
 
   /** Notes a request for embeddings, and gives the failure that the script has for it, if any. */
   embed(asked: Pick<EmbeddingRequest, 'model' | 'inputs' | 'dimensions'>): Ending | undefined {
-    const taken = this.#embeddingTrack.take({ log: [], length: 0 })
+    const taken = this.#embeddingCursor.take({ log: [], length: 0 })
     const ending = 'step' in taken ? taken.step.plan?.ending : undefined
     const fault = ending?.type === 'fail' ? ending.kind : undefined
     this.embeddings.push({ number: this.embeddings.length + 1, ...asked, ...(fault && { fault }) })
@@ -148,7 +151,7 @@ export class Stage implements Playing {
   }
 
   /** A responder knows each tool by one name, the script's. Only `raw` keeps the agent's. */
-  #useScriptNames(entry: Entry, offered: Map<string, string[]>): void {
+  #useScriptNames(entry: MutableRequest, offered: Map<string, string[]>): void {
     for (const [own, names] of offered) if (names.length === 1) this.#scriptNames.set(names[0] as string, own)
     if (this.#scriptNames.size === 0) return
     const renamed = <Named extends { name: string }>(named: Named): Named => ({
@@ -196,11 +199,11 @@ export class Stage implements Playing {
   }
 
   unusedSteps(): { step: CompiledStep; uses: number }[] {
-    return [...this.#tracks.toReversed(), this.#embeddingTrack].flatMap((track) => track.unused())
+    return [...this.#cursors.toReversed(), this.#embeddingCursor].flatMap((cursor) => cursor.unused())
   }
 
   stepOf({ lane, step }: CapturedRequest): CompiledStep | undefined {
-    return this.#tracks.find((track) => track.lane.name === lane)?.lane.steps[(step ?? 0) - 1]
+    return this.#cursors.find((cursor) => cursor.lane.name === lane)?.lane.steps[(step ?? 0) - 1]
   }
 
   /** The gate for the test. Its name must be in the script, unless a function may yet produce it. */
