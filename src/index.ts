@@ -4,7 +4,7 @@ export { type Assertions, assertThat, type ResultExpectation } from './bench/scr
 export { barrier } from './bench/script/barrier.ts'
 export type { Bench } from './bench/script/bench.ts'
 export { ScriptError, VerifyError } from './bench/script/errors.ts'
-export type { Part, Script, Step } from './bench/script/format.ts'
+export type { Failure, Part, Script, ScriptObject, Step } from './bench/script/format.ts'
 export type { Gate } from './bench/script/gates.ts'
 export { loadScript } from './bench/script/load.ts'
 export { call, cut, fail, gate, optional, raw, refuse, repeat, say, stop, think, usage } from './bench/script/parts.ts'

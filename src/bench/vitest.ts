@@ -24,12 +24,12 @@ declare module 'vitest' {
   interface Assertion extends BenchMatchers<void> {}
 }
 
-interface Verdict {
+interface MatcherResult {
   pass: boolean
   message(): string
 }
 
-function verdictOf(bench: Bench, name: keyof Assertions, args: unknown[], negated: boolean): Verdict {
+function verdictOf(bench: Bench, name: keyof Assertions, args: unknown[], negated: boolean): MatcherResult {
   try {
     Reflect.apply(assertThat(bench)[name], undefined, args)
   } catch (error) {
@@ -40,7 +40,9 @@ function verdictOf(bench: Bench, name: keyof Assertions, args: unknown[], negate
   return { pass: true, message: () => `Expected ${name}(${masker().text(shown)}) not to hold, but it does.` }
 }
 
-function matcher(name: keyof Assertions): (this: { isNot?: boolean }, bench: Bench, ...args: unknown[]) => Verdict {
+function matcher(
+  name: keyof Assertions,
+): (this: { isNot?: boolean }, bench: Bench, ...args: unknown[]) => MatcherResult {
   return function (bench, ...args) {
     const negated = this.isNot === true
     const whole = verdictOf(bench, name, args, negated)

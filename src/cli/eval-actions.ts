@@ -15,7 +15,7 @@ import { comparisonText, resultsText, validationsText } from '../eval/views/term
 import { ModelSetupError, namedModel } from '../providers/named.ts'
 import { printable } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
-import { keyIn } from './key-env.ts'
+import { keyIn } from './options.ts'
 
 export interface EvalFlags extends Pick<ValidateOptions, 'env' | 'concurrency' | 'sandbox'> {
   model?: string

@@ -1,7 +1,6 @@
 import { type Command, Option } from 'commander'
 import type { EvalFlags } from './eval-actions.ts'
-import { keyEnvOption } from './key-env.ts'
-import { agentOption, envOption, examples, timeoutOption, wholeNumber } from './options.ts'
+import { agentOption, envOption, examples, keyEnvOption, timeoutOption, wholeNumber } from './options.ts'
 
 const agentFlags = ['agent', 'model', 'baseUrl', 'keyEnv', 'script', 'maxTurns', 'trials', 'out']
 const runFlags = [...agentFlags, 'concurrency', 'timeout', 'env', 'judge', 'judgeBaseUrl', 'judgeKeyEnv', 'sandbox']

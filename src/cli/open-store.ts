@@ -2,12 +2,11 @@ import { existsSync } from 'node:fs'
 import { RuntimeError } from '../runtime/errors.ts'
 import { addressOf } from '../runtime/stores/postgres/address.ts'
 import { PostgresStore } from '../runtime/stores/postgres/store.ts'
-import type { JournalSize, Store } from '../runtime/stores/store.ts'
+import type { StorePort } from '../runtime/stores/store.ts'
 import { messageOf } from '../text/words.ts'
 import { UsageError } from './exit.ts'
 
-export type SharedStore = Store & {
-  sizeOf(runId: string): Promise<JournalSize>
+export type SharedStore = StorePort & {
   isDriven(runId: string): Promise<boolean>
   hasWorkers?(): Promise<boolean>
 }

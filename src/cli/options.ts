@@ -3,7 +3,7 @@ import { agentNames } from '../bench/command/agents.ts'
 import { variablesInFiles } from '../secrets/environment.ts'
 import { UsageError } from './exit.ts'
 
-const longestTimeoutSeconds = 86_400
+const maxTimeoutSeconds = 86_400
 
 /** The closing section of a command's help. */
 export function examples(...lines: string[]): string {
@@ -20,8 +20,8 @@ export function timeoutOption(defaultSeconds: number): Option {
     .default(defaultSeconds)
     .argParser((typed) => {
       const seconds = Number(typed)
-      if (seconds > 0 && seconds <= longestTimeoutSeconds) return seconds
-      throw new InvalidArgumentError(`Give a number of seconds above 0 and up to ${longestTimeoutSeconds}.`)
+      if (seconds > 0 && seconds <= maxTimeoutSeconds) return seconds
+      throw new InvalidArgumentError(`Give a number of seconds above 0 and up to ${maxTimeoutSeconds}.`)
     })
 }
 
@@ -51,4 +51,18 @@ export function inAnyCase(choices: readonly string[]): (typed: string) => string
     if (choices.includes(typed.toLowerCase())) return typed.toLowerCase()
     throw new InvalidArgumentError(`Choose from ${choices.join(', ')}.`)
   }
+}
+
+export function keyEnvOption(flag = '--key-env'): Option {
+  return new Option(`${flag} <name>`, "the variable that holds the key; a provider's own goes to no other host unasked")
+}
+
+/** The key in the variable that `--key-env` names, if it was given. */
+export function keyIn(name: string | undefined, flag = '--key-env'): string | undefined {
+  if (name === undefined) return undefined
+  const key = process.env[name]?.trim()
+  if (key) return key
+  // What was typed may be the key itself.
+  if (/^[A-Z_][A-Z\d_]*$/.test(name)) throw new UsageError(`${flag} names ${name}, which is not set or is empty.`)
+  throw new UsageError(`${flag} takes the name of a variable that is set, such as OPENAI_API_KEY, and not the key.`)
 }

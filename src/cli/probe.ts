@@ -1,7 +1,6 @@
 import type { Command } from 'commander'
 import { exitCodes, UsageError } from './exit.ts'
-import { keyEnvOption, keyIn } from './key-env.ts'
-import { examples, timeoutOption } from './options.ts'
+import { examples, keyEnvOption, keyIn, timeoutOption } from './options.ts'
 
 interface ProbeFlags {
   model: string

@@ -6,8 +6,7 @@ import type { ScriptFile } from '../bench/record/script-file.ts'
 import { dummyKey, replacedNote } from '../secrets/environment.ts'
 import { excerpt, messageOf, plural } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
-import { keyIn } from './key-env.ts'
-import { agentOption, envOption, examples, parsePort, timeoutOption } from './options.ts'
+import { agentOption, envOption, examples, keyIn, parsePort, timeoutOption } from './options.ts'
 import { passedOutput } from './output.ts'
 
 interface RecordOptions {

@@ -3,10 +3,12 @@ import type { Status } from '../runtime/core/state.ts'
 import { foldAll } from '../runtime/journal.ts'
 import type { Run } from '../runtime/run.ts'
 import { createRuntime, type Runtime } from '../runtime/runtime.ts'
+import { copyRuns } from '../runtime/stores/copy.ts'
+import { storeOf } from '../runtime/stores/store.ts'
 import { masker } from '../secrets/masker.ts'
-import { excerpt } from '../text/words.ts'
-import { UsageError } from './exit.ts'
-import { isUrl, type SharedStore, withStore } from './open-store.ts'
+import { excerpt, plural } from '../text/words.ts'
+import { exitCodes, UsageError } from './exit.ts'
+import { isUrl, postgresAt, type SharedStore, withStore } from './open-store.ts'
 import { jsonText, listText, outlookText, type RunView, showText } from './runs-text.ts'
 import { readRun } from './stored-runs.ts'
 
@@ -116,5 +118,26 @@ export function withRunActions(
 ): Promise<string> {
   // A URL is not repeated, because it may hold a password.
   const storeArgs = fromEnvironment || !where ? [] : ['--store', isUrl(where) ? 'URL' : where]
-  return withStore(where, (store) => work(new RunActions(store, createRuntime({ model: noModel, store }), storeArgs)))
+  return withStore(where, (store) =>
+    work(new RunActions(store, createRuntime({ model: noModel, store: storeOf(store) }), storeArgs)),
+  )
+}
+
+export async function copyTo(url: string, where: string | undefined): Promise<void> {
+  const target = postgresAt(url, true)
+  const counts = { copied: 0, present: 0, refused: 0 }
+  await withStore(where, async (source) => {
+    // In this order, so that a wrong source leaves no empty tables behind.
+    await source.list({ limit: 0 })
+    await target.open()
+    for await (const run of copyRuns(source, target)) {
+      counts[run.outcome]++
+      if (run.outcome === 'refused') console.error(`Run "${excerpt(run.id)}" was not copied. ${run.why}`)
+    }
+  }).finally(() => target.close())
+  const { copied, present, refused } = counts
+  console.log(
+    `Copied ${plural(copied, 'run')} to ${target.address.label}. Already there: ${present}. Not copied: ${refused}.`,
+  )
+  if (refused > 0) process.exitCode = exitCodes.failed
 }

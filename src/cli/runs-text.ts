@@ -3,7 +3,7 @@ import type { Status } from '../runtime/core/state.ts'
 import type { RecordedEvent } from '../runtime/events.ts'
 import type { Pending, Snapshot } from '../runtime/run.ts'
 import type { RunSummary } from '../runtime/stores/store.ts'
-import { tableLines } from '../text/table.ts'
+import { tableLines } from '../text/columns.ts'
 import { excerpt, plural, printable, shellQuoted } from '../text/words.ts'
 
 // What `tableread runs` prints. All that comes from a store passes through `printable` or `excerpt`.

@@ -62,6 +62,6 @@ export function register(program: Command): void {
     .command('copy')
     .description('copy every run to PostgreSQL, whole; copying again adds only what is missing')
     .requiredOption('--to <url>', 'the PostgreSQL URL')
-    .action(async ({ to }) => (await import('./runs-copy.ts')).copyTo(to, runs.opts().store))
+    .action(async ({ to }) => (await import('./runs-actions.ts')).copyTo(to, runs.opts().store))
   for (const command of runs.commands) command.addHelpText('after', examples(sampleOf(command.name())))
 }

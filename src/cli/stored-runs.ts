@@ -4,13 +4,13 @@ import { callOf, initialState, mayHaveChild, type State } from '../runtime/core/
 import { eventsOf, type RecordedEvent } from '../runtime/events.ts'
 import { foldStored, unknownRun } from '../runtime/journal.ts'
 import { checkedRunId } from '../runtime/messages.ts'
+import type { StorePort } from '../runtime/stores/store.ts'
 import { timelineOfRun } from '../telemetry/timeline/read.ts'
 import type { StoredRun } from '../telemetry/timeline/sources/run-events.ts'
 import type { Timeline } from '../telemetry/timeline/timeline.ts'
 import { didYouMean, excerpt, messageOf } from '../text/words.ts'
 import { UsageError } from './exit.ts'
 import { InputLimit } from './input-limit.ts'
-import type { SharedStore } from './open-store.ts'
 
 type ReadRun = StoredRun & { facts: readonly Fact[]; state: State; callsWithChild: Set<string> }
 
@@ -18,9 +18,9 @@ type ReadRun = StoredRun & { facts: readonly Fact[]; state: State; callsWithChil
 const valuesInFact = 10
 
 /** A run up to now. `run.events()` would wait for a run that is still going. */
-async function findRun(store: SharedStore, id: string, limit: InputLimit): Promise<ReadRun | undefined> {
+async function findRun(store: StorePort, id: string, limit: InputLimit): Promise<ReadRun | undefined> {
   // If the store is damaged, the read says how.
-  const size = await store.sizeOf(id).catch(() => undefined)
+  const size = await store.sizeOf?.(id).catch(() => undefined)
   if (size) limit.add(`Run "${excerpt(id)}"`, size.bytes, size.facts * valuesInFact)
   const facts = await store.read(id, 0)
   if (!facts) return undefined
@@ -39,7 +39,7 @@ async function findRun(store: SharedStore, id: string, limit: InputLimit): Promi
 }
 
 /** Refuses a run that is unknown, damaged or too large. */
-export async function readRun(store: SharedStore, id: string, limit = new InputLimit()): Promise<ReadRun> {
+export async function readRun(store: StorePort, id: string, limit = new InputLimit()): Promise<ReadRun> {
   try {
     checkedRunId(id)
   } catch (error) {
@@ -52,7 +52,7 @@ export async function readRun(store: SharedStore, id: string, limit = new InputL
 }
 
 async function descendantsOf(
-  store: SharedStore,
+  store: StorePort,
   { id, state, callsWithChild }: ReadRun,
   limit: InputLimit,
 ): Promise<StoredRun[]> {
@@ -69,7 +69,7 @@ async function descendantsOf(
 }
 
 /** With the child runs that the same store holds. */
-export async function storedTimeline(store: SharedStore, id: string): Promise<Timeline> {
+export async function storedTimeline(store: StorePort, id: string): Promise<Timeline> {
   const limit = new InputLimit()
   const run = await readRun(store, id, limit)
   return timelineOfRun(run, await descendantsOf(store, run, limit))

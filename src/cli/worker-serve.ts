@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url'
 import { RuntimeError } from '../runtime/errors.ts'
 import type { RuntimeOptions } from '../runtime/options.ts'
 import { startWorker } from '../runtime/stores/postgres/worker.ts'
-import type { Store } from '../runtime/stores/store.ts'
+import { type Store, storeOf } from '../runtime/stores/store.ts'
 import { masker } from '../secrets/masker.ts'
 import { messageOf, plural, printable } from '../text/words.ts'
 import { exitCodeOfSignal, interruption, UsageError } from './exit.ts'
@@ -48,7 +48,7 @@ export async function serveQueue(module: string, { store: url, concurrency, grac
   const refuse = (error: unknown): never => {
     throw new UsageError(error instanceof RuntimeError ? error.message : `${printable(module)}: ${messageOf(error)}`)
   }
-  const options = await loadOptions(module, store).catch(refuse)
+  const options = await loadOptions(module, storeOf(store)).catch(refuse)
   // From here on, because the first slots take runs before the last has started.
   const stopped = once(interruption(), 'abort')
   const worker = await startWorker(options, { concurrency, graceMs: grace * 1000, onError: errorLog() }).catch(refuse)

@@ -2,21 +2,21 @@ import { join } from 'node:path'
 import { Masker } from '../secrets/masker.ts'
 import { plural } from '../text/words.ts'
 import { type ChosenAgent, chooseAgent } from './agents/choose.ts'
+import { type EvalContext, inScratch } from './context.ts'
 import { checkEvalOptions, type EvalOptions } from './options.ts'
 import { defaultResultsRoot, passedVariables, prepare } from './prepare.ts'
 import { formatName, formatVersion, isFinished, type Manifest, pathOf } from './results/format.ts'
-import { plannedTrials, readResults, Store } from './results/store.ts'
+import { plannedTrials, ResultsFolder, readResults } from './results/store.ts'
 import type { Results } from './results/summary.ts'
-import { inScratch, type Setting } from './setting.ts'
 import type { Task } from './tasks/task.ts'
 import { settled } from './trial/control.ts'
 import { runTrial } from './trial/trial.ts'
 import { resultsHtml } from './views/html.ts'
 import { resultsJunit } from './views/junit.ts'
 
-function manifestOf(options: EvalOptions, agent: ChosenAgent, tasks: readonly Task[], setting: Setting): Manifest {
+function manifestOf(options: EvalOptions, agent: ChosenAgent, tasks: readonly Task[], context: EvalContext): Manifest {
   const { trials = 1, timeoutMs, judge } = options
-  const confined = setting.confinement.bubblewrap !== undefined
+  const confined = context.confinement.bubblewrap !== undefined
   const conditions = {
     ...agent.conditions,
     'the sandbox': confined ? 'on' : 'off',
@@ -39,7 +39,7 @@ function newFolder(): string {
 }
 
 /** Gives the results, with every error that a later pass has shown to be a fail stored as one. */
-async function settle(store: Store): Promise<Results> {
+async function settle(store: ResultsFolder): Promise<Results> {
   const results = await readResults(store.folder)
   const fails = settled(results.trials)
   for (const trial of fails) await store.revise(trial)
@@ -60,8 +60,8 @@ export async function evaluate(options: EvalOptions): Promise<Results> {
   const passed = passedVariables(options.env)
   const masker = new Masker([options.apiKey])
   const agent = await chooseAgent(options, passed, masker)
-  const store = new Store(options.out ?? newFolder())
-  const { tasks, setting, notes } = await prepare(options, {
+  const store = new ResultsFolder(options.out ?? newFolder())
+  const { tasks, context, notes } = await prepare(options, {
     worker: options.script === undefined ? 'real' : 'scripted',
     needsNetwork: agent.needsNetwork,
     agentFiles: agent.files,
@@ -69,7 +69,7 @@ export async function evaluate(options: EvalOptions): Promise<Results> {
     passed,
     masker,
   })
-  const manifest = await store.open(manifestOf(options, agent, tasks, setting))
+  const manifest = await store.open(manifestOf(options, agent, tasks, context))
   try {
     const done = new Set((await settle(store)).trials.filter(isFinished).map(pathOf))
     const byName = new Map(tasks.map((task) => [task.name, task]))
@@ -80,9 +80,9 @@ export async function evaluate(options: EvalOptions): Promise<Results> {
     if (finished > 0) notes.push(`Resuming: ${finished} of ${plural(planned.length, 'trial')} had finished.`)
     for (const note of notes) onNote(note)
     onProgress?.({ finished, total: planned.length })
-    await inScratch(waiting, setting, async ({ task, number }) => {
+    await inScratch(waiting, context, async ({ task, number }) => {
       const attempt = { task: byName.get(task) as Task, agent, isControlled: true }
-      const { trial, evidence } = await runTrial(attempt, number, setting)
+      const { trial, evidence } = await runTrial(attempt, number, context)
       await store.keep(trial, evidence)
       onProgress?.({ finished: ++finished, total: planned.length, trial })
     })

@@ -5,12 +5,12 @@ import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
 import { isInside } from '../process/paths.ts'
 import type { Masker } from '../secrets/masker.ts'
 import { excerpt, plural, printable } from '../text/words.ts'
+import type { EvalContext } from './context.ts'
 import { EvalSetupError } from './errors.ts'
 import type { ValidateOptions } from './options.ts'
 import { bubblewrapProblem } from './sandbox/bubblewrap.ts'
 import { homeViewFor } from './sandbox/home.ts'
 import { findProgram } from './sandbox/programs.ts'
-import type { Setting } from './setting.ts'
 import { problemAt } from './tasks/files.ts'
 import { loadTasks } from './tasks/load.ts'
 import type { Task } from './tasks/task.ts'
@@ -116,7 +116,7 @@ async function whyUnconfined(
 export async function prepare(
   options: ValidateOptions,
   use: Use,
-): Promise<{ tasks: Task[]; setting: Setting; notes: string[] }> {
+): Promise<{ tasks: Task[]; context: EvalContext; notes: string[] }> {
   const { concurrency = defaultConcurrency, judge, timeoutMs, signal = new AbortController().signal } = options
   const program = findProgram('bwrap')
   const unconfined = await whyUnconfined(options, use, program)
@@ -139,6 +139,6 @@ export async function prepare(
     home: unconfined ? { folders: [], shown: [], hidden: [] } : homeViewFor(needed, nearby),
     hidden: [resolve(defaultResultsRoot), ...use.hidden],
   }
-  const setting = { confinement, concurrency, judge, timeoutMs, masker: use.masker, signal }
-  return { tasks, setting, notes: notesOn(tasks, unconfined) }
+  const context = { confinement, concurrency, judge, timeoutMs, masker: use.masker, signal }
+  return { tasks, context, notes: notesOn(tasks, unconfined) }
 }

@@ -1,8 +1,8 @@
 import { Masker } from '../secrets/masker.ts'
 import type { Agent } from './agents/agent.ts'
+import { type EvalContext, inScratch } from './context.ts'
 import { checkEvalOptions, type ValidateOptions } from './options.ts'
 import { passedVariables, prepare } from './prepare.ts'
-import { inScratch, type Setting } from './setting.ts'
 import type { Task } from './tasks/task.ts'
 import { solver } from './trial/control.ts'
 import { runTrial } from './trial/trial.ts'
@@ -18,10 +18,10 @@ export interface Validation {
 
 const idler: Agent = { needsNetwork: false, work: async () => ({ ended: 'normally', detail: 'did nothing' }) }
 
-async function validate(task: Task, setting: Setting): Promise<Validation> {
+async function validate(task: Task, context: EvalContext): Promise<Validation> {
   const problems: Validation['problems'] = []
   const demand = async (agent: Agent, wanted: 'pass' | 'fail', who: string): Promise<void> => {
-    const { trial, evidence } = await runTrial({ task, agent, isControlled: false }, 1, setting)
+    const { trial, evidence } = await runTrial({ task, agent, isControlled: false }, 1, context)
     if (trial.outcome === wanted) return
     const verdict = { pass: 'passes', fail: 'fails', error: 'ends in an error' }[trial.outcome]
     const ending = /^(normally|not_started)$/.test(trial.agent.ended) ? [] : [`It ${trial.agent.detail}.`]
@@ -40,11 +40,11 @@ export async function validateTasks(options: ValidateOptions): Promise<Validatio
   const { onNote = console.error } = options
   const given = { passed: passedVariables(options.env), masker: new Masker() }
   const use = { ...given, worker: 'solution' as const, needsNetwork: false, agentFiles: [], hidden: [] }
-  const { tasks, setting, notes } = await prepare(options, use)
+  const { tasks, context, notes } = await prepare(options, use)
   for (const note of notes) onNote(note)
   const validations: (Validation | undefined)[] = []
-  await inScratch(tasks, setting, async (task, index) => {
-    validations[index] = await validate(task, setting)
+  await inScratch(tasks, context, async (task, index) => {
+    validations[index] = await validate(task, context)
   })
   const interrupted = { valid: false, problems: [{ message: 'It was interrupted.', output: '' }] }
   return tasks.map(({ name }, index) => validations[index] ?? { task: name, ...interrupted })

@@ -106,7 +106,7 @@ export async function gatedSearch(
   // The first look of a search with no script only prepares the real one.
   const baseline =
     known && needsWholeScript
-      ? new (await import('./known/baseline.ts')).Baseline(known, nameFrom(dirname(known)), updateKnown)
+      ? new (await import('./known/baseline.ts')).KnownFindings(known, nameFrom(dirname(known)), updateKnown)
       : undefined
   const result = await search(host, { ...options, shard, accepts: baseline?.accepts })
   const report = amend((await baseline?.settle(result, options)) ?? result.report)

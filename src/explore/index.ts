@@ -11,7 +11,7 @@ import { progressOn } from './views/progress.ts'
 import { describeReport, noteOn } from './views/terminal.ts'
 
 export type { Subject, SubjectTool } from './contracts/subject.ts'
-export type { ExploredRun } from './engine/judge.ts'
+export type { Effect, ExploredRun } from './engine/judge.ts'
 export type { Agent, ExploreOptions, ModuleOptions, World } from './hosts/in-process/api.ts'
 export type { ProgramOptions } from './hosts/program/api.ts'
 export type { Finding, Law, MoveKind, Report } from './report.ts'

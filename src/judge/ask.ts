@@ -33,8 +33,8 @@ export type Answer<Value> =
 
 export type AskResult<Value = unknown> = Answer<Value> & Totals
 
-const mostRetries = 10
-const mostProblemsShown = 5
+const maxRetries = 10
+const maxProblemsShown = 5
 const policies = new Map<OnInvalid, Exclude<OnInvalid, string>>([
   ['fallback', {}],
   ['repair', { repair: true }],
@@ -47,8 +47,8 @@ export function policyOf(onInvalid: OnInvalid = 'fallback'): { repair: boolean; 
     throw new TypeError(`"onInvalid" must be 'fallback', 'repair', 'retry' or { repair, retries }.`)
   }
   const { repair = false, retries = 0 } = policy
-  if (!Number.isInteger(retries) || retries < 0 || retries > mostRetries) {
-    throw new TypeError(`"onInvalid.retries" must be a whole number from 0 to ${mostRetries}.`)
+  if (!Number.isInteger(retries) || retries < 0 || retries > maxRetries) {
+    throw new TypeError(`"onInvalid.retries" must be a whole number from 0 to ${maxRetries}.`)
   }
   return { repair, retries }
 }
@@ -67,7 +67,7 @@ async function read<Value>(
   if (!parsed.ok) return parsed
   const checked = await schema.check(parsed.value)
   if (!checked.ok) {
-    const shown = checked.problems.slice(0, mostProblemsShown).map((problem) => excerpt(problem, 200))
+    const shown = checked.problems.slice(0, maxProblemsShown).map((problem) => excerpt(problem, 200))
     return unusable('schema_mismatch', `The reply does not fit the schema: ${shown.join('; ')}`)
   }
   const value = checked.value as Value

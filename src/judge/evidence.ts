@@ -13,7 +13,7 @@ export interface EvidenceOptions extends Asking {
   prompt?: (given: { question: string; passages: readonly Evidence[] }) => string
 }
 
-interface Finding extends Totals {
+interface Assessment extends Totals {
   /** The judge's own, or `judge_<cause>: …` if there is no verdict. */
   reason: string
   cites: string[]
@@ -23,8 +23,8 @@ interface Finding extends Totals {
 
 /** "Insufficient" is `assessed` and not `sufficient`. Without `assessed`, nobody could tell. */
 export type Verdict =
-  | (Finding & { assessed: true; sufficient: boolean })
-  | (Finding & { assessed: false; sufficient: false; cause: Cause | 'disagreement'; raw: string })
+  | (Assessment & { assessed: true; sufficient: boolean })
+  | (Assessment & { assessed: false; sufficient: false; cause: Cause | 'disagreement'; raw: string })
 
 interface Reply {
   reason: string

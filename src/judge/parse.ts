@@ -14,7 +14,7 @@ type Parsed = { ok: true; value: unknown; repaired: boolean } | Unusable
 
 const fence = '```'
 /** The repair library is quadratic on some inputs. */
-const longestRepaired = 100_000
+const maxRepairedLength = 100_000
 
 export function unusable(cause: Cause, message: string): Unusable {
   return { ok: false, cause, message }
@@ -69,7 +69,7 @@ function needsInvention(broken: string): boolean {
 function repaired(text: string): Parsed | undefined {
   const opener = /^\s*\[/.test(text) || !text.includes('{') ? '[' : '{'
   const [start, end] = [text.indexOf(opener), text.lastIndexOf(opener === '{' ? '}' : ']') + 1]
-  if (start < 0 || end <= start || text.includes(opener, end) || text.length > longestRepaired) return undefined
+  if (start < 0 || end <= start || text.includes(opener, end) || text.length > maxRepairedLength) return undefined
   const broken = text.slice(start, end)
   try {
     const mended = jsonrepair(broken)

@@ -7,7 +7,7 @@ export interface Clock {
 }
 
 /** `setTimeout` fires at once for anything longer. */
-const longestTimerMs = 2 ** 31 - 1
+const maxTimerMs = 2 ** 31 - 1
 
 export const systemClock: Clock = {
   now: () => Date.now(),
@@ -15,8 +15,8 @@ export const systemClock: Clock = {
     let timer: ReturnType<typeof setTimeout>
     const wait = (leftMs: number): void => {
       timer =
-        leftMs > longestTimerMs
-          ? setTimeout(wait, longestTimerMs, leftMs - longestTimerMs)
+        leftMs > maxTimerMs
+          ? setTimeout(wait, maxTimerMs, leftMs - maxTimerMs)
           : setTimeout(callback, Math.max(0, leftMs))
     }
     wait(ms)

@@ -67,7 +67,7 @@ export function reportOf(body: unknown, status: number | undefined, headers: unk
   }
 }
 
-interface Sign {
+interface ErrorPattern {
   kind: ErrorKind
   statuses?: number[]
   codes?: RegExp
@@ -76,7 +76,7 @@ interface Sign {
 }
 
 /** The first sign that fits decides. */
-const signs: Sign[] = [
+const signs: ErrorPattern[] = [
   {
     kind: 'quota',
     statuses: [402],

@@ -1,10 +1,10 @@
 import { UnreadableOutput } from '../model/errors.ts'
 import { type Address, keyFix, providers } from '../providers/named.ts'
-import { broken, type CheckName, type Finding, modelChoice } from './findings.ts'
-import { StillWriting, type Unanswered } from './line.ts'
+import { StillWriting, type Unanswered } from './client.ts'
+import { broken, type CheckName, modelChoice, type ProbeFinding } from './findings.ts'
 
 /** A finding, and the first step of a plain request that it shows to have failed. */
-type Diagnosis = Finding & { at: Extract<CheckName, 'reach' | 'key' | 'model' | 'streaming'> }
+type Diagnosis = ProbeFinding & { at: Extract<CheckName, 'reach' | 'key' | 'model' | 'streaming'> }
 
 const slowFix = 'If the model is only slow, raise --timeout.'
 

@@ -17,17 +17,17 @@ export type CheckName = (typeof checkNames)[number]
  */
 export type Status = 'passed' | 'broken' | 'model_choice' | 'unavailable' | 'skipped'
 
-export interface Finding {
+export interface ProbeFinding {
   status: Status
   detail: string
   fix?: string
 }
 
-export interface Check extends Finding {
+export interface Check extends ProbeFinding {
   name: CheckName
 }
 
-export const passed = (detail: string): Finding => ({ status: 'passed', detail })
-export const broken = (detail: string, fix: string): Finding => ({ status: 'broken', detail, fix })
-export const modelChoice = (detail: string): Finding => ({ status: 'model_choice', detail })
-export const skipped = (detail: string): Finding => ({ status: 'skipped', detail })
+export const passed = (detail: string): ProbeFinding => ({ status: 'passed', detail })
+export const broken = (detail: string, fix: string): ProbeFinding => ({ status: 'broken', detail, fix })
+export const modelChoice = (detail: string): ProbeFinding => ({ status: 'model_choice', detail })
+export const skipped = (detail: string): ProbeFinding => ({ status: 'skipped', detail })

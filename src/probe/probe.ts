@@ -1,9 +1,9 @@
 import { type Address, addressOf, type NamedModelOptions, providers } from '../providers/named.ts'
 import { Masker } from '../secrets/masker.ts'
 import { printable } from '../text/words.ts'
+import { lineTo, type ProbeClient, Unanswered } from './client.ts'
 import { diagnose } from './diagnose.ts'
-import { type Check, type CheckName, checkNames, type Finding, passed, skipped } from './findings.ts'
-import { type Line, lineTo, Unanswered } from './line.ts'
+import { type Check, type CheckName, checkNames, type ProbeFinding, passed, skipped } from './findings.ts'
 import { length, lengthFix, plainRequest, streaming, structured, structuredFix, usage } from './replies.ts'
 import { parallel, parallelFix, roundTrip, toolsFix } from './tools.ts'
 
@@ -22,7 +22,7 @@ export interface ProbeReport {
   protocol: string
   baseUrl: string
   checks: Check[]
-  spent: Line['spent']
+  spent: ProbeClient['spent']
 }
 
 const features = [
@@ -37,14 +37,14 @@ function unanswered(error: unknown): Unanswered {
   throw error
 }
 
-async function* checksOf(line: Line, address: Address): AsyncGenerator<Check> {
+async function* checksOf(client: ProbeClient, address: Address): AsyncGenerator<Check> {
   const { apiKey, keyVariable, baseURL, provider } = address
-  const sound: Partial<Record<CheckName, Finding>> = {
+  const sound: Partial<Record<CheckName, ProbeFinding>> = {
     reach: passed(`${baseURL} answers.`),
     key: passed(apiKey ? `The key${keyVariable ? ` in ${keyVariable}` : ''} was taken.` : 'The server needs no key.'),
     model: passed(`${address.modelId} answers over ${providers[provider].protocol}.`),
   }
-  const first = await line.ask(plainRequest).catch(unanswered)
+  const first = await client.ask(plainRequest).catch(unanswered)
   if (first instanceof Unanswered) {
     const { at, ...finding } = diagnose(first, address)
     for (const name of checkNames) {
@@ -63,7 +63,7 @@ async function* checksOf(line: Line, address: Address): AsyncGenerator<Check> {
       yield { name, ...skipped('One call must work first.') }
       continue
     }
-    const finding: Finding = await run(line, first).catch((error) => {
+    const finding: ProbeFinding = await run(client, first).catch((error) => {
       const { at: _, ...found } = diagnose(unanswered(error), address, fix)
       return found
     })
@@ -75,11 +75,11 @@ async function* checksOf(line: Line, address: Address): AsyncGenerator<Check> {
 /** Checks a real model in a few small requests. It throws only a `ModelSetupError`, and before the first of them. */
 export async function probe(name: string, options: ProbeOptions): Promise<ProbeReport> {
   const address = addressOf(name, options)
-  const line = await lineTo(name, options)
+  const client = await lineTo(name, options)
   const masker = new Masker([address.apiKey])
   const masked = (text: string): string => printable(masker.text(text))
   const checks: Check[] = []
-  for await (const found of checksOf(line, address)) {
+  for await (const found of checksOf(client, address)) {
     const check = { ...found, detail: masked(found.detail), ...(found.fix && { fix: masked(found.fix) }) }
     checks.push(check)
     options.onCheck?.(check)
@@ -91,6 +91,6 @@ export async function probe(name: string, options: ProbeOptions): Promise<ProbeR
     protocol: providers[address.provider].protocol,
     baseUrl: masked(address.baseURL),
     checks,
-    spent: line.spent,
+    spent: client.spent,
   }
 }

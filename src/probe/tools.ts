@@ -1,8 +1,8 @@
 import { parseObject } from '../model/fields.ts'
 import type { CallItem, Item } from '../model/items.ts'
 import type { ModelRequest, ToolSpec } from '../model/model.ts'
-import { broken, type Finding, modelChoice, passed } from './findings.ts'
-import { type Answer, type Line, Unanswered } from './line.ts'
+import { type Answer, type ProbeClient, Unanswered } from './client.ts'
+import { broken, modelChoice, type ProbeFinding, passed } from './findings.ts'
 import { quoted, stoppedShort, user } from './replies.ts'
 
 const tool: ToolSpec = {
@@ -17,7 +17,7 @@ const tool: ToolSpec = {
 }
 const code = '7351'
 /** The tool's description alone takes more tokens than this, beyond those of the plain request. */
-const fewestToolTokens = 20
+const minToolTokens = 20
 const callMarks = /<\|?(tool_?call|function)|\[TOOL_CALLS\]|"name"\s*:\s*"locker_code"/i
 
 export const toolsFix =
@@ -27,7 +27,7 @@ export const parallelFix = 'Make the server take several calls in one turn, or h
 
 const asking = (prompt: string): ModelRequest => ({ items: [user(prompt)], tools: [tool] })
 
-function faultIn({ id, name, args }: CallItem): Finding | undefined {
+function faultIn({ id, name, args }: CallItem): ProbeFinding | undefined {
   if (!id) return broken('A call has no id, so it cannot be answered.', toolsFix)
   if (name !== tool.name) return modelChoice(`The model called ${quoted(name)}, which was not offered.`)
   const parsed = parseObject(args)
@@ -44,7 +44,7 @@ function isCallAsText(text: string): boolean {
   return callMarks.test(text) && text.includes(tool.name) && /[}\]>]$/.test(text.trimEnd())
 }
 
-function faultInCalls(answer: Answer): Finding | undefined {
+function faultInCalls(answer: Answer): ProbeFinding | undefined {
   const { calls, text, stop } = answer
   if (calls.length === 0 && isCallAsText(text)) {
     return broken(`The model wrote a call, and the server passed it on as text: ${quoted(text)}.`, toolsFix)
@@ -56,15 +56,15 @@ function faultInCalls(answer: Answer): Finding | undefined {
   return stoppedShort(answer) ?? calls.map(faultIn).find(Boolean)
 }
 
-function answering(line: Line, request: ModelRequest, { items, calls }: Answer): Promise<Answer> {
+function answering(client: ProbeClient, request: ModelRequest, { items, calls }: Answer): Promise<Answer> {
   const results = calls.map(({ id }): Item => ({ type: 'result', callId: id, content: `The code is ${code}.` }))
-  return line.ask({ ...request, items: [...request.items, ...items, ...results] })
+  return client.ask({ ...request, items: [...request.items, ...items, ...results] })
 }
 
 /** Where a call is required, a reply with none is the server's fault. Not every server lets one be required. */
-async function forcing(line: Line, request: ModelRequest): Promise<Answer | undefined> {
+async function forcing(client: ProbeClient, request: ModelRequest): Promise<Answer | undefined> {
   try {
-    return await line.ask({ ...request, settings: { toolChoice: 'required' } })
+    return await client.ask({ ...request, settings: { toolChoice: 'required' } })
   } catch (failure) {
     if (failure instanceof Unanswered && failure.error.kind === 'invalid_request') return undefined
     throw failure
@@ -72,18 +72,18 @@ async function forcing(line: Line, request: ModelRequest): Promise<Answer | unde
 }
 
 /** A chat template without tools leaves them out in silence. A model that then rambles is not at fault. */
-function toolDropped({ calls, text, usage: { inputTokens } }: Answer, plain: Answer): Finding | undefined {
-  const tooFew = inputTokens > 0 && inputTokens < plain.usage.inputTokens + fewestToolTokens
+function toolDropped({ calls, text, usage: { inputTokens } }: Answer, plain: Answer): ProbeFinding | undefined {
+  const tooFew = inputTokens > 0 && inputTokens < plain.usage.inputTokens + minToolTokens
   if (calls.length > 0 || text === '' || !tooFew) return undefined
   const evidence = `the server counted ${inputTokens} tokens in, too few to hold the tool`
   return broken(`The model was not shown the tool: it made no call, and ${evidence}.`, toolsFix)
 }
 
-export async function roundTrip(line: Line, plain: Answer): Promise<Finding> {
+export async function roundTrip(client: ProbeClient, plain: Answer): Promise<ProbeFinding> {
   const request = asking('What is the code of the red locker? Use the tool, then tell me the code.')
-  const free = await line.ask(request)
+  const free = await client.ask(request)
   const declined = free.calls.length === 0 && !faultInCalls(free)
-  const answer = declined ? await forcing(line, request) : free
+  const answer = declined ? await forcing(client, request) : free
   const dropped = toolDropped(answer ?? free, plain)
   if (dropped) return dropped
   if (!answer) return modelChoice(`The model made no call, and the server cannot require one: ${quoted(free.text)}.`)
@@ -92,7 +92,7 @@ export async function roundTrip(line: Line, plain: Answer): Promise<Finding> {
   if (answer.calls.length === 0) {
     return broken(`A call was required, and the server sent none: ${quoted(answer.text)}.`, toolsFix)
   }
-  const last = await answering(line, request, answer)
+  const last = await answering(client, request, answer)
   if (!last.text.includes(code)) {
     const said = last.calls.length > 0 ? 'called again' : `said ${quoted(last.text)}`
     return stoppedShort(last) ?? modelChoice(`The server took the result, "${code}", and the model ${said}.`)
@@ -101,14 +101,14 @@ export async function roundTrip(line: Line, plain: Answer): Promise<Finding> {
   return passed('The model called the tool, and used its result.')
 }
 
-export async function parallel(line: Line): Promise<Finding> {
+export async function parallel(client: ProbeClient): Promise<ProbeFinding> {
   const request = asking('Get the codes of the red locker and the blue locker. Make both calls at once.')
-  const answer = await line.ask(request)
+  const answer = await client.ask(request)
   const fault = faultInCalls(answer)
   if (fault) return fault
   const { length } = answer.calls
   if (length < 2)
     return modelChoice(`The model made ${length === 0 ? 'no call' : 'one call'} where two were asked for.`)
-  await answering(line, request, answer)
+  await answering(client, request, answer)
   return passed(`${length} calls came in one reply, and the server took their results.`)
 }

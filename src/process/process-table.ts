@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { execaSync } from 'execa'
 
 /** A busy machine may never stop starting processes. */
-const mostListings = 10
+const maxListings = 10
 
 /** A process that is alive. Zombies are left out, because nothing more can be done to them. */
 export interface ProcessEntry {
@@ -37,7 +37,7 @@ function entryFromProc(name: string): ProcessEntry | [] {
 /** Lists until nothing is new, because a process that forks and exits while it is read would leave no entry at all. */
 function tableFromProc(): ProcessEntry[] {
   const entries = new Map<string, ProcessEntry | []>()
-  for (let listings = 0; listings < mostListings; listings++) {
+  for (let listings = 0; listings < maxListings; listings++) {
     const unread = readdirSync('/proc').filter((name) => /^\d+$/.test(name) && !entries.has(name))
     if (unread.length === 0) break
     for (const name of unread) entries.set(name, entryFromProc(name))

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { hasVariable, type ProcessEntry, processTable } from './process-table.ts'
 
 /** On a busy machine there may always be a stranger that cannot be placed. */
-const mostLooksInDoubt = 5
+const maxLooksInDoubt = 5
 const watchEveryMs = 250
 const checkEveryMs = 20
 /** A process that is stuck in the kernel outlasts even SIGKILL. */
@@ -50,7 +50,7 @@ export class ProcessTree {
     let looksInDoubt = 0
     for (;;) {
       const pids = this.members()
-      if (pids.length === 0 && (!this.#isInDoubt || looksInDoubt++ === mostLooksInDoubt)) return
+      if (pids.length === 0 && (!this.#isInDoubt || looksInDoubt++ === maxLooksInDoubt)) return
       const overdueMs = performance.now() - killAt
       if (overdueMs > killWaitMs) return
       for (const pid of pids) {

@@ -1,8 +1,8 @@
 import type { Driver } from 'neo4j-driver'
 import { checkOptions, checkValue, is } from '../text/options.ts'
 import { messageOf } from '../text/words.ts'
-import type { Backend, Entry, Lookup } from './indexing/backend.ts'
-import { detailOf } from './indexing/detail.ts'
+import type { Backend, IndexedPassage, Lookup } from './indexing/backend.ts'
+import { detailOf } from './indexing/backend.ts'
 import { candidatesFor, fuse, ranked } from './indexing/fusion.ts'
 import { type Manifest, notOurs } from './indexing/manifest.ts'
 import { type IndexOptions, indexOver } from './indexing/passage-index.ts'
@@ -33,7 +33,7 @@ interface Row {
 
 const shareKeptPerHop = 0.5
 /** A hub may have any number of neighbours, so each hop keeps only the best. */
-const widestHop = 1000
+const maxHopWidth = 1000
 
 function hitsOf(rows: Row[]): Hit[] {
   return rows.flatMap(({ id, text, metadata, score }) =>
@@ -73,7 +73,7 @@ class Neo4jBackend implements Backend {
     await this.#write(createManifest, { manifest: JSON.stringify(manifest) })
   }
 
-  write(entries: Entry[]): Promise<void> {
+  write(entries: IndexedPassage[]): Promise<void> {
     const rows = entries.map(({ metadata, terms, vector, ...passage }) => ({
       ...passage,
       metadata: JSON.stringify(metadata),
@@ -134,7 +134,7 @@ class Neo4jBackend implements Backend {
     let from = await this.#read<Row>(this.#cypher.locate, { hits: matches.map(({ id, score }) => ({ id, score })) })
     for (let hop = 0; hop < hops && from.length > 0; hop++) {
       const nodes = from.map(({ node, score }) => ({ node, score: score * shareKeptPerHop }))
-      from = await this.#read(this.#cypher.neighbours, { nodes, types, limit: widestHop })
+      from = await this.#read(this.#cypher.neighbours, { nodes, types, limit: maxHopWidth })
       for (const hit of hitsOf(from)) if (hit.score > (best.get(hit.id)?.score ?? 0)) best.set(hit.id, hit)
     }
     return ranked(best.values()).slice(0, limit)

@@ -82,8 +82,8 @@ export class RetrievalError extends Error {
   }
 }
 
-const longestQuery = 10_000
-export const mostHits = 1000
+const maxQueryLength = 10_000
+export const maxHits = 1000
 
 export function checkMode(mode: SearchMode, supported: readonly SearchMode[], subject: string, cure = ''): void {
   if (supported.includes(mode)) return
@@ -96,12 +96,12 @@ export function checkMode(mode: SearchMode, supported: readonly SearchMode[], su
 
 export function checkQuery(name: string, text: string): string {
   if (typeof text !== 'string' || text.trim() === '') throw new TypeError(`"${name}" must be some text.`)
-  if (text.length <= longestQuery) return text
-  throw new TypeError(`"${name}" is longer than ${longestQuery.toLocaleString('en')} characters. Shorten it.`)
+  if (text.length <= maxQueryLength) return text
+  throw new TypeError(`"${name}" is longer than ${maxQueryLength.toLocaleString('en')} characters. Shorten it.`)
 }
 
 export function checkRequest(request: SearchRequest): Required<SearchRequest> {
-  checkOptions('search()', request, { query: is.anything, mode: is.anything, limit: is.whole(1, mostHits) })
+  checkOptions('search()', request, { query: is.anything, mode: is.anything, limit: is.whole(1, maxHits) })
   const { query, mode, limit = 10 } = request
   return { query: checkQuery('query', query), mode, limit }
 }

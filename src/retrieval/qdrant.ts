@@ -3,8 +3,8 @@ import { crc32 } from 'node:zlib'
 import type { QdrantClient } from '@qdrant/js-client-rest'
 import { checkOptions } from '../text/options.ts'
 import { excerpt, messageOf } from '../text/words.ts'
-import type { Backend, Entry, Lookup } from './indexing/backend.ts'
-import { detailOf } from './indexing/detail.ts'
+import type { Backend, IndexedPassage, Lookup } from './indexing/backend.ts'
+import { detailOf } from './indexing/backend.ts'
 import { candidatesFor, type Fusion } from './indexing/fusion.ts'
 import { type Manifest, notOurs } from './indexing/manifest.ts'
 import { type IndexOptions, indexOver } from './indexing/passage-index.ts'
@@ -73,7 +73,7 @@ class QdrantBackend implements Backend {
     }
   }
 
-  async write(entries: Entry[]): Promise<void> {
+  async write(entries: IndexedPassage[]): Promise<void> {
     const points = entries.map(({ id, text, metadata, terms, vector }) => {
       const damping = bm25.k1 * (1 - bm25.b + (bm25.b * terms.length) / bm25.meanLength)
       const sparse = sparseVector(terms, (count) => (count * (bm25.k1 + 1)) / (count + damping))

@@ -1,3 +1,5 @@
+import { excerpt, printable } from '../text/words.ts'
+
 /**
  * What went wrong with a request to the runtime. The codes are open: later releases may add some.
  * A failed exchange is no error: `settled()` gives its reason.
@@ -22,4 +24,16 @@ export class RuntimeError extends Error {
     super(message, options)
     this.code = code
   }
+}
+
+// What every durable store says alike. `place` is its path, or its address without the password.
+
+export function tooNew(place: string, found: number, supported: number): RuntimeError {
+  const problem = `The store ${printable(place)} has format ${found}, which a newer release wrote`
+  return new RuntimeError('store_too_new', `${problem}; this one reads up to ${supported}. Upgrade tableread.`)
+}
+
+export function damagedRun(place: string, runId: string, problem: string, options?: ErrorOptions): RuntimeError {
+  const message = `Run "${excerpt(runId)}" in ${printable(place)} is damaged: ${problem}.`
+  return new RuntimeError('store_damaged', `${message} Restore the store from a backup, or delete this run.`, options)
 }

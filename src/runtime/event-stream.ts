@@ -1,6 +1,6 @@
 import type { ReplyItem } from '../model/items.ts'
 import type { Delta } from './attempt.ts'
-import { Changes } from './changes.ts'
+import { ChangeSignal } from './change-signal.ts'
 import { hasWork, initialState } from './core/state.ts'
 import { eventsOf, type RunEvent } from './events.ts'
 import { foldStored, unknownRun } from './journal.ts'
@@ -26,7 +26,7 @@ async function* eventsInOrder(session: Session, { after = 0, follow, signal }: E
   const { host, journal } = session
   const { runId } = journal
   const { instance } = journal.state
-  const changes = new Changes(host, runId)
+  const changes = new ChangeSignal(host, runId)
   let deltas: LiveDelta[] = []
   const unsubscribe = host.live.subscribe(runId, (live) => {
     deltas.push(live)

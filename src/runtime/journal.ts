@@ -6,7 +6,7 @@ import { hasWork, initialState, type State } from './core/state.ts'
 import { RuntimeError } from './errors.ts'
 import { guardedObserver, type RunObserver } from './observer.ts'
 import type { Setup } from './options.ts'
-import type { Append, Standing, Store } from './stores/store.ts'
+import type { Append, Standing, StorePort } from './stores/store.ts'
 
 /** Facts that will be committed together, and the state that they lead to. */
 export class Batch {
@@ -69,7 +69,7 @@ export class Journal {
   onForeign: ((facts: readonly Fact[]) => void) | undefined
   beforeCommit: BeforeCommit | undefined
   readonly observer: RunObserver | undefined
-  readonly #store: Store
+  readonly #store: StorePort
   readonly #clock: Clock
   #queue: Promise<unknown> = Promise.resolve()
   #writingUpTo = 0

@@ -8,7 +8,7 @@ import type { Policy } from './core/policy.ts'
 import { statuses } from './core/state.ts'
 import type { Telemetry } from './observer.ts'
 import { memoryStore } from './stores/memory.ts'
-import type { ListOptions, Store } from './stores/store.ts'
+import { type ListOptions, portOf, type Store, type StorePort } from './stores/store.ts'
 import type { Tool } from './tool.ts'
 
 export interface RuntimeOptions<Output extends Schema | undefined = undefined> {
@@ -64,7 +64,7 @@ export interface ReadyTool extends Tool<unknown, unknown> {
 /** The options, checked and with their defaults. */
 export interface Setup extends Omit<Policy, 'tools'> {
   ports: readonly Model[]
-  store: Store
+  store: StorePort
   clock: Clock
   telemetry?: Telemetry
   instructions?: string
@@ -145,7 +145,7 @@ export function setupOf(options: RuntimeOptions<Schema | undefined>): Setup {
   return {
     ports,
     models: ports.map(({ name }) => name),
-    store: options.store ?? memoryStore(),
+    store: portOf(options.store ?? memoryStore()),
     clock: options.clock ?? systemClock,
     telemetry: options.telemetry,
     instructions: options.instructions,

@@ -5,8 +5,8 @@ import type { Usage } from '../model/model.ts'
 import { parseKeeping } from '../text/exact-json.ts'
 import { checkOptions } from '../text/options.ts'
 import { excerpt } from '../text/words.ts'
-import { Changes } from './changes.ts'
-import { type Waiting, waitingCalls } from './children/family.ts'
+import { ChangeSignal } from './change-signal.ts'
+import { type WaitingCall, waitingCalls } from './children/family.ts'
 import * as commands from './core/commands.ts'
 import type { Message, Reason } from './core/facts.ts'
 import { itemsOf } from './core/history.ts'
@@ -119,7 +119,7 @@ async function settled<Output>(session: Session): Promise<Settled<Output>> {
 
 /** Answers a call of the run's own, or of a run below it. `answer` takes the id that the call has in its own run. */
 async function answerCall(session: Session, id: string, answer: (callId: string) => Command): Promise<void> {
-  const below = async (): Promise<Waiting[]> => {
+  const below = async (): Promise<WaitingCall[]> => {
     await session.refresh()
     const { member } = session
     return (await waitingCalls(member)).filter((waiting) => waiting.member !== member)
@@ -129,13 +129,16 @@ async function answerCall(session: Session, id: string, answer: (callId: string)
   await session.command(answer(id)).catch(async (error) => {
     const ids = error instanceof RuntimeError && error.code === 'not_pending' ? (await below()).map(({ id }) => id) : []
     if (ids.length === 0) throw error
-    throw new RuntimeError('not_pending', `${error.message} Waiting in its children: ${excerpt(ids.join(', '), 300)}.`)
+    throw new RuntimeError(
+      'not_pending',
+      `${error.message} WaitingCall in its children: ${excerpt(ids.join(', '), 300)}.`,
+    )
   })
 }
 
 async function compact(session: Session): Promise<void> {
   await session.addWork(() => [{ type: 'compaction_requested' }])
-  const changes = new Changes(session.host, session.journal.runId)
+  const changes = new ChangeSignal(session.host, session.journal.runId)
   try {
     for (;;) {
       session.reportFailure()

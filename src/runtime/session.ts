@@ -1,5 +1,5 @@
 import { excerpt } from '../text/words.ts'
-import { Changes } from './changes.ts'
+import { ChangeSignal } from './change-signal.ts'
 import { callsToWake, childOf, hostsAround, type Member, memberAt, parentOf, wakeUpsAbove } from './children/family.ts'
 import { cancel, finishStopping, type Refusal } from './core/commands.ts'
 import type { Draft, DraftOf, Message } from './core/facts.ts'
@@ -281,7 +281,7 @@ export class Session {
 
   /** Waits until the run has no work, driving it if need be. */
   async rest(): Promise<State> {
-    let changes: Changes | undefined
+    let changes: ChangeSignal | undefined
     try {
       for (;;) {
         await this.#tenure
@@ -292,7 +292,7 @@ export class Session {
         if (this.#handingOver) throw new RuntimeError('closed', 'This process has stopped driving the run.')
         if (this.#role !== 'reader' && !this.#leftToWorkers) this.wake()
         else if (changes) await changes.next()
-        else changes = new Changes(this.host, this.journal.runId)
+        else changes = new ChangeSignal(this.host, this.journal.runId)
         // The workers may have gone since.
         if (this.#leftToWorkers) this.wake()
       }
@@ -303,7 +303,7 @@ export class Session {
 
   /** As `rest`, and on through each wait for a person, unless `signal` is aborted. */
   async restToEnd(signal: AbortSignal): Promise<State> {
-    const changes = new Changes(this.host, this.journal.runId)
+    const changes = new ChangeSignal(this.host, this.journal.runId)
     signal.addEventListener('abort', changes.wake)
     try {
       for (;;) {
@@ -325,7 +325,7 @@ export class Session {
   async #own(): Promise<void> {
     const { host, journal } = this
     const { store } = host.setup
-    let changes: Changes | undefined
+    let changes: ChangeSignal | undefined
     try {
       do {
         if (store.leavesToWorkers && this.#role === 'driver') this.#leftToWorkers = await store.leavesToWorkers()
@@ -333,7 +333,7 @@ export class Session {
         const release = await claim(store, journal.runId, this.#role === 'assignee' && !this.#superseded)
         if (release) await this.#drive().finally(release)
         else if (changes) await changes.next()
-        else changes = new Changes(host, journal.runId)
+        else changes = new ChangeSignal(host, journal.runId)
         // Whoever appended while the claim was still held has left the work to this owner.
         await journal.refresh()
       } while (this.#wantsToDrive())

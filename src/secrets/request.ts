@@ -7,7 +7,7 @@ import { merged, Values } from './values.ts'
 
 const credentialName = /auth|cookie|key$|secret|token$|password|credential|signature$/i
 /** Shorter values are stand-ins such as "test", which would match ordinary text. */
-const shortestKey = 16
+const minKeyLength = 16
 
 export interface MaskedHead {
   path: string
@@ -43,7 +43,7 @@ export function maskHead(target: string, given: Readonly<Record<string, string>>
   const keys: string[] = []
   const hide = (value: string): string => {
     const key = value.replace(/^(Bearer|Basic) /i, '')
-    if (key.length >= shortestKey && !/["\\]/.test(key)) keys.push(key)
+    if (key.length >= minKeyLength && !/["\\]/.test(key)) keys.push(key)
     return masked
   }
   const headers = { ...given }

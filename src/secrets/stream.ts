@@ -8,7 +8,7 @@ import { covered, type Masker, masker as sharedMasker } from './masker.ts'
 const waitMs = 100
 /** How much is searched again, and how much of an endless line stays behind. */
 const overlap = 8192
-const longestLine = 8 * overlap
+const maxLineLength = 8 * overlap
 
 export interface MaskedStream {
   write(chunk: Buffer): void
@@ -44,7 +44,7 @@ export function maskedStream(
     write(chunk) {
       held = Buffer.concat([held, chunk])
       const lineEnd = held.lastIndexOf('\n') + 1
-      pass(held.length - lineEnd > longestLine ? held.length - overlap : lineEnd)
+      pass(held.length - lineEnd > maxLineLength ? held.length - overlap : lineEnd)
       if (lineEnd > 0) {
         clearTimeout(timer)
         timer = undefined

@@ -5,7 +5,7 @@ export type Span = [start: number, end: number]
 
 const headLength = 4
 /** What `excerpt` leaves of a value is masked too, from this length. */
-const shortestCut = 6
+const minCutLength = 6
 const entities: Record<string, string> = {
   '&amp;': '&',
   '&lt;': '<',
@@ -126,7 +126,7 @@ export class Values {
         if (length - kept >= 8 || !isInWord) append(spans, [at + kept, at + length])
       }
       if (cut !== -1 && cut < at) cut = text.indexOf('…', at)
-      if (cut - at >= shortestCut && this.#beginsWith(text.slice(at, cut))) append(spans, [at, cut])
+      if (cut - at >= minCutLength && this.#beginsWith(text.slice(at, cut))) append(spans, [at, cut])
     }
     return spans
   }

@@ -20,14 +20,14 @@ import { type FileId, idAt, idOf } from './open-files.ts'
 import { hasEnded, processTag } from './processes.ts'
 
 /** After this, a writer that is not known to have died is taken for dead. */
-const longestCommitMs = 5000
+const maxCommitMs = 5000
 const markBytes = 80
 
 const markPath = (database: string): string => `${database}-writer`
 
 export function isAtWork(mark: string): boolean {
   const [state, tag = '', since] = mark.split(' ')
-  return state === 'busy' && Math.abs(Date.now() - Number(since)) < longestCommitMs && !hasEnded(tag)
+  return state === 'busy' && Math.abs(Date.now() - Number(since)) < maxCommitMs && !hasEnded(tag)
 }
 
 /** Call it after closing. With no log left, this was the last connection. */

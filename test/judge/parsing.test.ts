@@ -1,7 +1,7 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import { call, cut, fail, gate, refuse, say, scriptedModel, stop, think, usage } from 'tableread'
 import { askJson, judgeEvidence } from 'tableread/judge'
-import { describe, expect, expectTypeOf, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 
 const schema = z.object({ order: z.object({ count: z.number() }) })
@@ -76,15 +76,13 @@ describe('parsing one reply', () => {
     expect(result.counts).toEqual({ [cause]: 1 })
   })
 
-  test('plain JSON Schema gives the type and the path', async () => {
+  test('plain JSON Schema gives the path', async () => {
     const schema = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] } as const
     const model = scriptedModel(['{"n":"2"}', '{}', '{"n":2}'])
     const next = () => askJson({ model, schema, prompt: 'n?' })
     expect(await next()).toMatchObject({ cause: 'schema_mismatch', message: expect.stringContaining('n: ') })
     expect(await next()).toMatchObject({ cause: 'schema_mismatch', message: expect.stringContaining('"n"') })
-    const result = await next()
-    if (result.ok) expectTypeOf(result.value.n).toBeNumber()
-    expect(result.ok).toBe(true)
+    expect(await next()).toMatchObject({ ok: true, value: { n: 2 } })
   })
 
   test('a cancel rejects, and is counted as nothing', async () => {

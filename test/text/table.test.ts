@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { tableLines } from '../../src/text/table.ts'
+import { tableLines } from '../../src/text/columns.ts'
 
 test('a table lines up wide and combined characters by the columns that they take', () => {
   const rows = ['退款', 'e\u0301', 'abc'].map((name) => [name, 'passed'])

@@ -1,3 +1,4 @@
+// Apart from protocol.ts, which loads the MCP SDK: a script with no client of its tools never does.
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js'
 import { field } from '../../model/fields.ts'
 

@@ -25,7 +25,7 @@ export interface ScriptedRetriever extends Retriever, AsyncDisposable {
   close(): Promise<void>
 }
 
-const mostShown = 5
+const maxShown = 5
 
 class Player {
   readonly queries: SearchRequest[] = []
@@ -78,8 +78,8 @@ class Player {
     })
     const problems = [...this.#problems, ...unused]
     if (problems.length === 0) return
-    const more = problems.length > mostShown ? [`And ${problems.length - mostShown} more.`] : []
-    throw new VerifyError([...problems.slice(0, mostShown), ...more].join('\n'))
+    const more = problems.length > maxShown ? [`And ${problems.length - maxShown} more.`] : []
+    throw new VerifyError([...problems.slice(0, maxShown), ...more].join('\n'))
   }
 
   close(): void {

@@ -33,12 +33,12 @@ async function pointAt({ url, modelId }: Endpoint, preset: AgentName | undefined
   const modelNames = ['TABLEREAD_MODEL', 'ANTHROPIC_MODEL', 'GEMINI_MODEL']
   const env = { ...sdkVariables(url), ...Object.fromEntries(modelNames.map((name) => [name, modelId])) }
   if (!preset) return env
-  const setting = { url, home: room.home, temp: room.temp }
-  for (const [path, text] of Object.entries(presets[preset].files(setting))) {
+  const context = { url, home: room.home, temp: room.temp }
+  for (const [path, text] of Object.entries(presets[preset].files(context))) {
     await mkdir(dirname(join(room.home, path)), { recursive: true })
     await writeFile(join(room.home, path), withModel(text, modelId))
   }
-  const own = Object.entries(presets[preset].env(setting))
+  const own = Object.entries(presets[preset].env(context))
   return { ...env, ...Object.fromEntries(own.map(([name, value]) => [name, value && withModel(value, modelId)])) }
 }
 

@@ -6,7 +6,7 @@ import type { Trial } from '../results/format.ts'
 import { sum } from '../results/statistics.ts'
 
 /** A request that was dropped sooner was not waited for. */
-const shortestWaitMs = 1000
+const minWaitMs = 1000
 
 /** The two kinds left out may be the agent's own doing: see `isOwnFault`. */
 export const outageKinds: ReadonlySet<string> = new Set(
@@ -80,7 +80,7 @@ const isRetry = ({ history }: SavedRequest): boolean => history.add.length === 0
 /** An agent may also leave a reply that it has read enough of, so one that had begun counts only if it was a retry. */
 function wasGivenUp(request: SavedRequest): boolean {
   const { reply, startedAt, endedAt = startedAt } = request
-  return isOpen(request) && (isRetry(request) || (!reply?.blocks.length && endedAt - startedAt >= shortestWaitMs))
+  return isOpen(request) && (isRetry(request) || (!reply?.blocks.length && endedAt - startedAt >= minWaitMs))
 }
 
 function lastTroubleIn(

@@ -94,7 +94,7 @@ function isAlive(pid: number): boolean {
 }
 
 /** A results folder that is being written. Each file and each trial appears whole or not at all. */
-export class Store {
+export class ResultsFolder {
   readonly folder: string
   readonly #work: string
   #drafts = 0

@@ -1,7 +1,7 @@
 import { statfs } from 'node:fs/promises'
 import { TrialError } from '../errors.ts'
 
-const leastFree = { bytes: 2 ** 20, files: 16 }
+const minFree = { bytes: 2 ** 20, files: 16 }
 const lookEveryMs = 50
 
 /** A write that was refused for lack of room. A tool's error holds the system's as its cause. */
@@ -25,8 +25,8 @@ export class DiskWatch implements Disposable {
     if (!disk) return
     // Root may use the reserved blocks, and a file system with no fixed size reports a total of 0.
     const freeBytes = (process.getuid?.() === 0 ? disk.bfree : disk.bavail) * disk.bsize
-    const isOutOfFiles = disk.files > 0 && disk.ffree < leastFree.files
-    if (isOutOfFiles || (disk.blocks > 0 && freeBytes < leastFree.bytes)) this.#wasFull = true
+    const isOutOfFiles = disk.files > 0 && disk.ffree < minFree.files
+    if (isOutOfFiles || (disk.blocks > 0 && freeBytes < minFree.bytes)) this.#wasFull = true
   }
 
   /** Throws if the disk is full, or has been since the watch began. */

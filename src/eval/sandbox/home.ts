@@ -32,7 +32,7 @@ const projectMarks = ['package.json', 'pyproject.toml', 'setup.py', 'requirement
 export const codeFile = /\.([cm]?[jt]sx?|py|rb|sh)$/
 const secretFile = /^\.(env(\.(?!example$|sample$|template$).*|rc)?|npmrc|netrc|pypirc)$/
 const catchAll = /^(\..*|Desktop|Documents|Downloads)$/
-const mostLinks = 40
+const maxLinks = 40
 /** As deep as `apps/agent/config/.env`. */
 const secretsDepth = 3
 
@@ -48,7 +48,7 @@ const entriesOf = (folder: string): string[] => orElse(() => readdirSync(folder)
 const isLink = (path: string): boolean => orElse(() => lstatSync(path).isSymbolicLink(), false)
 
 /** The path, each link that is met on the way to it, and where they lead. */
-function routeOf(path: string, budget = { links: mostLinks }): string[] {
+function routeOf(path: string, budget = { links: maxLinks }): string[] {
   const link = lineageOf(path).find(isLink)
   if (!link || budget.links-- === 0) return [path]
   return [link, ...routeOf(resolve(dirname(link), readlinkSync(link)) + path.slice(link.length), budget)]
@@ -69,7 +69,7 @@ function projectAmong(folders: readonly string[]): string | undefined {
   return having(['.git']) ?? having(projectMarks)
 }
 
-class Needs {
+class NeededPaths {
   readonly shown = new Set<string>()
   readonly hidden = new Set<string>()
   readonly #homes: readonly string[]
@@ -161,7 +161,7 @@ class Needs {
 /** `named` are the absolute paths that the user has given to the agent. `nearby` are the user's other folders. */
 export function homeViewFor(named: readonly string[], nearby: readonly string[]): HomeView {
   const folders = homeFolders()
-  const needs = new Needs(folders)
+  const needs = new NeededPaths(folders)
   for (const folder of (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)) needs.programsIn(resolve(folder))
   for (const path of named) needs.named(path)
   for (const folder of new Set(nearby)) needs.hideSecretsAround(folder)

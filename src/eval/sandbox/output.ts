@@ -1,12 +1,12 @@
 import type { CommandOptions } from '../../process/run-command.ts'
-import { Ends } from '../../runtime/tools/workspace/ends.ts'
+import { HeadAndTail } from '../../runtime/tools/workspace/head-and-tail.ts'
 
 export const keptBytes = 2 ** 20
 export const floodMiB = 64
 
 /** Keeps both ends of what a command prints, and ends a command that floods. */
 export class Output {
-  readonly #ends = new Ends(keptBytes)
+  readonly #ends = new HeadAndTail(keptBytes)
   readonly #flood = new AbortController()
   #bytes = 0
 

@@ -3,7 +3,7 @@ import { chmod, lstat, mkdir, mkdtemp, realpath, rm } from 'node:fs/promises'
 import { delimiter, join } from 'node:path'
 import { basicsOf } from '../../bench/command/environment.ts'
 import { type CommandExit, type CommandOptions, runCommand, StartError } from '../../process/run-command.ts'
-import { Ends } from '../../runtime/tools/workspace/ends.ts'
+import { HeadAndTail } from '../../runtime/tools/workspace/head-and-tail.ts'
 import type { Environment } from '../../secrets/environment.ts'
 import { excerpt } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
@@ -141,7 +141,7 @@ async function runConfined(
   options: CommandOptions,
   reopen: () => Promise<void>,
 ): Promise<CommandExit> {
-  const said = new Ends(keptReasonBytes)
+  const said = new HeadAndTail(keptReasonBytes)
   const onStderr = (chunk: Buffer): void => {
     said.add(chunk)
     options.onStderr?.(chunk)

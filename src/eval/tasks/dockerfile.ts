@@ -2,7 +2,7 @@ import { join, posix } from 'node:path'
 import { DockerfileParser, type ModifiableInstruction } from 'dockerfile-ast'
 import { excerpt } from '../../text/words.ts'
 import type { EvalSetupError } from '../errors.ts'
-import { covers, type Entry, type Files, lineageOf, matches, problemAt, textOf } from './files.ts'
+import { covers, type FileEntry, type Files, lineageOf, matches, problemAt, textOf } from './files.ts'
 
 export const noBuilds = 'tableread builds and pulls no images. Run this task with Harbor, or leave it out.'
 
@@ -15,7 +15,7 @@ export interface Start {
 }
 
 interface Placed {
-  entry: Entry
+  entry: FileEntry
   line: number
 }
 
@@ -55,9 +55,9 @@ function withoutIgnored(context: Files, folder: string): Files {
 }
 
 /** What one source of a COPY gives, by absolute path. A folder gives what it holds. */
-function copied(context: Files, source: string, target: string, isFolder: boolean): [string, Entry][] {
+function copied(context: Files, source: string, target: string, isFolder: boolean): [string, FileEntry][] {
   const glob = posix.join('/', source).replace(/^\/|\/$/g, '')
-  return [...context].flatMap(([path, entry]): [string, Entry][] => {
+  return [...context].flatMap(([path, entry]): [string, FileEntry][] => {
     const root = glob === '' ? '' : lineageOf(path).find((part) => matches(glob, part))
     if (root === undefined) return []
     if (root !== path || entry.type === 'folder') return [[posix.join(target, path.slice(root.length)), entry]]
@@ -70,14 +70,14 @@ function needsBuild(file: string, line: number, why: string): EvalSetupError {
 }
 
 function filesIn(workdir: string, placed: ReadonlyMap<string, Placed>, file: string): Files {
-  const files = new Map<string, Entry>()
+  const files = new Map<string, FileEntry>()
   for (const [path, { entry, line }] of placed) {
     const inside = posix.relative(workdir, path)
     if (inside.split('/')[0] === '..') {
       throw needsBuild(file, line, `it copies ${excerpt(path)} outside ${excerpt(workdir)}`)
     }
     for (const part of inside ? lineageOf(inside) : []) {
-      const wanted: Entry = part === inside ? entry : { type: 'folder' }
+      const wanted: FileEntry = part === inside ? entry : { type: 'folder' }
       const isClash = ((files.get(part) ?? wanted).type === 'folder') !== (wanted.type === 'folder')
       if (isClash) throw problemAt(file, line, `"${excerpt(part)}" would be both a file and a folder.`)
       files.set(part, wanted)

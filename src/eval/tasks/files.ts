@@ -9,11 +9,11 @@ import { isUtf8Text } from '../../text/utf8.ts'
 import { printable } from '../../text/words.ts'
 import { EvalSetupError } from '../errors.ts'
 
-export type Entry =
+export type FileEntry =
   { type: 'file'; bytes: Buffer; executable: boolean } | { type: 'link'; target: string } | { type: 'folder' }
 
 /** By path with forward slashes. A task is held in memory, so that no agent can change what a later step reads. */
-export type Files = ReadonlyMap<string, Entry>
+export type Files = ReadonlyMap<string, FileEntry>
 
 const limits = { entries: 200_000, megabytes: 1000 }
 
@@ -41,8 +41,8 @@ export function spend(budget: Budget, bytes: number, file: string): void {
 }
 
 /** Empty if there is no such folder. It blocks, which for many small files is several times faster. */
-export function readFiles(root: string, budget: Budget, links: 'keep' | 'follow'): Map<string, Entry> {
-  const files = new Map<string, Entry>()
+export function readFiles(root: string, budget: Budget, links: 'keep' | 'follow'): Map<string, FileEntry> {
+  const files = new Map<string, FileEntry>()
   const folders = existsSync(root) ? [''] : []
   for (const folder of folders) {
     for (const name of readdirSync(join(root, folder)).sort()) {
@@ -63,7 +63,7 @@ export function readFiles(root: string, budget: Budget, links: 'keep' | 'follow'
 
 export async function writeFiles(root: string, files: Files): Promise<void> {
   await mkdir(root, { recursive: true })
-  const write = async ([path, entry]: [string, Entry]): Promise<void> => {
+  const write = async ([path, entry]: [string, FileEntry]): Promise<void> => {
     const file = join(root, path)
     await mkdir(entry.type === 'folder' ? file : dirname(file), { recursive: true })
     if (entry.type !== 'file') return

@@ -7,7 +7,7 @@ import { EvalSetupError } from '../errors.ts'
 import { problemAt } from './files.ts'
 import { readTask, type Task } from './task.ts'
 
-const mostProblemsShown = 20
+const maxProblemsShown = 20
 
 /** One of its files is enough, so that a task which lacks another is reported and not passed over. */
 function isTask(folder: string): boolean {
@@ -60,8 +60,8 @@ export async function loadTasks(
   }
   for (const folder of folders) await attempt(folder, add(folder))
   if (problems.length === 0) return [...tasks.values()]
-  const more = problems.length - mostProblemsShown
+  const more = problems.length - maxProblemsShown
   throw new EvalSetupError(
-    [...problems.slice(0, mostProblemsShown), ...(more > 0 ? [`And ${more} more.`] : [])].join('\n'),
+    [...problems.slice(0, maxProblemsShown), ...(more > 0 ? [`And ${more} more.`] : [])].join('\n'),
   )
 }

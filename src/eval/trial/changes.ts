@@ -4,7 +4,7 @@ import { compareTrees, contentsOf, maxTextBytes, scanTree, type TreeEntry } from
 import { plural, printable } from '../../text/words.ts'
 import type { Check } from '../results/format.ts'
 import { keptBytes } from '../sandbox/output.ts'
-import { covers, type Entry, type Files, isCompared } from '../tasks/files.ts'
+import { covers, type FileEntry, type Files, isCompared } from '../tasks/files.ts'
 
 export interface Change {
   path: string
@@ -20,7 +20,7 @@ const maxEditedLines = 2000
 const unopenedIfNew = new Set(['node_modules', '.venv', 'venv'])
 
 /** It has no stamp, so files are compared by content and never by time, which an agent can set. */
-function treeEntryOf(entry: Entry): TreeEntry {
+function treeEntryOf(entry: FileEntry): TreeEntry {
   const plain = { type: entry.type, size: 0, executable: false }
   if (entry.type === 'folder') return { ...plain, read: async () => ({ digest: '' }) }
   if (entry.type === 'link') return { ...plain, read: async () => contentsOf(Buffer.from(entry.target)) }

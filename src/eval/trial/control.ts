@@ -8,11 +8,11 @@
 // A starting workspace may hang the tests by design, and a solution may be out of date. Such a control decides nothing.
 // The trial is then an error until another trial of the task passes the tests, which proves them: see `settled`.
 import { type Agent, endingOf } from '../agents/agent.ts'
+import type { EvalContext } from '../context.ts'
 import { TrialError } from '../errors.ts'
 import { type Control, provenTasks, type Trial } from '../results/format.ts'
 import { Output } from '../sandbox/output.ts'
 import { Sandbox } from '../sandbox/sandbox.ts'
-import type { Setting } from '../setting.ts'
 import type { Scripts, Task } from '../tasks/task.ts'
 import { install, runTests, type TestRun } from './tests.ts'
 
@@ -29,18 +29,18 @@ export function solver(solution: Scripts): Agent {
 async function runControl(
   task: Task,
   solution: Scripts | undefined,
-  setting: Setting,
+  context: EvalContext,
   output: Output,
 ): Promise<TestRun> {
-  await using sandbox = await Sandbox.create(task, setting.confinement)
+  await using sandbox = await Sandbox.create(task, context.confinement)
   if (solution) {
     const room = await sandbox.room(task.offline.agent)
     const timeout = AbortSignal.timeout(task.timeoutsMs.agent)
-    const signal = AbortSignal.any([setting.signal, timeout])
+    const signal = AbortSignal.any([context.signal, timeout])
     await solver(solution).work({ task, sandbox, room, env: {}, endpoint: undefined, output, signal })
     if (timeout.aborted) output.add(Buffer.from('[The solution ran out of time.]\n'))
   }
-  const run = await runTests(task, sandbox, output, setting.signal)
+  const run = await runTests(task, sandbox, output, context.signal)
   if (run.ended !== 'passed') await sandbox.checkDisk()
   return run
 }
@@ -51,12 +51,12 @@ const hasVerdict = ({ ended }: TestRun): boolean => ended === 'passed' || ended 
 export async function examine(
   run: TestRun,
   task: Task,
-  setting: Setting,
+  context: EvalContext,
 ): Promise<{ control?: Control; log?: string; error?: TrialError }> {
   const { solution } = task
   if (!solution && hasVerdict(run)) return {}
   const output = new Output()
-  const second = await runControl(task, solution, setting, output)
+  const second = await runControl(task, solution, context, output)
   const control = { on: solution ? 'solution' : 'start', ended: second.ended, text: second.text }
   const found = { control, log: output.text() }
   // Tests that lack a program may fail on other work before they come to it.

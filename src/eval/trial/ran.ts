@@ -22,9 +22,9 @@ import type { Room } from '../sandbox/sandbox.ts'
 import type { Task } from '../tasks/task.ts'
 
 /** Above what a system lets a program be started with. */
-const longestRequestBytes = 4 * 2 ** 20
+const maxRequestBytes = 4 * 2 ** 20
 
-interface Required {
+interface RequiredCommand {
   command: string
   exitCode: number
   program: string
@@ -37,7 +37,7 @@ interface Required {
 const utility = (name: string): string => shellQuoted(findProgram(name) ?? name)
 
 /** It passes on every run that has the required words anywhere. Whether one counts is for `isRunOf` to say. */
-function standIn(program: string, real: string, uses: readonly Required[], calls: string): string {
+function standIn(program: string, real: string, uses: readonly RequiredCommand[], calls: string): string {
   const conditions = uses.map(({ args }) => ['true', ...args.map((word) => `has ${shellQuoted(word)}`)].join(' && '))
   const [cat, bell] = [utility('cat'), shellQuoted(join(calls, 'bell'))]
   return `#!/bin/sh
@@ -82,7 +82,7 @@ function isInquiry(program: string, word: string, next = '-'): boolean {
 }
 
 /** The arguments begin with the required ones. Other options may stand before a required option. */
-function isRunOf({ program, args: required }: Required, given: readonly string[]): boolean {
+function isRunOf({ program, args: required }: RequiredCommand, given: readonly string[]): boolean {
   if (given.some((word, at) => isInquiry(program, word, given[at + 1]) && !required.includes(word))) return false
   let at = 0
   return required.every((word) => {
@@ -95,11 +95,11 @@ function isRunOf({ program, args: required }: Required, given: readonly string[]
 async function readWords(file: string): Promise<string[]> {
   await using handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
   const stats = await handle.stat()
-  if (!stats.isFile() || stats.size > longestRequestBytes) return []
+  if (!stats.isFile() || stats.size > maxRequestBytes) return []
   return (await handle.readFile('utf8')).split('\0').slice(0, -1)
 }
 
-function checkOf({ command, exitCode, statuses }: Required): Check {
+function checkOf({ command, exitCode, statuses }: RequiredCommand): Check {
   const passed = statuses.has(exitCode)
   const instead = statuses.size === 0 ? 'was never run' : `exited only with ${[...statuses].sort().join(' and ')}`
   const what = passed
@@ -119,7 +119,7 @@ export async function watchCommands(task: Task, room: Room, workdir: string): Pr
   if (task.ran.length === 0) return { env: {}, checks: async () => [], async [Symbol.asyncDispose]() {} }
   const plain = (word: string): string =>
     (word.startsWith(`${workdir}/`) ? word.slice(workdir.length + 1) : word).replace(/^\.\//, '')
-  const required = task.ran.map((each): Required => {
+  const required = task.ran.map((each): RequiredCommand => {
     const [program = '', ...args] = each.command.split(/\s+/)
     return { ...each, program, args: args.map(plain), statuses: new Set() }
   })

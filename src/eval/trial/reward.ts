@@ -5,7 +5,7 @@ import type { Files } from '../tasks/files.ts'
 
 /** In Harbor's order of precedence. */
 const rewardFiles = ['reward.json', 'reward.txt']
-const longestBytes = 2 ** 20
+const maxBytes = 2 ** 20
 /** Outside a comment. */
 const rewardName = /^(?:(?!#|\/\/).)*\breward\.(?:txt|json)\b/m
 
@@ -18,7 +18,7 @@ function promisesReward(tests: Files): boolean {
   const texts = tests
     .values()
     .flatMap((entry) => (entry.type === 'file' && entry.bytes.includes('reward.') ? [entry] : []))
-  return texts.some(({ bytes }) => rewardName.test(bytes.toString('latin1', 0, longestBytes)))
+  return texts.some(({ bytes }) => rewardName.test(bytes.toString('latin1', 0, maxBytes)))
 }
 
 /** Of several rewards, the one named `reward` counts, or else the lowest. */
@@ -47,7 +47,7 @@ export async function readReward(
   for (const name of named.length > 0 || exitCode !== 0 ? named : rewardFiles) {
     const stats = await lstat(join(logs, name)).catch(() => undefined)
     if (!stats) continue
-    const isReadable = stats.isFile() && stats.size <= longestBytes
+    const isReadable = stats.isFile() && stats.size <= maxBytes
     const text = isReadable ? (await readFile(join(logs, name), 'utf8').catch(() => '')).trim() : ''
     const reward = numberIn(name, text)
     if (Number.isFinite(reward)) return { reward }

@@ -1,12 +1,12 @@
 import { askJson } from '../../judge/ask.ts'
 import type { Model } from '../../model/model.ts'
-import { withinBytes } from '../../text/budget.ts'
+import { withinBytes } from '../../text/utf8.ts'
 import { excerpt } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
 import type { Check } from '../results/format.ts'
 
 const judgeTimeoutMs = 300_000
-const longestDiffBytes = 200_000
+const maxDiffBytes = 200_000
 
 const instructions =
   'You judge whether the work of a coding agent meets one criterion. You get JSON with the criterion, the task, ' +
@@ -33,8 +33,8 @@ export interface Work {
 /** A judge that gives no readable verdict, after two more tries, is an error and not a low mark. */
 export async function checkRubric(model: Model, criterion: string, work: Work, signal: AbortSignal): Promise<Check> {
   const subject = `"${excerpt(criterion)}"`
-  if (Buffer.byteLength(work.diff) > longestDiffBytes) {
-    const why = `the diff is over ${longestDiffBytes / 1000} kB, and a verdict on a part of it would prove nothing`
+  if (Buffer.byteLength(work.diff) > maxDiffBytes) {
+    const why = `the diff is over ${maxDiffBytes / 1000} kB, and a verdict on a part of it would prove nothing`
     throw new TrialError('judge', `The judge was not asked about ${subject}: ${why}.`)
   }
   const evidence = { diff: work.diff, output: withinBytes(work.output, 10_000) }

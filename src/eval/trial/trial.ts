@@ -5,12 +5,12 @@ import { timelineHtml } from '../../telemetry/timeline/views/html.ts'
 import { excerpt, messageOf, plural } from '../../text/words.ts'
 import type { Agent, Ending } from '../agents/agent.ts'
 import { outageOf, toolsOf, usageOf } from '../agents/observe.ts'
+import type { EvalContext } from '../context.ts'
 import { TrialError } from '../errors.ts'
 import { type Check, type Evidence, evidenceNames, type Trial } from '../results/format.ts'
 import { fullDisk, isDiskFull } from '../sandbox/disk.ts'
 import { floodMiB, Output } from '../sandbox/output.ts'
 import { Sandbox } from '../sandbox/sandbox.ts'
-import type { Setting } from '../setting.ts'
 import type { Task } from '../tasks/task.ts'
 import { changesIn, checkUnchanged, diffOf } from './changes.ts'
 import { examine } from './control.ts'
@@ -41,18 +41,18 @@ function agentOf({ ended, detail }: Ending, flooded: boolean, timeoutMs: number)
 async function runAgent(
   { task, agent }: Attempt,
   sandbox: Sandbox,
-  setting: Setting,
+  context: EvalContext,
   found: Findings,
 ): Promise<{ ran: Check[]; outage?: TrialError; isUnseen: boolean }> {
   const room = await sandbox.room(task.offline.agent)
   await using watch = await watchCommands(task, room, sandbox.workdir)
   const endpoint = await agent.openEndpoint?.()
-  const [output, startedAt, timeoutMs] = [new Output(), now(), setting.timeoutMs ?? task.timeoutsMs.agent]
+  const [output, startedAt, timeoutMs] = [new Output(), now(), context.timeoutMs ?? task.timeoutsMs.agent]
   const timeout = AbortSignal.timeout(Math.ceil(timeoutMs))
-  const signal = AbortSignal.any([setting.signal, timeout])
+  const signal = AbortSignal.any([context.signal, timeout])
   const assignment = { task, sandbox, room, env: watch.env, endpoint, output, signal }
   const ending = await agent.work(assignment).finally(() => endpoint?.close())
-  setting.signal.throwIfAborted()
+  context.signal.throwIfAborted()
   const endedAt = now()
   const transcript = endpoint?.transcript({ startedAt, endedAt, passed: false, checks: [], telemetryProblems: [] })
   found.agent = { ...agentOf(ending, output.flooded, timeoutMs), durationMs: Math.round(endedAt - startedAt) }
@@ -68,19 +68,19 @@ async function runAgent(
   return { ran: await watch.checks(), outage, isUnseen: Boolean(endpoint?.modelId) && !isSeen }
 }
 
-async function investigate(attempt: Attempt, setting: Setting, found: Findings): Promise<void> {
+async function investigate(attempt: Attempt, context: EvalContext, found: Findings): Promise<void> {
   const { task, isControlled } = attempt
   const { evidence, checks } = found
   const allPassed = (): boolean => checks.every(({ passed }) => passed)
   await checkScript(task)
-  await using sandbox = await Sandbox.create(task, setting.confinement)
-  const { ran, outage, isUnseen } = await runAgent(attempt, sandbox, setting, found)
+  await using sandbox = await Sandbox.create(task, context.confinement)
+  const { ran, outage, isUnseen } = await runAgent(attempt, sandbox, context, found)
   const changes = await changesIn(sandbox.workspace, task.files)
   evidence.diff = diffOf(changes)
   if (outage) throw outage
   const unchanged = task.unchanged.map((pattern) => checkUnchanged(pattern, changes))
   const output = new Output()
-  const run = await runTests(task, sandbox, output, setting.signal).finally(() => {
+  const run = await runTests(task, sandbox, output, context.signal).finally(() => {
     evidence.tests = output.text()
   })
   checks.push({ kind: 'tests', passed: run.ended === 'passed', text: run.text }, ...unchanged, ...ran)
@@ -88,7 +88,7 @@ async function investigate(attempt: Attempt, setting: Setting, found: Findings):
   if (!allPassed()) await sandbox.checkDisk()
   // A trial that changed what it must not has failed, whatever the state of the tests.
   if (isControlled && run.ended !== 'passed' && unchanged.every(({ passed }) => passed)) {
-    const { control, log, error } = await examine(run, task, setting)
+    const { control, log, error } = await examine(run, task, context)
     found.control = control
     if (log !== undefined) evidence.control = log
     if (error) throw error
@@ -99,12 +99,12 @@ async function investigate(attempt: Attempt, setting: Setting, found: Findings):
   for (const criterion of task.rubric) {
     // No verdict could save a trial that has already failed.
     if (!allPassed()) break
-    const work = setting.masker.data({
+    const work = context.masker.data({
       instruction: task.instruction,
       diff: evidence.diff,
       output: evidence.agent ?? '',
     })
-    checks.push(await checkRubric(setting.judge as Model, criterion, work, setting.signal))
+    checks.push(await checkRubric(context.judge as Model, criterion, work, context.signal))
   }
 }
 
@@ -112,7 +112,7 @@ async function investigate(attempt: Attempt, setting: Setting, found: Findings):
 export async function runTrial(
   attempt: Attempt,
   number: number,
-  setting: Setting,
+  context: EvalContext,
 ): Promise<{ trial: Trial; evidence: Evidence }> {
   const { task } = attempt
   const startedAt = now()
@@ -121,14 +121,14 @@ export async function runTrial(
     checks: [],
     evidence: {},
   }
-  const error = await investigate(attempt, setting, found).catch((caught): Trial['error'] => {
-    setting.signal.throwIfAborted()
+  const error = await investigate(attempt, context, found).catch((caught): Trial['error'] => {
+    context.signal.throwIfAborted()
     const thrown = isDiskFull(caught) ? fullDisk() : caught
     if (thrown instanceof TrialError) return { cause: thrown.kind, message: thrown.message }
     if (thrown.syscall) return { cause: 'sandbox', message: excerpt(messageOf(thrown), 300) }
     throw thrown
   })
-  const { transcript, evidence, ...facts } = setting.masker.data(found)
+  const { transcript, evidence, ...facts } = context.masker.data(found)
   const outcome = error ? 'error' : facts.checks.every(({ passed }) => passed) ? 'pass' : 'fail'
   if (transcript) {
     const whole = { ...transcript, passed: outcome === 'pass', checks: facts.checks }
@@ -141,7 +141,7 @@ export async function runTrial(
     task: task.name,
     number,
     outcome,
-    error: error ? setting.masker.data(error) : undefined,
+    error: error ? context.masker.data(error) : undefined,
     ...facts,
     falseSuccess: outcome === 'fail' && facts.agent.ended === 'normally',
     usage: transcript?.requests.length ? usageOf(transcript) : undefined,

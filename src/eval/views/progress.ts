@@ -1,6 +1,5 @@
-import { duration } from '../../text/duration.ts'
 import { statusLineOn } from '../../text/status-line.ts'
-import { printable } from '../../text/words.ts'
+import { duration, printable } from '../../text/words.ts'
 import type { EvalOptions } from '../options.ts'
 import type { Trial } from '../results/format.ts'
 import { marks } from './words.ts'

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { shortPath } from '../../bench/script/source.ts'
-import { tableLines } from '../../text/table.ts'
+import { tableLines } from '../../text/columns.ts'
 import { excerpt, plural, printable } from '../../text/words.ts'
 import type { Comparison } from '../results/compare.ts'
 import { pathOf, type Trial } from '../results/format.ts'
@@ -8,8 +8,8 @@ import type { Results } from '../results/summary.ts'
 import type { Validation } from '../validate.ts'
 import * as words from './words.ts'
 
-const mostTrialsShown = 10
-const mostLinesShown = 12
+const maxTrialsShown = 10
+const maxLinesShown = 12
 
 function table(rows: readonly string[][]): string {
   return tableLines(rows.map((row) => row.map(printable))).join('\n')
@@ -42,14 +42,14 @@ function troubles({ trials, folder }: Results): string {
   ]
   const bad = trials.filter(({ outcome }) => outcome !== 'pass')
   const groups = [...Map.groupBy(bad, (trial) => JSON.stringify([trial.task, storyOf(trial)])).values()]
-  const shown = groups.slice(0, mostTrialsShown).map((group) => {
+  const shown = groups.slice(0, maxTrialsShown).map((group) => {
     const [first] = group as [Trial]
     const others = group.length > 1 ? ` and ${group.length - 1} more` : ''
     const verdict = first.error ? `error (${first.error.cause})` : 'failed'
     const head = `${words.marks[first.outcome]} ${first.task}, trial ${first.number}${others}: ${verdict}`
     return [head, ...storyOf(first), shortPath(join(folder, pathOf(first)))].map(printable).join('\n    ')
   })
-  const more = groups.slice(mostTrialsShown).flat().length
+  const more = groups.slice(maxTrialsShown).flat().length
   return [...shown, ...(more > 0 ? [`And ${plural(more, 'more trial')}, in the report.`] : [])].join('\n')
 }
 
@@ -79,7 +79,7 @@ export function validationsText(validations: readonly Validation[]): string {
   const lines = validations.flatMap(({ task, valid, problems }) => [
     `${words.marks[valid ? 'pass' : 'fail']} ${printable(task)}`,
     ...problems.flatMap(({ message, output }) => {
-      const tail = output.split(/\r?\n/).filter(Boolean).slice(-mostLinesShown)
+      const tail = output.split(/\r?\n/).filter(Boolean).slice(-maxLinesShown)
       return [`    ${printable(message)}`, ...tail.map((line) => `      | ${excerpt(line, 200)}`)]
     }),
   ])

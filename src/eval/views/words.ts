@@ -1,5 +1,4 @@
-import { duration } from '../../text/duration.ts'
-import { excerpt, plural } from '../../text/words.ts'
+import { duration, excerpt, plural } from '../../text/words.ts'
 import { evidenceNames, provenTasks, type Trial } from '../results/format.ts'
 import { type Estimate, type Range, sum } from '../results/statistics.ts'
 import type { Counts, Results } from '../results/summary.ts'

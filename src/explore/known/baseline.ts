@@ -6,7 +6,7 @@ import { dirname, resolve } from 'node:path'
 import { masker } from '../../secrets/masker.ts'
 import type { SearchOptions, SearchResult } from '../engine/search.ts'
 import type { Finding, KnownEntry, Report } from '../report.ts'
-import { type Entry, KnownFile } from './file.ts'
+import { KnownFile, type ListedFinding } from './file.ts'
 import { formerName } from './names.ts'
 
 type Scope = Pick<SearchOptions, 'disruptions' | 'faults' | 'signal'>
@@ -17,7 +17,11 @@ function partsOf(id: string): { law: string; tool: string; kinds: string[] } {
   return { law, tool: rest.join(':'), kinds }
 }
 
-function wasReached({ id, moves }: Entry, { report, isWhole }: SearchResult, { disruptions, faults }: Scope): boolean {
+function wasReached(
+  { id, moves }: ListedFinding,
+  { report, isWhole }: SearchResult,
+  { disruptions, faults }: Scope,
+): boolean {
   const { law, tool, kinds } = partsOf(id)
   const needed = moves ?? kinds
   const tried = report.coverage as Record<'laws' | 'tools' | 'moves', string[]>
@@ -33,21 +37,21 @@ function wasReached({ id, moves }: Entry, { report, isWhole }: SearchResult, { d
   )
 }
 
-function entryOf({ id, message }: Finding, { seen }: SearchResult): Omit<Entry, 'reason'> {
+function entryOf({ id, message }: Finding, { seen }: SearchResult): Omit<ListedFinding, 'reason'> {
   const moves = (seen.get(id) ?? []).toSorted()
   return { id, message, ...(moves.join() !== partsOf(id).kinds.join() && { moves }) }
 }
 
-const shown = ({ id, message, reason }: Entry): KnownEntry => ({ id, message, reason })
+const shown = ({ id, message, reason }: ListedFinding): KnownEntry => ({ id, message, reason })
 
-export class Baseline {
+export class KnownFindings {
   readonly #file: string
   readonly #path: string
   readonly #search: string
   readonly #isUpdating: boolean
-  readonly #searches: ReadonlyMap<string, Entry[]>
+  readonly #searches: ReadonlyMap<string, ListedFinding[]>
   readonly #formerName: string | undefined
-  readonly #entries: ReadonlyMap<string, Entry>
+  readonly #entries: ReadonlyMap<string, ListedFinding>
 
   /** Reads the file at once, so that a damaged one costs no search. */
   constructor(file: string, search: string, isUpdating: boolean) {
@@ -94,7 +98,7 @@ export class Baseline {
     return { ...report, failures, known: masker().data(known) }
   }
 
-  async #update(result: SearchResult, findings: readonly Finding[], stale: readonly Entry[]): Promise<void> {
+  async #update(result: SearchResult, findings: readonly Finding[], stale: readonly ListedFinding[]): Promise<void> {
     if (findings.length + stale.length === 0 && !this.#formerName && existsSync(this.#path)) return
     const { rewrite } = await import('./rewrite.ts')
     await rewrite(this.#path, () => {

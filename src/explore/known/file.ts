@@ -21,7 +21,7 @@ const maxBytes = 4 * 1024 * 1024
 const heading = '# Findings that tableread lets pass. Give each a reason. An update keeps reasons and comments.'
 const emptyFile = `${heading}\nversion: ${version}\nsearches:\n`
 
-export interface Entry extends KnownEntry {
+export interface ListedFinding extends KnownEntry {
   /** The disruptions of its run, where the id does not tell them all, as with two faults. */
   moves?: string[]
 }
@@ -50,7 +50,7 @@ function textAt(path: string, name: string): string {
 
 export class KnownFile {
   /** The entries of each search, as they were read. */
-  readonly searches = new Map<string, Entry[]>()
+  readonly searches = new Map<string, ListedFinding[]>()
   readonly #name: string
   readonly #lines = new LineCounter()
   readonly #document: Document
@@ -118,7 +118,7 @@ export class KnownFile {
       )
   }
 
-  #entryOf({ name: id, key, value }: Field): Entry {
+  #entryOf({ name: id, key, value }: Field): ListedFinding {
     if (!/^[a-z-]+:(.+:)?[a-z+-]+$/s.test(id))
       this.#refuse(key, `"${excerpt(id)}" is no id, such as effect-once:refund:crash. Check the indentation.`)
     const fields = this.#fieldsOf(value, '"message:" and "reason:", each on a line of its own,')
@@ -145,7 +145,7 @@ export class KnownFile {
   }
 
   /** Adds an entry or refreshes it, and leaves its reason alone. */
-  set(search: string, { id, message, moves }: Omit<Entry, 'reason'>): void {
+  set(search: string, { id, message, moves }: Omit<ListedFinding, 'reason'>): void {
     const entry = this.#mapAt('searches', search, id)
     entry.set('message', message)
     if (moves) entry.set('moves', this.#document.createNode(moves, { flow: true }))

@@ -1,7 +1,9 @@
+import { masker } from '../../secrets/masker.ts'
+import { excerpt } from '../../text/words.ts'
 import type { Hit, Passage, SearchMode } from '../port.ts'
 import type { Manifest } from './manifest.ts'
 
-export interface Entry extends Required<Passage> {
+export interface IndexedPassage extends Required<Passage> {
   terms: string[]
   vector: number[] | undefined
 }
@@ -24,9 +26,22 @@ export interface Backend {
   manifest(): Promise<Manifest | undefined>
   /** Does nothing if another process has just created it. */
   create(manifest: Manifest): Promise<void>
-  write(entries: Entry[]): Promise<void>
+  write(entries: IndexedPassage[]): Promise<void>
   remove(ids: readonly string[]): Promise<void>
   search(lookup: Lookup): Promise<Hit[]>
   /** Names what the engine's client threw. */
   explain(error: unknown): unknown
+}
+
+/** What a client or a server said, fit for an error. A message about credentials may quote them, in any form. */
+export function detailOf(message: string): string {
+  if (/api.?key|bearer|authori[sz]|header\b|credential|secret|password|\bsk-/i.test(message)) {
+    return 'a message about the credentials, which is left out'
+  }
+  return excerpt(
+    masker()
+      .text(message.slice(0, 2000))
+      .replace(/(?<=:\/\/)[^\s/@]+@|\?\S+/g, ''),
+    400,
+  ).replace(/\.$/, '')
 }

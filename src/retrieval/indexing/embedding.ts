@@ -1,7 +1,7 @@
 import { unlessAborted } from '../../model/abort.ts'
 import { excerpt, messageOf, plural } from '../../text/words.ts'
 import { RetrievalError } from '../port.ts'
-import { detailOf } from './detail.ts'
+import { detailOf } from './backend.ts'
 
 /** The part of the AI SDK's embedding model that is used. Versions 2 to 4 of its specification all have it. */
 export interface EmbeddingModel {

@@ -24,7 +24,7 @@ export interface IndexOptions {
 }
 
 /** Lucene refuses a query of more than 1,024 clauses. */
-const mostQueryTerms = 1000
+const maxQueryTerms = 1000
 const vectorModes: readonly SearchMode[] = ['dense', 'rrf', 'dbsf']
 
 /** What every adapter shares: the checks, the embedding and the form of a result. */
@@ -48,7 +48,7 @@ class Index {
     const { subject } = this.#backend
     checkMode(mode, this.modes, subject, vectorModes.includes(mode) ? ' Give it an "embedding" model.' : '')
     const terms = mode === 'dense' ? [] : queryTerms(query)
-    if (terms.length > mostQueryTerms) throw new TypeError('"query" has more than 1,000 different words. Shorten it.')
+    if (terms.length > maxQueryTerms) throw new TypeError('"query" has more than 1,000 different words. Shorten it.')
     const manifest = await this.#existing(signal)
     const [vector] = this.#model && mode !== 'sparse' ? await embed(this.#model, [query.toWellFormed()], signal) : []
     if (vector) checkSize(subject, manifest, vector)

@@ -2,13 +2,13 @@ import { refuseLossy } from '../../text/exact-json.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 import type { Passage } from '../port.ts'
 
-const longestId = 1000
-const longestText = 1_000_000
+const maxIdLength = 1000
+const maxTextLength = 1_000_000
 /** Providers limit the tokens of a whole request, as well as the number of its texts. */
-const largestBatch = { passages: 100, characters: 100_000 }
+const maxBatch = { passages: 100, characters: 100_000 }
 
 function isId(id: unknown): boolean {
-  return typeof id === 'string' && id !== '' && id.length <= longestId && id.isWellFormed()
+  return typeof id === 'string' && id !== '' && id.length <= maxIdLength && id.isWellFormed()
 }
 
 export function checkIds(name: string, ids: readonly string[]): void {
@@ -20,7 +20,7 @@ function checked(passage: Passage, index: number): Required<Passage> {
   const { id, text, metadata = {}, links = [] } = passage
   const subject = `passages[${index}] ("${excerpt(id)}")`
   if (typeof text !== 'string' || text.trim() === '') throw new TypeError(`${subject} has no "text".`)
-  if (text.length > longestText) throw new TypeError(`${subject} is longer than 1,000,000 characters. Split it.`)
+  if (text.length > maxTextLength) throw new TypeError(`${subject} is longer than 1,000,000 characters. Split it.`)
   checkIds(`The "links" of ${subject}`, links)
   try {
     const json = JSON.stringify(metadata, refuseLossy)
@@ -44,12 +44,12 @@ export function checkPassages(passages: readonly Passage[]): Required<Passage>[]
 }
 
 export function* inBatches<Given extends Passage>(passages: Given[], modelLimit?: number): Generator<Given[]> {
-  const most = Math.min(largestBatch.passages, modelLimit || Infinity)
+  const most = Math.min(maxBatch.passages, modelLimit || Infinity)
   let batch: Given[] = []
   let characters = 0
   for (const passage of passages) {
     characters += passage.text.length
-    if (batch.length >= most || (batch.length > 0 && characters > largestBatch.characters)) {
+    if (batch.length >= most || (batch.length > 0 && characters > maxBatch.characters)) {
       yield batch
       batch = []
       characters = passage.text.length

@@ -21,7 +21,7 @@ const heapedMarks = /([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+/gu
 /** Unicode does not decompose these, and people type them plain. */
 const plainLetters: Record<string, string> = { ł: 'l', ø: 'o', đ: 'd', æ: 'ae', œ: 'oe', ς: 'σ' }
 const specialLetters = new RegExp(`[${Object.keys(plainLetters).join('')}]`, 'g')
-const longestTerm = 64
+const maxTermLength = 64
 
 /** Through upper case, so that ß meets ss and ı meets i. */
 function folded(text: string): string {
@@ -48,7 +48,7 @@ function termsOf(text: string, withSingles: boolean): string[] {
   const terms: string[] = []
   for (const [word, run] of folded(text).matchAll(runs)) {
     if (run === undefined) {
-      terms.push(word.length > longestTerm ? [...word].slice(0, longestTerm).join('') : word)
+      terms.push(word.length > maxTermLength ? [...word].slice(0, maxTermLength).join('') : word)
       continue
     }
     const characters = [...run]

@@ -30,11 +30,11 @@ Queries already tried: ${JSON.stringify(tried)}
 Write one short search query, unlike those, for what is still missing. Reply with only a JSON object that has it under the key "query".`
 
 /** Any adapter takes a query of this length, however many terms it has. */
-const longestWrittenQuery = 1000
+const maxWrittenQueryLength = 1000
 
 /** One with no word would find nothing, and so pass for the end of the evidence. */
 export function isSearchable(query: string): boolean {
-  return /[\p{L}\p{N}]/u.test(query) && query.normalize('NFKC').length <= longestWrittenQuery
+  return /[\p{L}\p{N}]/u.test(query) && query.normalize('NFKC').length <= maxWrittenQueryLength
 }
 
 export function askFollowUp(

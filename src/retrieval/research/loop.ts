@@ -48,7 +48,7 @@ const caveats = {
 }
 
 /** One question's rounds. Its state outlives a cancel, so that the result can show it. */
-class Inquiry {
+class ResearchLoop {
   readonly #options: ResearchOptions
   readonly #plan: Plan
   readonly #rounds: Round[] = []
@@ -185,5 +185,5 @@ class Inquiry {
 
 /** Retrieves, judges and follows up until one of its limits, then reports. A failed search rejects. */
 export async function research(options: ResearchOptions): Promise<Research> {
-  return new Inquiry(options).run()
+  return new ResearchLoop(options).run()
 }

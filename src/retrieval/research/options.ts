@@ -3,7 +3,7 @@ import type { EvidenceOptions } from '../../judge/evidence.ts'
 import { type RoleModels, roles } from '../../judge/roles.ts'
 import type { Model } from '../../model/model.ts'
 import { checkOptions, is, type OptionSchemas } from '../../text/options.ts'
-import { checkMode, mostHits, type Retriever, type SearchMode, searchModes } from '../port.ts'
+import { checkMode, maxHits, type Retriever, type SearchMode, searchModes } from '../port.ts'
 import type { FollowUpPrompt } from './follow-up.ts'
 import type { ReportPrompt } from './report.ts'
 
@@ -41,7 +41,7 @@ export const planSchemas: OptionSchemas<Omit<ResearchOptions, 'question' | 'sign
   retriever: is.anything,
   model: is.anything,
   mode: is.anything,
-  limit: is.whole(1, mostHits),
+  limit: is.whole(1, maxHits),
   maxRounds: is.whole(1, maxRoundsAllowed),
   maxUnreadable: is.whole(1, maxRoundsAllowed),
   onInvalid: is.anything,

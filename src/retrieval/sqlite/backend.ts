@@ -3,7 +3,7 @@ import type { DatabaseSync } from 'node:sqlite'
 import { setTimeout } from 'node:timers/promises'
 import { Connection, FileMoved, TryAgain } from '../../sqlite/connection.ts'
 import { excerpt, messageOf, printable } from '../../text/words.ts'
-import type { Backend, Entry, Lookup } from '../indexing/backend.ts'
+import type { Backend, IndexedPassage, Lookup } from '../indexing/backend.ts'
 import { candidatesFor, type Fusion, fuse } from '../indexing/fusion.ts'
 import { checkFormat, type Manifest, notOurs } from '../indexing/manifest.ts'
 import { type Hit, RetrievalError } from '../port.ts'
@@ -55,7 +55,7 @@ export class SqliteBackend implements Backend {
     })
   }
 
-  async write(entries: Entry[]): Promise<void> {
+  async write(entries: IndexedPassage[]): Promise<void> {
     await this.#transaction('BEGIN IMMEDIATE', () => {
       this.#delete(entries.map(({ id }) => id))
       const addPassage = this.#db.prepare('INSERT INTO passages (id, body) VALUES (?, ?)')

@@ -126,7 +126,7 @@ export async function callsToWake(member: Member, hasTools: boolean): Promise<st
 }
 
 /** A call that waits for a person, the run that made it, and its id as seen from the run that was asked. */
-export interface Waiting {
+export interface WaitingCall {
   id: string
   member: Member
   call: Call
@@ -140,9 +140,9 @@ function prefixOf({ item }: Call, { calls }: State): string {
 }
 
 /** The run's own and its descendants', in call order. */
-export async function waitingCalls(member: Member): Promise<Waiting[]> {
+export async function waitingCalls(member: Member): Promise<WaitingCall[]> {
   const { state } = member
-  const found: Waiting[] = []
+  const found: WaitingCall[] = []
   for (const call of state.stopping ? [] : state.calls) {
     if (call.phase === 'needs_approval' || call.phase === 'unknown') found.push({ id: call.item.id, member, call })
     else if (call.phase !== 'done' && mayHaveChild(call)) {

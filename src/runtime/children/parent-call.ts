@@ -1,4 +1,4 @@
-import type { Store } from '../stores/store.ts'
+import type { StorePort } from '../stores/store.ts'
 
 /** On a tool whose calls are runs, and on its own `execute`: the runtime of those runs. */
 export const childRuntime = Symbol('child runtime')
@@ -13,7 +13,7 @@ export interface ParentCall {
   /** The child that an earlier start of the call recorded. */
   readonly child: string | undefined
   /** Where this start of the call has had a child. A second there would have the same id. */
-  readonly stores: Set<Store>
+  readonly stores: Set<StorePort>
   /** Records the child, before anything drives it. */
   started(child: string): Promise<void>
   /** The child waits for a person. Undefined if the user's code is around the call, since that must not run twice. */

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util'
 import { RuntimeError } from '../errors.ts'
 import { foldAll, standingOf } from '../journal.ts'
-import type { Store } from './store.ts'
+import type { StorePort } from './store.ts'
 
 /** `present` if the target had all of it. A run that is `refused` is left as it was, on both sides. */
 export type Copied = { id: string } & ({ outcome: 'copied' | 'present' } | { outcome: 'refused'; why: string })
 
-async function copyRun(from: Store, to: Store, id: string): Promise<Copied> {
+async function copyRun(from: StorePort, to: StorePort, id: string): Promise<Copied> {
   const facts = await from.read(id, 0)
   if (!facts) return { id, outcome: 'refused', why: 'It was deleted during the copy.' }
   const state = foldAll(id, facts)
@@ -22,7 +22,7 @@ async function copyRun(from: Store, to: Store, id: string): Promise<Copied> {
 }
 
 /** Copies each run in one commit, oldest first. Copying again adds only what is missing. */
-export async function* copyRuns(from: Store, to: Store): AsyncGenerator<Copied> {
+export async function* copyRuns(from: StorePort, to: StorePort): AsyncGenerator<Copied> {
   for (const { id } of (await from.list({ limit: Number.MAX_SAFE_INTEGER })).reverse()) {
     // A run that went on in both stores would repeat its effects.
     const release = await from.claim?.(id, false)

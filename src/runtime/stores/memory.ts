@@ -1,6 +1,6 @@
 import type { Fact } from '../core/facts.ts'
 import { Topics } from '../topics.ts'
-import { type Append, defaultListLimit, type Standing, type Store } from './store.ts'
+import { type Append, defaultListLimit, type Standing, type Store, type StorePort, storeOf } from './store.ts'
 
 interface StoredRun {
   facts: Fact[]
@@ -15,6 +15,10 @@ function newRun(facts: Fact[], standing: Standing, [first]: readonly Fact[]): St
 
 /** Keeps journals in this process. Runtimes that are given the same one share their runs. */
 export function memoryStore(): Store {
+  return storeOf(memoryPort())
+}
+
+function memoryPort(): StorePort {
   const runs = new Map<string, StoredRun>()
   const watchers = new Topics<number>()
   const find = (runId: string, instance: string | undefined): StoredRun | undefined => {

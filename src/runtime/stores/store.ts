@@ -39,11 +39,19 @@ export interface ListOptions {
   offset?: number
 }
 
-/**
- * Where journals live. Get one from `memoryStore`, `sqliteStore` or `postgresStore`: its methods are not public, and may change.
- * Each is atomic, and fails with a `RuntimeError` whose code starts with `store_`.
- */
+declare const brand: unique symbol
+
+/** Where journals live. Get one from `memoryStore`, `sqliteStore` or `postgresStore`, and give it to `createRuntime`. */
 export interface Store {
+  readonly [brand]: true
+}
+
+/** A store and its port are one object. Only the type hides the methods, so that they are free to change. */
+export const storeOf = (port: StorePort): Store => port as unknown as Store
+export const portOf = (store: Store): StorePort => store as unknown as StorePort
+
+/** Each method is atomic, and fails with a `RuntimeError` whose code starts with `store_`. */
+export interface StorePort {
   /**
    * Adds facts durably if the journal has exactly `expectedSeq` of them, and otherwise gives false.
    * 0 creates the run.
@@ -55,6 +63,8 @@ export interface Store {
   fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean>
   /** The facts after `afterSeq`, inherited ones included. Undefined if there is no such run, or it is not that `instance`. */
   read(runId: string, afterSeq: number, instance?: string): Promise<readonly Fact[] | undefined>
+  /** How much `read` would load. A store in memory has loaded it already. */
+  sizeOf?(runId: string): Promise<JournalSize>
   /** Newest first, by creation. */
   list(options: ListOptions): Promise<RunSummary[]>
   /** Frees the id, and keeps only the facts that forks still stand on. False if there is no such run. */

@@ -1,5 +1,5 @@
 import { masker } from '../../secrets/masker.ts'
-import { withinBytes } from '../../text/budget.ts'
+import { withinBytes } from '../../text/utf8.ts'
 import type { OpenTelemetryOptions, TextSource } from './options.ts'
 
 export const placeholder = '[REDACTED]'

@@ -4,23 +4,22 @@ import { fold } from '../../runtime/core/fold.ts'
 import { hasWork, type State } from '../../runtime/core/state.ts'
 import { RuntimeError } from '../../runtime/errors.ts'
 import type { RunObserver, Telemetry } from '../../runtime/observer.ts'
+import { AgentSpans, traceText } from './agent-spans.ts'
 import { api } from './api.ts'
+import { FactAssignment } from './assignment.ts'
 import { Attempts } from './attempts.ts'
 import { Calls } from './calls.ts'
 import { placeholder } from './content.ts'
-import { Duty } from './duty.ts'
 import type { OpenTelemetryOptions } from './options.ts'
 import { Reporter } from './reporter.ts'
-import { Stretches } from './stretches.ts'
-import { traceText } from './traceparent.ts'
 
 /** Projects the facts that one handle sees. Only what runs in this process has a span while it runs. */
 export class Observer implements RunObserver {
   readonly #reporter: Reporter
-  readonly #stretches: Stretches
+  readonly #agentSpans: AgentSpans
   readonly #attempts: Attempts
   readonly #calls: Calls
-  readonly #duty = new Duty()
+  readonly #assignment = new FactAssignment()
   #drives = false
   #latest: { fact: Fact; before: State } | undefined
   /** How far the runtime's clock, which may be a test's, is ahead of the system's. */
@@ -28,7 +27,7 @@ export class Observer implements RunObserver {
 
   constructor(options: OpenTelemetryOptions, { runId, namespaceOf }: Parameters<Telemetry['observe']>[0]) {
     this.#reporter = new Reporter(options, runId)
-    this.#stretches = new Stretches(this.#reporter)
+    this.#agentSpans = new AgentSpans(this.#reporter)
     this.#attempts = new Attempts(this.#reporter)
     this.#calls = new Calls(this.#reporter, namespaceOf)
   }
@@ -38,21 +37,21 @@ export class Observer implements RunObserver {
     if (ours) this.#clockOffsetMs = at - Date.now()
     if (type === 'claimed' && this.#drives) this.released()
     this.#latest = { fact, before }
-    const duty = this.#duty.of(fact, before, { wrote: ours, drives: this.#drives })
+    const assignment = this.#assignment.of(fact, before, { wrote: ours, drives: this.#drives })
     this.#drives ||= type === 'claimed' && ours
-    const endsUnowned = type === 'ended' && fact.status === 'cancelled' && duty === 'ours' && !this.#drives
-    if ((type === 'claimed' && ours) || endsUnowned) this.#stretches.open(at)
-    this.#stretches.see(fact, this.#drives || endsUnowned)
+    const endsUnowned = type === 'ended' && fact.status === 'cancelled' && assignment === 'ours' && !this.#drives
+    if ((type === 'claimed' && ours) || endsUnowned) this.#agentSpans.open(at)
+    this.#agentSpans.see(fact, this.#drives || endsUnowned)
     this.#attempts.see(fact, before, this.#drives)
     this.#calls.see(fact, before, this.#drives)
     if (type === 'input') this.#reporter.later(() => this.#reportInput(fact))
     if (type === 'ended') this.#reporter.later(() => this.#reportEnd(fact))
-    if (duty !== 'undecided') this.#reporter.settle(duty === 'ours')
-    if (endsUnowned) this.#stretches.close(at, 'cancelled')
+    if (assignment !== 'undecided') this.#reporter.settle(assignment === 'ours')
+    if (endsUnowned) this.#agentSpans.close(at, 'cancelled')
   }
 
   traceFor(fact: 'created' | 'claimed'): string | undefined {
-    if (fact === 'claimed') return this.#stretches.traceForClaim(this.#now())
+    if (fact === 'claimed') return this.#agentSpans.traceForClaim(this.#now())
     return traceText(api.trace.getSpanContext(api.context.active()))
   }
 
@@ -64,7 +63,7 @@ export class Observer implements RunObserver {
 
   released(error?: unknown): void {
     this.#drives = false
-    if (!this.#latest || !this.#stretches.isOpen) return
+    if (!this.#latest || !this.#agentSpans.isOpen) return
     const { fact, before } = this.#latest
     const state = fold(before, fact)
     const cutShort = hasWork(state)
@@ -72,7 +71,7 @@ export class Observer implements RunObserver {
     this.#attempts.end(at, 'interrupted')
     this.#calls.interrupt(at)
     const cause = error instanceof RuntimeError ? error.code : error ? 'store_error' : 'interrupted'
-    this.#stretches.close(at, state.status, cutShort ? cause : undefined)
+    this.#agentSpans.close(at, state.status, cutShort ? cause : undefined)
   }
 
   #now(): number {

@@ -13,12 +13,12 @@ function spansOf({ call, spans }: JoinedCall): SeenSpan[] {
   return spans.filter((span) => !(known && span.byMock)).map((span) => ({ ...span, name: span.name || call.name }))
 }
 
-function gapsOf({ call, sightings, spans }: JoinedCall): Gap[] {
+function gapsOf({ call, callRecords, spans }: JoinedCall): Gap[] {
   const named = `Call ${excerpt(call.id)} (${excerpt(call.name)})`
   const { result, decision } = call
   if (!result) {
     const lack = spans.some(isOpenWait) ? 'is still waiting for a person' : 'has no result'
-    return [{ message: `${named} ${lack}.`, at: sightings.at(-1)?.at }]
+    return [{ message: `${named} ${lack}.`, at: callRecords.at(-1)?.at }]
   }
   if (!decision || decision.at <= result.at + skewMs) return []
   return [{ message: `${named} has its decision after its result.`, at: decision.at }]
@@ -26,8 +26,8 @@ function gapsOf({ call, sightings, spans }: JoinedCall): Gap[] {
 
 /** Joins what the sources show into one timeline, with secrets masked for every view. */
 export function assemble(title: string, sources: readonly Evidence[]): Timeline {
-  const joined = joinCalls(sources.flatMap(({ sightings }) => sightings))
-  const callOf = new Map(joined.flatMap(({ sightings }, index) => sightings.map((seen) => [seen, index] as const)))
+  const joined = joinCalls(sources.flatMap(({ callRecords }) => callRecords))
+  const callOf = new Map(joined.flatMap(({ callRecords }, index) => callRecords.map((seen) => [seen, index] as const)))
   const seen = [
     ...withoutDoubles(sources.flatMap(({ spans }) => spans)).map((span) => ({
       ...span,
@@ -36,7 +36,7 @@ export function assemble(title: string, sources: readonly Evidence[]): Timeline 
     ...joined.flatMap((entry, call) => spansOf(entry).map((span) => ({ ...span, call }))),
   ]
   const times = [
-    ...sources.flatMap(({ times, sightings }) => [...times, ...sightings.map(({ at }) => at)]),
+    ...sources.flatMap(({ times, callRecords }) => [...times, ...callRecords.map(({ at }) => at)]),
     ...seen.flatMap(({ start, end }) => [start, end]),
   ]
   const origin = times.reduce((first, at) => Math.min(first, at), Infinity)

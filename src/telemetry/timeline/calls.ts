@@ -1,4 +1,4 @@
-import type { SeenSpan, Sighting } from './evidence.ts'
+import type { CallRecord, SeenSpan } from './evidence.ts'
 import { type Call, type Order, orderNames, type Result } from './timeline.ts'
 
 /** Logs and spans take their times from different clocks, which may disagree by this much. */
@@ -6,13 +6,13 @@ export const skewMs = 50
 
 export interface JoinedCall {
   call: Call
-  sightings: Sighting[]
+  callRecords: CallRecord[]
   spans: SeenSpan[]
 }
 
-function beginsAnother({ call, sightings }: JoinedCall, { record, at }: Sighting, lastResultAt = 0): boolean {
+function beginsAnother({ call, callRecords }: JoinedCall, { record, at }: CallRecord, lastResultAt = 0): boolean {
   if (!call.result && record !== 'ask') return false
-  if (sightings.some((seen) => seen.record === record)) return true
+  if (callRecords.some((seen) => seen.record === record)) return true
   // With no later result to belong to, it is this call's decision, out of order.
   if (record === 'decision' && lastResultAt < at) return false
   return call.result !== undefined && record !== 'result' && record !== 'history' && at > call.result.at + skewMs
@@ -21,7 +21,7 @@ function beginsAnother({ call, sightings }: JoinedCall, { record, at }: Sighting
 /** A failure outweighs a success, and both outweigh a result that shows neither. */
 const weightOf = (outcome: string): number => (outcome === 'returned' ? 0 : outcome === 'ok' ? 1 : 2)
 
-function mergedResult(known: Result | undefined, seen: NonNullable<Sighting['result']>): Result {
+function mergedResult(known: Result | undefined, seen: NonNullable<CallRecord['result']>): Result {
   return {
     outcome: known && weightOf(known.outcome) >= weightOf(seen.outcome) ? known.outcome : seen.outcome,
     at: known?.at ?? seen.at,
@@ -30,8 +30,8 @@ function mergedResult(known: Result | undefined, seen: NonNullable<Sighting['res
   }
 }
 
-function absorb({ call, sightings, spans }: JoinedCall, seen: Sighting): void {
-  sightings.push(seen)
+function absorb({ call, callRecords, spans }: JoinedCall, seen: CallRecord): void {
+  callRecords.push(seen)
   spans.push(...(seen.spans ?? []))
   call.name ||= seen.name ?? ''
   call.namespace ??= seen.namespace
@@ -47,10 +47,10 @@ function absorb({ call, sightings, spans }: JoinedCall, seen: Sighting): void {
 
 function rank(calls: JoinedCall[], name: keyof Order): void {
   // A place in the model's history and a sequence number are not on one scale, so one ranking never mixes them.
-  const ownRecord = (seen: Sighting): boolean => seen.record !== 'history' && seen.marks?.[name] !== undefined
-  const counts = calls.some(({ sightings }) => sightings.some(ownRecord)) ? ownRecord : () => true
-  const marked = calls.flatMap(({ call, sightings }) => {
-    const marks = sightings.flatMap((seen) => (counts(seen) ? (seen.marks?.[name] ?? []) : []))
+  const ownRecord = (seen: CallRecord): boolean => seen.record !== 'history' && seen.marks?.[name] !== undefined
+  const counts = calls.some(({ callRecords }) => callRecords.some(ownRecord)) ? ownRecord : () => true
+  const marked = calls.flatMap(({ call, callRecords }) => {
+    const marks = callRecords.flatMap((seen) => (counts(seen) ? (seen.marks?.[name] ?? []) : []))
     const mark = name === 'started' ? marks[0] : marks.at(-1)
     return mark === undefined ? [] : { call, mark }
   })
@@ -63,18 +63,18 @@ function rank(calls: JoinedCall[], name: keyof Order): void {
 }
 
 /** Joins by run and call id. A record that names no run, as the mock's do not, joins the latest call with its id. */
-export function joinCalls(sightings: readonly Sighting[]): JoinedCall[] {
+export function joinCalls(callRecords: readonly CallRecord[]): JoinedCall[] {
   const joined: JoinedCall[] = []
   const latest = new Map<string, JoinedCall>()
   const latestInRun = new Map<string, JoinedCall>()
-  const inOrder = sightings.toSorted((a, b) => a.at - b.at)
+  const inOrder = callRecords.toSorted((a, b) => a.at - b.at)
   const lastResults = new Map(inOrder.flatMap(({ id, result }) => (result ? [[id, result.at] as const] : [])))
   for (const seen of inOrder) {
     const key = JSON.stringify([seen.run, seen.id])
     const last = latest.get(seen.id)
     let entry = seen.run === undefined || last?.call.run === undefined ? last : latestInRun.get(key)
     if (!entry || beginsAnother(entry, seen, lastResults.get(seen.id))) {
-      entry = { call: { id: seen.id, name: '', order: {} }, sightings: [], spans: [] }
+      entry = { call: { id: seen.id, name: '', order: {} }, callRecords: [], spans: [] }
       joined.push(entry)
       latest.set(seen.id, entry)
     }

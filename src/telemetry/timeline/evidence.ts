@@ -14,11 +14,11 @@ export interface SeenSpan extends Omit<Span, 'call'> {
   /** The mock timed it, from its own side of the connection. */
   byMock?: boolean
   /** The execution that it is a part of. */
-  within?: Sighting
+  within?: CallRecord
 }
 
 /** One record about a call. */
-export interface Sighting extends Partial<Pick<Call, 'name' | 'namespace' | 'run' | 'args' | 'askedAt'>> {
+export interface CallRecord extends Partial<Pick<Call, 'name' | 'namespace' | 'run' | 'args' | 'askedAt'>> {
   id: string
   at: number
   /** The kind of record. A second of one kind, once the call has a result, belongs to a new call with the same id. */
@@ -31,9 +31,9 @@ export interface Sighting extends Partial<Pick<Call, 'name' | 'namespace' | 'run
 }
 
 export interface Evidence {
-  /** Those that belong to no sighting. */
+  /** Those that belong to no record of a call. */
   spans: SeenSpan[]
-  sightings: Sighting[]
+  callRecords: CallRecord[]
   gaps: Gap[]
   /** Times that lie within the run, though no span may reach them. */
   times: number[]
@@ -43,8 +43,24 @@ export interface Evidence {
 }
 
 export function noEvidence(): Evidence {
-  return { spans: [], sightings: [], gaps: [], times: [], explorations: [] }
+  return { spans: [], callRecords: [], gaps: [], times: [], explorations: [] }
 }
 
 /** The outcomes of calls whose tool was never started. */
 export const neverRan = new Set(['denied', 'rejected', 'skipped'])
+
+interface Piece {
+  type: string
+  text?: string
+  id?: string
+  name?: string
+}
+
+/** A reply as a person reads it. A call's arguments are left to the call. */
+export function replyText(pieces: readonly Piece[]): string | undefined {
+  const lines = pieces.map(({ type, text, id, name }) => {
+    if (type === 'call') return `→ ${name} [${id}]`
+    return type === 'text' || !text ? text : `(${type}) ${text}`
+  })
+  return lines.filter(Boolean).join('\n') || undefined
+}

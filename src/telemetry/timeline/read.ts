@@ -2,8 +2,10 @@ import { basename } from 'node:path'
 import { plural, printable } from '../../text/words.ts'
 import { assemble } from './assemble.ts'
 import { type Evidence, noEvidence, TimelineError } from './evidence.ts'
+import { codexEvidence } from './sources/codex.ts'
 import { readDocuments } from './sources/documents.ts'
-import { otlpEvidence } from './sources/otlp.ts'
+import { genaiEvidence, type RunOf } from './sources/genai.ts'
+import type { Attributes, OtlpRecords } from './sources/otlp-records.ts'
 import { isOtlp, OtlpBatches } from './sources/otlp-records.ts'
 import { isReport, reportEvidence } from './sources/report.ts'
 import { runEvidence, type StoredRun } from './sources/run-events.ts'
@@ -63,4 +65,18 @@ export function timelineOfFiles(files: readonly SourceFile[]): Timeline {
     `Nothing in ${printable(title)} is about a model or a tool. It is OTLP, but has no span with ` +
       `gen_ai.operation.name and no Codex event.${timeline.gaps[0] ? ` ${timeline.gaps[0].message}` : ''}`,
   )
+}
+
+const conversationOf = (attributes: Attributes): string | undefined =>
+  attributes['gen_ai.conversation.id'] ?? attributes['conversation.id']
+
+function otlpEvidence(records: OtlpRecords): Evidence[] {
+  const conversations = new Map<string, string>()
+  for (const { traceId, attributes } of [...records.spans, ...records.logs]) {
+    const conversation = conversationOf(attributes)
+    if (traceId && conversation && !conversations.has(traceId)) conversations.set(traceId, conversation)
+  }
+  const runOf: RunOf = ({ traceId, attributes }) =>
+    conversationOf(attributes) ?? conversations.get(traceId ?? '') ?? traceId
+  return [genaiEvidence(records, runOf), codexEvidence(records, runOf), { ...noEvidence(), gaps: records.gaps }]
 }

@@ -48,7 +48,7 @@ interface PageWindow extends Listening {
 }
 
 /** What each part of the page's script is given, because none can import. */
-export interface Kit {
+export interface PageHelpers {
   window: PageWindow
   find(id: string): PageElement
   /** Strings become text, never markup. */
@@ -56,7 +56,7 @@ export interface Kit {
   duration(ms: number): string
 }
 
-export function kitOf(window: PageWindow, duration: Kit['duration']): Kit {
+export function pageHelpersOf(window: PageWindow, duration: PageHelpers['duration']): PageHelpers {
   return {
     window,
     duration,
@@ -70,7 +70,7 @@ export function kitOf(window: PageWindow, duration: Kit['duration']): Kit {
   }
 }
 
-export function controlTheme({ window, find }: Kit): void {
+export function controlTheme({ window, find }: PageHelpers): void {
   const { dataset } = window.document.documentElement
   find('theme').addEventListener('click', () => {
     const isDark = dataset.theme ? dataset.theme === 'dark' : window.matchMedia('(prefers-color-scheme: dark)').matches

@@ -9,18 +9,18 @@ import { messageOf } from '../../../text/words.ts'
 import type { Gap } from '../../report.ts'
 import type { Ability, Need } from '../../world/host.ts'
 import type { RunState } from '../../world/state.ts'
-import { afterCrash, type Connection, type Driver, type Life } from '../process/driver.ts'
+import { type AgentConnection, afterCrash, type Driver, type ProgramInstance } from '../process/driver.ts'
 import type { Site } from '../process/site.ts'
 import { AcpClient } from './client.ts'
 import { Session } from './session.ts'
-import { type Manners, Traffic, toolsPathOf } from './traffic.ts'
+import { type ObservedTraffic, Traffic, toolsPathOf } from './traffic.ts'
 
 export interface AcpSetup {
   command: readonly string[]
   agent?: AgentName
 }
 
-interface Warm {
+interface WarmProcess {
   client: AcpClient
   traffic: Traffic
   sessions: number
@@ -36,9 +36,9 @@ const laterRetries: Gap = {
 }
 
 /** Every agent must take a server on stdio, and may take one over HTTP. */
-function serversFor(life: Life, { capabilities }: AcpClient): McpServer[] {
-  if (life.state.served.size === 0) return []
-  const [name, url] = ['tableread', life.site.url + toolsPathOf(life)]
+function serversFor(instance: ProgramInstance, { capabilities }: AcpClient): McpServer[] {
+  if (instance.state.served.size === 0) return []
+  const [name, url] = ['tableread', instance.site.url + toolsPathOf(instance)]
   if (capabilities.mcpCapabilities?.http) return [{ type: 'http', name, url, headers: [] }]
   const bin = fileURLToPath(new URL('dist/cli/bin.js', import.meta.resolve('tableread/package.json')))
   return [{ name, command: process.execPath, args: [bin, 'mcp'], env: [{ name: 'TABLEREAD_MCP_URL', value: url }] }]
@@ -50,9 +50,9 @@ export class AcpDriver implements Driver {
   readonly bringsTools = true
   readonly gaps: readonly Gap[]
   readonly #command: readonly string[]
-  readonly #warm = new WeakMap<Site, Warm>()
+  readonly #warm = new WeakMap<Site, WarmProcess>()
   readonly #sessionIds = new WeakMap<RunState, string>()
-  readonly #manners: Manners = { isKnown: false, strays: false }
+  readonly #observed: ObservedTraffic = { isKnown: false, strays: false }
 
   constructor({ command, agent }: AcpSetup) {
     this.#command = command
@@ -73,11 +73,11 @@ export class AcpDriver implements Driver {
     }
   }
 
-  async connect(life: Life): Promise<Connection> {
-    const warm = await this.#processFor(life)
+  async connect(instance: ProgramInstance): Promise<AgentConnection> {
+    const warm = await this.#processFor(instance)
     const { client, traffic } = warm
-    const { sessionId, failure } = await this.#open(life, client)
-    const session = new Session(client, sessionId, life)
+    const { sessionId, failure } = await this.#open(instance, client)
+    const session = new Session(client, sessionId, instance)
     return {
       can: new Set<Ability>(client.capabilities.loadSession ? ['send', 'cancel', 'resume'] : ['send', 'cancel']),
       async command(command) {
@@ -87,35 +87,35 @@ export class AcpDriver implements Driver {
         return session.prompt(command.type === 'send' ? command.text : afterCrash)
       },
       async leave() {
-        const isApart = await traffic.end(life)
+        const isApart = await traffic.end(instance)
         if (client.capabilities.sessionCapabilities?.close && !failure)
           await client.call((agent) => agent.request('session/close', { sessionId }))
-        const isWorn = ++warm.sessions >= limits.sessions || life.site.descendants().length > limits.processes
+        const isWorn = ++warm.sessions >= limits.sessions || instance.site.descendants().length > limits.processes
         if (!isApart || isWorn) throw new Error('The next run needs a new process.')
       },
     }
   }
 
-  async #processFor(life: Life): Promise<Warm> {
-    const { site, timeoutMs } = life
+  async #processFor(instance: ProgramInstance): Promise<WarmProcess> {
+    const { site, timeoutMs } = instance
     const kept = this.#warm.get(site)
-    if (kept?.client.isAlive && !this.#manners.strays) {
-      kept.traffic.watch(life)
+    if (kept?.client.isAlive && !this.#observed.strays) {
+      kept.traffic.watch(instance)
       return kept
     }
     await site.kill()
-    const traffic = new Traffic(this.#manners)
-    traffic.watch(life)
-    life.signal.throwIfAborted()
+    const traffic = new Traffic(this.#observed)
+    traffic.watch(instance)
+    instance.signal.throwIfAborted()
     const warm = { client: await AcpClient.start(site, this.#command, timeoutMs), traffic, sessions: 0 }
     this.#warm.set(site, warm)
     return warm
   }
 
   /** A session that cannot be made is bad input. One that cannot be loaded after a crash is a finding. */
-  async #open(life: Life, client: AcpClient): Promise<{ sessionId: string; failure?: string }> {
-    const { state, site, cwd, timeoutMs } = life
-    const place: NewSessionRequest = { cwd, mcpServers: serversFor(life, client) }
+  async #open(instance: ProgramInstance, client: AcpClient): Promise<{ sessionId: string; failure?: string }> {
+    const { state, site, cwd, timeoutMs } = instance
+    const place: NewSessionRequest = { cwd, mcpServers: serversFor(instance, client) }
     const known = this.#sessionIds.get(state)
     if (known !== undefined) {
       const failure = await client

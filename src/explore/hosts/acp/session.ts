@@ -3,7 +3,7 @@
 import type { RequestPermissionOutcome, RequestPermissionRequest, SessionUpdate } from '@agentclientprotocol/sdk'
 import { messageOf } from '../../../text/words.ts'
 import type { Settled } from '../../world/state.ts'
-import type { Life } from '../process/driver.ts'
+import type { ProgramInstance } from '../process/driver.ts'
 import type { AcpClient, SessionListener } from './client.ts'
 import { callAskedAbout, outcomeOf } from './permissions.ts'
 
@@ -12,18 +12,18 @@ const cancelled = { outcome: 'cancelled' } as const
 export class Session implements SessionListener {
   readonly #client: AcpClient
   readonly #id: string
-  readonly #life: Life
+  readonly #instance: ProgramInstance
   #answer = ''
   /** Resolved by a cancel of the latest prompt. */
   #cancel = Promise.withResolvers<typeof cancelled>()
   #isCancelled = false
 
-  constructor(client: AcpClient, id: string, life: Life) {
+  constructor(client: AcpClient, id: string, instance: ProgramInstance) {
     this.#client = client
     this.#id = id
-    this.#life = life
+    this.#instance = instance
     client.sessions.set(id, this)
-    life.signal.addEventListener('abort', () => client.sessions.delete(id))
+    instance.signal.addEventListener('abort', () => client.sessions.delete(id))
   }
 
   update(update: SessionUpdate): void {
@@ -33,7 +33,7 @@ export class Session implements SessionListener {
 
   async permit(request: RequestPermissionRequest): Promise<RequestPermissionOutcome> {
     if (this.#isCancelled) return cancelled
-    const { world, state } = this.#life
+    const { world, state } = this.#instance
     const answer = world.ask(callAskedAbout(request.toolCall, state))
     return Promise.race([answer.then((approved) => outcomeOf(approved, request)), this.#cancel.promise])
   }
@@ -56,7 +56,7 @@ export class Session implements SessionListener {
 
   /** The protocol has a client answer every open request for permission with `cancelled`, so nobody is asked any more. */
   async cancel(): Promise<Settled> {
-    const { state } = this.#life
+    const { state } = this.#instance
     this.#isCancelled = true
     for (const operation of state.pending) if (operation.type === 'approval') state.remove(operation)
     // If the process has gone, the prompt says so.

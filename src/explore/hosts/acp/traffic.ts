@@ -6,10 +6,10 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import type { Handler } from '../../../bench/server/connection.ts'
 import { entriesOf, has } from '../../world/ledger.ts'
-import type { Life } from '../process/driver.ts'
+import type { ProgramInstance } from '../process/driver.ts'
 
 /** What the runs so far have shown of the agent, in any of its processes. */
-export interface Manners {
+export interface ObservedTraffic {
   /** A run has lingered for long enough to show the next. */
   isKnown: boolean
   /** It sends requests while no message is open. */
@@ -18,7 +18,7 @@ export interface Manners {
 
 const lingerMs = { first: 1000, later: 20 }
 
-export function toolsPathOf({ conversation }: Life): string {
+export function toolsPathOf({ conversation }: ProgramInstance): string {
   return `/${conversation}/mcp`
 }
 
@@ -27,7 +27,7 @@ function inJson(text: string): string {
 }
 
 /** A cancel ends the message, and may leave its backoff or its wait running. */
-function mayRetry({ state: { ledger }, cwd }: Life): boolean {
+function mayRetry({ state: { ledger }, cwd }: ProgramInstance): boolean {
   const isBroken = ledger.some((entry) => entry.type === 'stall' || (entry.type === 'reply' && !entry.whole))
   if (!isBroken || !has(ledger, 'cancel')) return false
   const main = entriesOf(ledger, 'request').filter(([{ isAside }]) => !isAside)
@@ -35,20 +35,20 @@ function mayRetry({ state: { ledger }, cwd }: Life): boolean {
 }
 
 export class Traffic {
-  readonly #manners: Manners
+  readonly #observed: ObservedTraffic
   /** The directories of the sessions that have ended. */
   readonly #earlier: string[] = []
   #isInConversation = false
   /** Requests that name no directory, and have not had their answer. */
   #open = 0
 
-  constructor(manners: Manners) {
-    this.#manners = manners
+  constructor(observed: ObservedTraffic) {
+    this.#observed = observed
   }
 
   /** Stands between the site and a run, from before its session is made. */
-  watch(life: Life): void {
-    const { site, cwd } = life
+  watch(instance: ProgramInstance): void {
+    const { site, cwd } = instance
     const handle = site.handler as Handler
     // An agent may name the directory of its process in every session.
     const earlier = this.#earlier.filter((path) => path !== site.copy.path).map(inJson)
@@ -56,11 +56,11 @@ export class Traffic {
     site.handler = async (incoming, client) => {
       const [path = ''] = incoming.target.split('?')
       if (path.endsWith('/mcp'))
-        return ['/mcp', toolsPathOf(life)].includes(path) ? handle(incoming, client) : client.hangUp()
+        return ['/mcp', toolsPathOf(instance)].includes(path) ? handle(incoming, client) : client.hangUp()
       const body = Buffer.from(incoming.body ?? [])
       if (incoming.method !== 'POST' || body.includes(inJson(cwd))) return handle(incoming, client)
       if (earlier.some((directory) => body.includes(directory))) return client.hangUp()
-      this.#manners.strays ||= !this.#isInConversation
+      this.#observed.strays ||= !this.#isInConversation
       if (isWarm && !this.#isInConversation) return client.hangUp()
       this.#open++
       const gone = new Promise((resolve) => client.gone.addEventListener('abort', resolve))
@@ -74,12 +74,12 @@ export class Traffic {
   }
 
   /** Ends a run. False if it may have left something going that a later run could not tell from its own. */
-  async end(life: Life): Promise<boolean> {
-    const manners = this.#manners
+  async end(instance: ProgramInstance): Promise<boolean> {
+    const observed = this.#observed
     this.#isInConversation = false
-    this.#earlier.push(life.cwd)
-    await delay(manners.isKnown ? lingerMs.later : lingerMs.first)
-    manners.isKnown = true
-    return !manners.strays && this.#open === 0 && !mayRetry(life)
+    this.#earlier.push(instance.cwd)
+    await delay(observed.isKnown ? lingerMs.later : lingerMs.first)
+    observed.isKnown = true
+    return !observed.strays && this.#open === 0 && !mayRetry(instance)
   }
 }

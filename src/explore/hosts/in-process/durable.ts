@@ -33,8 +33,8 @@ export interface StoreSetting {
 
 const reals = new WeakMap<object, object>()
 const standIns = new WeakMap<AnyFunction, { handler: ProxyHandler<AnyFunction>; proxy: AnyFunction }>()
-const deepestSearch = 4
-const widestSearch = 50
+const maxSearchDepth = 4
+const maxSearchWidth = 50
 const transactionName = /(transaction|\.(tx|begin|atomic))[^.]*$/i
 /** A builder may end with a read's name, as `insert(row).select()` does. */
 const writingStep = /\.(insert|update|upsert|delete|del)\./
@@ -94,7 +94,7 @@ function realArgument(value: unknown): unknown {
 /** It has methods, or holds something that does. Rows and messages stay as they are, with their identity. */
 function isService(value: unknown, depth = 0, isInList = false): value is object {
   if (typeof value === 'function') return !isInList
-  if (typeof value !== 'object' || value === null || depth > deepestSearch) return false
+  if (typeof value !== 'object' || value === null || depth > maxSearchDepth) return false
   if (types.isProxy(value)) return !isInList
   const isList = Array.isArray(value) || types.isMap(value)
   if (isList)
@@ -104,7 +104,7 @@ function isService(value: unknown, depth = 0, isInList = false): value is object
       .some((inner) => isService(inner, depth + 1, true))
   if (isBuiltIn(value)) return false
   if (!isPlain(value)) return !isInList || hasAsyncMethod(value)
-  const keys = Object.keys(value).slice(0, widestSearch)
+  const keys = Object.keys(value).slice(0, maxSearchWidth)
   return keys.some((key) => {
     const { value: inner, get } = Object.getOwnPropertyDescriptor(value, key) as PropertyDescriptor
     return (!!get && !isInList) || types.isAsyncFunction(inner) || isService(inner, depth + 1, isInList)

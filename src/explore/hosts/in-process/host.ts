@@ -13,7 +13,7 @@ import { InProcessMachine, type Knowledge, type MachineSetup, type Observed } fr
 import { checkAgainstAgent } from './options.ts'
 
 const hangMs = { survey: 2000, usual: 1000, afterAHang: 10 }
-const leastSleepMs = 300
+const minSleepMs = 300
 
 export class InProcessHost implements Host {
   readonly sees = new Set<Sight>(['tools', 'approvals', 'writes', 'idle', 'ticks'])
@@ -110,7 +110,7 @@ export class InProcessHost implements Host {
     // A pause in the very first run may only be a module that loads.
     const mayBeLoading = ++this.#surveys === 1 && (pausesAfter.size > 0 || wokeUnprompted)
     // The margin is for jitter.
-    if (overtakenSleepMs > 0) knowledge.sleepBeforeToolMs = Math.max(leastSleepMs, 2 * overtakenSleepMs)
+    if (overtakenSleepMs > 0) knowledge.sleepBeforeToolMs = Math.max(minSleepMs, 2 * overtakenSleepMs)
     this.#hasLearnt =
       mayBeLoading || overtakenSleepMs > 0 || knowledge.promising.size + knowledge.askingTools.size > knownBefore
   }

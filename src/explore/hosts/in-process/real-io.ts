@@ -27,7 +27,7 @@ const unseenResources: Record<string, string> = {
 }
 
 /** A longer real timer is a watchdog, or a wait that only virtual time makes affordable. */
-const longestSleepMs = 1000
+const maxSleepMs = 1000
 
 /** The fields of Node's `Timeout` that say when it is due, and whether it still is. */
 interface RealTimer {
@@ -38,7 +38,7 @@ interface RealTimer {
 }
 
 function watchTimer(activity: Activity, timer: RealTimer): void {
-  if (timer._idleTimeout > longestSleepMs || timer._repeat) activity.hasRealTimer = true
+  if (timer._idleTimeout > maxSleepMs || timer._repeat) activity.hasRealTimer = true
   else activity.add({ what: 'a real timer', isBusy: () => !timer._destroyed && timer.hasRef() })
 }
 

@@ -10,7 +10,7 @@ import type { Gap } from '../../report.ts'
 import type { Ability, Need } from '../../world/host.ts'
 import { entriesOf } from '../../world/ledger.ts'
 import type { Settled } from '../../world/state.ts'
-import { afterCrash, type Connection, type Driver, type Life } from './driver.ts'
+import { type AgentConnection, afterCrash, type Driver, type ProgramInstance } from './driver.ts'
 import { type Child, statusOf } from './site.ts'
 
 export interface CommandSetup {
@@ -49,13 +49,13 @@ export class CommandDriver implements Driver {
     }
   }
 
-  async connect(life: Life): Promise<Connection> {
+  async connect(instance: ProgramInstance): Promise<AgentConnection> {
     const { resume, agent, cancelSignal = agent ? presets[agent].cancelSignal : 'SIGINT' } = this.#setup
     let current: { child: Promise<Child>; isCancelled: boolean } | undefined
     const run = async (words: readonly string[], message: string): Promise<Settled> => {
-      const afterExit = (running: Running): Promise<void> => this.#checkLeftovers(running, life, own.isCancelled)
-      const values = { message, conversation: life.conversation }
-      const own = { child: life.site.launch(words, { values, afterExit }), isCancelled: false }
+      const afterExit = (running: Running): Promise<void> => this.#checkLeftovers(running, instance, own.isCancelled)
+      const values = { message, conversation: instance.conversation }
+      const own = { child: instance.site.launch(words, { values, afterExit }), isCancelled: false }
       current = own
       const { exited, output } = await own.child
       const exit = await exited
@@ -67,10 +67,10 @@ export class CommandDriver implements Driver {
     return {
       can: new Set<Ability>(resume || agent ? ['cancel', 'send', 'resume'] : ['cancel']),
       command: async (command) => {
-        if (command.type === 'resume') return run(this.#resumeCommand(life), afterCrash)
+        if (command.type === 'resume') return run(this.#resumeCommand(instance), afterCrash)
         if (command.type === 'send') {
-          const isFirst = entriesOf(life.state.ledger, 'sent').length === 1
-          return run(isFirst ? this.#setup.command : this.#resumeCommand(life), command.text)
+          const isFirst = entriesOf(instance.state.ledger, 'sent').length === 1
+          return run(isFirst ? this.#setup.command : this.#resumeCommand(instance), command.text)
         }
         if (current) current.isCancelled = true
         ;(await current?.child)?.signal(cancelSignal)
@@ -80,7 +80,7 @@ export class CommandDriver implements Driver {
   }
 
   /** A preset resumes with the user's own flags. Their first message is the longest word that reached the model. */
-  #resumeCommand({ state }: Life): readonly string[] {
+  #resumeCommand({ state }: ProgramInstance): readonly string[] {
     const { command, resume, agent } = this.#setup
     if (resume || !agent) return resume ?? command
     const inputs = entriesOf(state.ledger, 'request').flatMap(([{ request }]) =>
@@ -98,7 +98,11 @@ export class CommandDriver implements Driver {
     return presets[agent].resume(command.toSpliced(this.#messageAt, 1, `${flag}{message}`))
   }
 
-  async #checkLeftovers(running: Running, { state, site, cwd, signal }: Life, isCancelled: boolean): Promise<void> {
+  async #checkLeftovers(
+    running: Running,
+    { state, site, cwd, signal }: ProgramInstance,
+    isCancelled: boolean,
+  ): Promise<void> {
     const left = (): string[] =>
       running
         .others()

@@ -9,7 +9,7 @@ import type { RunState, Settled } from '../../world/state.ts'
 import type { Site } from './site.ts'
 
 /** A run, from its start or a crash to its end or the next crash. */
-export interface Life {
+export interface ProgramInstance {
   site: Site
   /** For approvals. The site's listener already leads to it. */
   world: WorldPort
@@ -21,11 +21,11 @@ export interface Life {
   conversation: string
   /** How long the program may take to get ready. */
   timeoutMs: number
-  /** Aborted when this life ends. */
+  /** Aborted when this instance ends. */
   signal: AbortSignal
 }
 
-export interface Connection {
+export interface AgentConnection {
   readonly can: ReadonlySet<Ability>
   /** A message settles when the agent has answered it, and a cancel as soon as it has been passed on. */
   command(command: Command): Promise<Settled>
@@ -49,7 +49,7 @@ export interface Driver {
   /** Why the agent lacks something, where this driver knows better than the host. */
   lack?(need: Need): Omit<Gap, 'what'> | undefined
   /** Resolves when the agent can take a message. If it never can, this rejects with `site.failure(…)`. */
-  connect(life: Life): Promise<Connection>
+  connect(instance: ProgramInstance): Promise<AgentConnection>
 }
 
 /** For an agent that has no way to resume but a new message. */

@@ -20,7 +20,7 @@ import { watchChanges } from './changes.ts'
 import { differencesOf, type LeftOut } from './differences.ts'
 import type { Driver } from './driver.ts'
 import { ProcessMachine } from './machine.ts'
-import type { Tempo } from './pace.ts'
+import type { ObservedSpeed } from './pace.ts'
 import { Site, type SiteOptions } from './site.ts'
 import type { Copy, Workspace } from './workspace.ts'
 
@@ -46,7 +46,7 @@ export class ProcessHost implements Host {
   readonly #options: ProcessHostOptions
   readonly #baseline = new Baseline()
   readonly #leftOut: LeftOut = { noise: new Set(), logs: new Set() }
-  readonly #tempo: Tempo = { isParallel: false, longestGapMs: 0 }
+  readonly #speed: ObservedSpeed = { isParallel: false, longestGapMs: 0 }
   readonly #sites = new Set<Site>()
   /** Those of them that are warm, and serve no run. */
   readonly #spare: Site[] = []
@@ -102,7 +102,7 @@ export class ProcessHost implements Host {
     }
     return new ProcessMachine(state, {
       ...{ driver, site, copy, changes, labels, signal, onClose, timeoutMs },
-      ...{ timing: this.timing, tempo: this.#tempo, timeoutOption: this.option('timeoutSeconds') },
+      ...{ timing: this.timing, speed: this.#speed, timeoutOption: this.option('timeoutSeconds') },
       takesSnapshots: role !== 'disturbed',
     })
   }
@@ -139,7 +139,7 @@ export class ProcessHost implements Host {
     }
     for (const [reply, at] of entriesOf(ledger, 'reply')) {
       const next = ledger.slice(at).find((entry) => entry.type === 'request' || entry.type === 'settled')
-      this.#tempo.longestGapMs = Math.max(this.#tempo.longestGapMs, (next?.at ?? 0) - reply.at)
+      this.#speed.longestGapMs = Math.max(this.#speed.longestGapMs, (next?.at ?? 0) - reply.at)
       this.#hasCallsSideBySide ||= reply.slots.filter(({ name }) => served.has(name)).length > 1
     }
   }

@@ -10,9 +10,9 @@ import type { WorldPort } from '../../world/port.ts'
 import { never, type Operation, type RunState, type Settled, type Timing } from '../../world/state.ts'
 import type { Snapshot } from './baseline.ts'
 import { type Changes, differingPaths } from './changes.ts'
-import type { Connection, Driver } from './driver.ts'
+import type { AgentConnection, Driver } from './driver.ts'
 import { ProgramOutput } from './output.ts'
-import { Pace, type Tempo } from './pace.ts'
+import { type ObservedSpeed, Pace } from './pace.ts'
 import type { Site } from './site.ts'
 import type { Copy } from './workspace.ts'
 
@@ -22,7 +22,7 @@ export interface MachineSetup {
   copy: Copy
   changes(): Promise<Changes>
   timing: Timing
-  tempo: Tempo
+  speed: ObservedSpeed
   /** For each message, and for getting ready. */
   timeoutMs: number
   timeoutOption: string
@@ -48,7 +48,7 @@ export class ProcessMachine implements Machine {
   readonly #snapshots: Snapshot[] = []
   readonly #timers = new Set<NodeJS.Timeout>()
   readonly #requestsSeen = new WeakSet<Operation>()
-  /** The end of the latest life. */
+  /** The end of the latest instance. */
   #ending: Promise<unknown> = Promise.resolve()
   #openMessages = 0
   #isClosed = false
@@ -58,13 +58,13 @@ export class ProcessMachine implements Machine {
   #beforeReply: { changes: Changes; processes: readonly number[] } = { changes: new Map(), processes: [] }
 
   constructor(state: RunState, setup: MachineSetup) {
-    const { driver, site, tempo, labels, signal } = setup
+    const { driver, site, speed, labels, signal } = setup
     this.#state = state
     this.#setup = setup
     this.hangsUp = !!driver.hangsUp
     site.output = new ProgramOutput()
     this.#pace = new Pace(state, {
-      ...{ tempo, signal, hangsUp: this.hangsUp, isCalm: labels === 0 },
+      ...{ speed, signal, hangsUp: this.hangsUp, isCalm: labels === 0 },
       exits: !driver.isWarm && !driver.hangsUp,
       isBusy: () => this.#openMessages > 0,
       hasActed: async () =>
@@ -87,8 +87,8 @@ export class ProcessMachine implements Machine {
     const { driver, site, copy, timeoutMs } = this.#setup
     const ender = new AbortController()
     const { signal } = ender
-    const life = { site, world, state, cwd: copy.path, conversation: copy.conversation, timeoutMs, signal }
-    let connection: Connection | undefined
+    const instance = { site, world, state, cwd: copy.path, conversation: copy.conversation, timeoutMs, signal }
+    let connection: AgentConnection | undefined
     world.surroundings = { rewrite: copy.redirect }
     const connect = async (): Promise<void> => {
       if (signal.aborted) return
@@ -96,7 +96,7 @@ export class ProcessMachine implements Machine {
         if (!/\/mcp(\?|$)/.test(incoming.target)) await this.#pace.afterToolPoint()
         return world.handle(incoming, client)
       }
-      connection = await driver.connect(life)
+      connection = await driver.connect(instance)
     }
     const failed = (error: unknown): Promise<never> => {
       // A program that started once, and cannot after a crash, is at fault itself.
@@ -111,7 +111,7 @@ export class ProcessMachine implements Machine {
         return connection?.can ?? new Set<Ability>()
       },
       command: async (command) => {
-        const settled = await this.#command(connection as Connection, command, signal).catch(failed)
+        const settled = await this.#command(connection as AgentConnection, command, signal).catch(failed)
         return signal.aborted ? never() : settled
       },
       kill: (isCrash) => {
@@ -122,7 +122,7 @@ export class ProcessMachine implements Machine {
     }
   }
 
-  async #command(connection: Connection, command: Command, signal: AbortSignal): Promise<Settled> {
+  async #command(connection: AgentConnection, command: Command, signal: AbortSignal): Promise<Settled> {
     if (command.type !== 'send' && command.type !== 'resume') return connection.command(command)
     this.#openMessages++
     this.#limitTime()
@@ -135,7 +135,7 @@ export class ProcessMachine implements Machine {
   }
 
   /** A warm process is kept only if it is at rest. */
-  async #leave(connection: Connection | undefined): Promise<void> {
+  async #leave(connection: AgentConnection | undefined): Promise<void> {
     const { ledger } = this.#state
     const last = ledger.findLast(({ type }) => type === 'sent' || type === 'settled')
     const left = connection && last?.type === 'settled' && Promise.resolve(connection.leave?.()).then(() => true)

@@ -15,7 +15,7 @@ import { type RunState, ranks } from '../../world/state.ts'
 import { listed } from '../../world/story.ts'
 
 /** What the runs so far have shown of the program's speed. */
-export interface Tempo {
+export interface ObservedSpeed {
   /** It has had two of the script's tools waiting at once. */
   isParallel: boolean
   /** The longest time from a reply to the next request, undisturbed. */
@@ -23,7 +23,7 @@ export interface Tempo {
 }
 
 export interface PaceSetup {
-  tempo: Tempo
+  speed: ObservedSpeed
   hangsUp: boolean
   /** The program exits when it has handled a message. */
   exits: boolean
@@ -44,7 +44,7 @@ const drainTurns = 10
 const nextCallMs = { serial: 250, parallel: 2000 }
 const toolStartMs = 1500
 const lookEveryMs = 40
-const leastQuietMs = 400
+const minQuietMs = 400
 /** Longer than the SDKs' waits before their retries. */
 const backoffMs = 5000
 
@@ -86,7 +86,7 @@ export class Pace {
 
   async idle(): Promise<void> {
     const state = this.#state
-    const { tempo, hangsUp } = this.#setup
+    const { speed, hangsUp } = this.#setup
     if (!this.#dueReply) for (const release of this.#held.splice(0)) release()
     await nextLoopTurn()
     const last = state.ledger.findLast(({ type }) => type === 'cancel' || type === 'sent' || type === 'crash')
@@ -103,7 +103,7 @@ export class Pace {
     }
     if (last?.type === 'cancel' && hangsUp) {
       const mayRetry = state.ledger.findLast((entry) => entry.type === 'reply')?.whole === false
-      const quietMs = leastQuietMs + 2 * tempo.longestGapMs + (mayRetry ? backoffMs : 0)
+      const quietMs = minQuietMs + 2 * speed.longestGapMs + (mayRetry ? backoffMs : 0)
       return this.#until(quietMs, () => state.pending.length > 0)
     }
     const isNews = (): boolean =>
@@ -116,15 +116,15 @@ export class Pace {
 
   async #awaitCalls(): Promise<void> {
     const state = this.#state
-    const { tempo } = this.#setup
+    const { speed } = this.#setup
     const waiting = (): number => state.pending.filter(({ type }) => type === 'tool' || type === 'approval').length
     const isStreamHeld = state.pending.some(({ type }) => type === 'stream')
     for (let count = isStreamHeld ? -1 : 0; state.awaited.size > 0 && waiting() > count; ) {
       count = waiting()
-      const limitMs = tempo.isParallel && count > 0 ? nextCallMs.parallel : nextCallMs.serial
+      const limitMs = speed.isParallel && count > 0 ? nextCallMs.parallel : nextCallMs.serial
       await this.#until(limitMs, () => waiting() > count || !this.#setup.isBusy())
     }
-    tempo.isParallel ||= waiting() > 1
+    speed.isParallel ||= waiting() > 1
   }
 
   async #awaitOwnTool(reply: ReplyEntry): Promise<void> {

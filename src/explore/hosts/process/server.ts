@@ -10,7 +10,7 @@ import { excerpt, messageOf, plural } from '../../../text/words.ts'
 import type { Ability } from '../../world/host.ts'
 import type { RunState, Settled } from '../../world/state.ts'
 import { type ChatClient, OwnBodyClient, UseChatClient } from './chat-clients.ts'
-import { type Connection, type Driver, type Life, OptionError } from './driver.ts'
+import { type AgentConnection, type Driver, OptionError, type ProgramInstance } from './driver.ts'
 import { type Child, filled, statusOf } from './site.ts'
 
 export interface ServerSetup {
@@ -80,8 +80,8 @@ export class ServerDriver implements Driver {
     this.#template = templateOf(setup)
   }
 
-  async connect(life: Life): Promise<Connection> {
-    const { site, state, conversation } = life
+  async connect(instance: ProgramInstance): Promise<AgentConnection> {
+    const { site, state, conversation } = instance
     const { command, spell } = this.#setup
     const url = new URL(filled(this.#setup.url, { port: await freePort(), conversation }))
     // What listens there is somebody else's, and must get no message.
@@ -89,10 +89,10 @@ export class ServerDriver implements Driver {
       throw new OptionError(
         `Something already listens on ${url.host}. Stop it, or write {port} in ${spell('url')} and listen on PORT.`,
       )
-    life.signal.throwIfAborted()
+    instance.signal.throwIfAborted()
     const port = url.port || '80'
     const server = await site.launch(command, { values: { port, conversation }, env: { PORT: port } })
-    await this.#awaitPort(url, server, life)
+    await this.#awaitPort(url, server, instance)
     const client =
       this.#clients.get(state) ??
       (this.#template ? new OwnBodyClient(this.#template, conversation) : new UseChatClient(conversation, spell))
@@ -108,13 +108,13 @@ export class ServerDriver implements Driver {
           return {}
         }
         hangUp = new AbortController()
-        const signal = AbortSignal.any([hangUp.signal, life.signal])
+        const signal = AbortSignal.any([hangUp.signal, instance.signal])
         return this.#post(url, client, client.bodyFor(command), server, signal)
       },
     }
   }
 
-  async #awaitPort(url: URL, server: Child, { site, timeoutMs, signal }: Life): Promise<void> {
+  async #awaitPort(url: URL, server: Child, { site, timeoutMs, signal }: ProgramInstance): Promise<void> {
     const { spell } = this.#setup
     const cure = `It must listen where ${spell('url')} says. It is given that port as PORT, and for {port} in its command.`
     const until = performance.now() + timeoutMs

@@ -24,7 +24,7 @@ const verdicts = {
 }
 type Verdict = keyof typeof verdicts
 const worstFirst = Object.keys(verdicts) as Verdict[]
-const mostPoints = 120
+const maxPoints = 120
 
 interface Judged {
   move: string
@@ -77,7 +77,7 @@ export function drawGrid({ trials }: Trace, listed: readonly Listed[], sheets: S
   const every = points.flatMap(({ all }) => all)
   const kinds = ['order', ...moveKinds].filter((kind) => every.some((move) => move.kind === kind))
   const absent = moveKinds.filter((kind) => !kinds.includes(kind))
-  const shown = new Set(points.toSorted((a, b) => a.rank - b.rank).slice(0, mostPoints))
+  const shown = new Set(points.toSorted((a, b) => a.rank - b.rank).slice(0, maxPoints))
   const rows = points
     .filter((point) => shown.has(point))
     .map(({ name, all }) => {

@@ -31,7 +31,7 @@ interface Drawing {
   replay: ReplayWriter
   sheets: Sheets
   calm: readonly Step[]
-  mostRows: number
+  maxRows: number
 }
 
 function errorBox(error: AgentError | undefined): Markup | undefined {
@@ -45,12 +45,12 @@ ${workspace && html`<h3>The files that it left, and its output</h3><pre>${printa
 }
 
 function story(told: Told, breachAt: number | undefined, breach: Markup, drawing: Drawing): Markup {
-  const { trace, sheets, mostRows } = drawing
+  const { trace, sheets, maxRows } = drawing
   const run = trace.runOf(told)
   if (!run)
     return html`<ol class="card padded told">${told.story.map((line) => html`<li>${printable(line)}</li>`)}</ol>`
   const calm = told.replay.length > 0 ? drawing.calm : []
-  return drawLanes(rowsOf(calm, run, breachAt, mostRows), calm, breach, sheets)
+  return drawLanes(rowsOf(calm, run, breachAt, maxRows), calm, breach, sheets)
 }
 
 function findingArticle({ finding, standing, anchor }: Listed, drawing: Drawing): Markup {
@@ -125,8 +125,8 @@ export function reportHtml(report: Report, trace: Trace, replay: ReplayWriter = 
   const listed = listedIn(report)
   const sheets = new Sheets()
   const calm = stepsOf(trace.runOf({ replay: [] })?.ledger ?? [])
-  const mostRows = Math.max(rows.least, Math.min(rows.most, Math.floor(rows.inAll / listed.length)))
-  const drawing = { trace, replay, sheets, calm, mostRows }
+  const maxRows = Math.max(rows.least, Math.min(rows.most, Math.floor(rows.inAll / listed.length)))
+  const drawing = { trace, replay, sheets, calm, maxRows }
   const { failures, advice, doubt, coverage, known } = report
   const counts = [
     plural(failures.length, known ? 'new finding' : 'finding'),

@@ -1,7 +1,7 @@
-import { controlTheme, type Kit, kitOf } from '../../../text/page/dom.ts'
+import { controlTheme, type PageHelpers, pageHelpersOf } from '../../../text/page/dom.ts'
 
 /** The page works without this. It marks the open finding, moves on with j and k, and copies a replay. */
-function controlFindings({ window, find }: Kit): void {
+function controlFindings({ window, find }: PageHelpers): void {
   const links = [...window.document.querySelectorAll('nav a')]
   const current = (): number =>
     Math.max(
@@ -30,7 +30,7 @@ function controlFindings({ window, find }: Kit): void {
 
 /** The text of these functions, so each may use only its parameters and the language's globals. */
 export const script = `
-const kit = (${kitOf})(window, String);
-(${controlTheme})(kit);
-(${controlFindings})(kit);
+const helpers = (${pageHelpersOf})(window, String);
+(${controlTheme})(helpers);
+(${controlFindings})(helpers);
 `

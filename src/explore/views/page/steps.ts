@@ -31,7 +31,7 @@ export type Row =
   | { type: 'fold'; count: number; areAlike: boolean }
 
 /** Two lists that differ by more than this are not compared any further. */
-const mostEdits = 1500
+const maxEdits = 1500
 
 function laneOf(entry: LedgerEntry): Step['lane'] {
   if ('use' in entry) return 'tools'
@@ -73,7 +73,7 @@ export function aligned<Part extends { key: string }>(
   const [old, fresh] = [before, after].map((parts) => parts.map(({ key }) => key)) as [string[], string[]]
   const shared = old.findIndex((key, at) => key !== fresh[at]) >>> 0
   const start = Math.min(shared, old.length)
-  const changes = diffArrays(old.slice(start), fresh.slice(start), { maxEditLength: mostEdits }) ?? [
+  const changes = diffArrays(old.slice(start), fresh.slice(start), { maxEditLength: maxEdits }) ?? [
     { count: old.length - start, added: false, removed: true },
     { count: fresh.length - start, added: true, removed: false },
   ]
@@ -106,8 +106,8 @@ export function isAlike(row: Row): boolean {
 }
 
 /** Keeps the rows that are nearest to a move, the breach or either end. Those that differ are kept from further away. */
-function folded(rows: readonly Row[], mostRows: number): Row[] {
-  if (rows.length <= mostRows) return [...rows]
+function folded(rows: readonly Row[], maxRows: number): Row[] {
+  if (rows.length <= maxRows) return [...rows]
   const marks = rows.flatMap((row, at) => (row.type === 'move' || (row.type === 'steps' && row.isBreach) ? at : []))
   const distance = (at: number): number =>
     Math.min(
@@ -116,7 +116,7 @@ function folded(rows: readonly Row[], mostRows: number): Row[] {
       ...marks.map((mark) => Math.abs(mark - at) * (isAlike(rows[at] as Row) ? 3 : 1)),
     )
   const nearest = rows.map((_, at) => ({ at, by: distance(at) })).sort((a, b) => a.by - b.by)
-  const kept = new Set(nearest.slice(0, mostRows).map(({ at }) => at))
+  const kept = new Set(nearest.slice(0, maxRows).map(({ at }) => at))
   const shown: Row[] = []
   for (const [at, row] of rows.entries()) {
     const last = shown.at(-1)
@@ -128,7 +128,7 @@ function folded(rows: readonly Row[], mostRows: number): Row[] {
 }
 
 /** `breachAt` is an index in the run's ledger. With no steps of the undisturbed run, the run stands alone. */
-export function rowsOf(calm: readonly Step[], run: TracedRun, breachAt: number | undefined, mostRows: number): Row[] {
+export function rowsOf(calm: readonly Step[], run: TracedRun, breachAt: number | undefined, maxRows: number): Row[] {
   const own = stepsOf(run.ledger)
   const breach = breachAt === undefined ? undefined : own.findLast(({ at }) => at <= breachAt)
   const moves = [...run.moves]
@@ -137,5 +137,5 @@ export function rowsOf(calm: readonly Step[], run: TracedRun, breachAt: number |
   const rows = sideBySide(calm, own).flatMap((row): Row[] =>
     row.own ? [...dueBy(row.own.at), { ...row, isBreach: row.own === breach }] : [row],
   )
-  return folded([...rows, ...dueBy(Infinity)], mostRows)
+  return folded([...rows, ...dueBy(Infinity)], maxRows)
 }

@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ClientConfig, Pool, QueryResultRow } from 'pg'
 import type { Address } from './address.ts'
-import { isConnectionLoss, isPassing, storeError } from './errors.ts'
-import { loadPg } from './peers.ts'
+import { isConnectionLoss, isPassing, loadPg, storeError } from './errors.ts'
 
 /** Long enough for a restart or a failover, because giving up may leave a finished call with an unknown outcome. */
 const patienceMs = 60_000
-const longestPauseMs = 500
+const maxPauseMs = 500
 const poolSize = 10
 
 export type Sql = <Row extends QueryResultRow>(text: string, values?: unknown[]) => Promise<Row[]>
@@ -67,7 +66,7 @@ export class Database {
         const mayPass = isPassing(error) || (this.#hasConnected && isConnectionLoss(error))
         if (!mayPass || this.closed || performance.now() > giveUpAt) throw storeError(this.address, error)
       }
-      const pauseMs = Math.random() * Math.min(10 * 2 ** tries, longestPauseMs)
+      const pauseMs = Math.random() * Math.min(10 * 2 ** tries, maxPauseMs)
       await sleep(pauseMs, undefined, { signal: this.#closing.signal }).catch(() => {})
     }
   }

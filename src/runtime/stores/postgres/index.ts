@@ -1,5 +1,5 @@
 import { checkOptions, is } from '../../../text/options.ts'
-import type { Store } from '../store.ts'
+import { type Store, storeOf } from '../store.ts'
 import { addressOf } from './address.ts'
 import { PostgresStore } from './store.ts'
 
@@ -19,5 +19,5 @@ export interface PostgresOptions {
  */
 export function postgresStore(url: string, options: PostgresOptions = {}): Store {
   checkOptions('postgresStore', options, { drive: is.boolean })
-  return new PostgresStore(addressOf(url), { create: true, drive: options.drive ?? true })
+  return storeOf(new PostgresStore(addressOf(url), { create: true, drive: options.drive ?? true }))
 }

@@ -1,5 +1,5 @@
 import type { Fact } from '../../core/facts.ts'
-import { damagedRun } from '../errors.ts'
+import { damagedRun } from '../../errors.ts'
 import { type FactRow, factsIn } from '../fact-rows.ts'
 import { type Append, defaultListLimit, type JournalSize, type ListOptions, type RunSummary } from '../store.ts'
 import type { Address } from './address.ts'

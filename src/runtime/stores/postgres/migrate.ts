@@ -1,4 +1,4 @@
-import { tooNew } from '../errors.ts'
+import { tooNew } from '../../errors.ts'
 import type { Database, Sql } from './database.ts'
 import { noStore, wrongEncoding } from './errors.ts'
 import { formatVersion, migrations } from './format.ts'

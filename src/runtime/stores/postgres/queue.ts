@@ -1,7 +1,7 @@
 import type { Clock, ConstructorOptions, PgBoss, Queue } from 'pg-boss'
 import type { Address } from './address.ts'
 import { clientConfig, type Sql } from './database.ts'
-import { loadPgBoss } from './peers.ts'
+import { loadPgBoss } from './errors.ts'
 
 // pg-boss wakes, leases and retries one kind of job: "advance this run". The job says nothing else.
 // While a run has work it has a job, because the append that gives it work sends one, and a worker that leaves work

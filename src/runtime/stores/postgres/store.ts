@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import type { PgBoss } from 'pg-boss'
 import type { Fact } from '../../core/facts.ts'
-import type { Append, JournalSize, ListOptions, Release, RunSummary, Standing, Store } from '../store.ts'
+import type { Append, JournalSize, ListOptions, Release, RunSummary, Standing, StorePort } from '../store.ts'
 import type { Address } from './address.ts'
 import { Database, type Sql } from './database.ts'
 import { Journals, type Write } from './journals.ts'
-import { Line } from './line.ts'
+import { LastingConnection } from './lasting-connection.ts'
 import { isLocked, lockKey } from './locks.ts'
 import { migrate } from './migrate.ts'
 import { sendWakeUp, startQueue } from './queue.ts'
@@ -25,20 +25,20 @@ const commands = new Set<Fact['type']>([
 
 type Writes = readonly [Write, ...Write[]]
 
-interface Connection {
+interface OpenStore {
   db: Database
-  line: Line
+  lasting: LastingConnection
   ready?: Promise<void>
   queue?: Promise<PgBoss>
 }
 
-export class PostgresStore implements Store {
+export class PostgresStore implements StorePort {
   readonly lookAgainMs = 2000
   readonly address: Address
   readonly #options: { create: boolean; drive: boolean }
   readonly #journals: Journals
   readonly #watchers = new Watchers()
-  #connection: Connection | undefined
+  #connection: OpenStore | undefined
   #workersSeenAt = -Infinity
 
   constructor(address: Address, options: { create: boolean; drive: boolean }) {
@@ -98,7 +98,7 @@ export class PostgresStore implements Store {
   }
 
   watch(runId: string, listener: (seq: number) => void): () => void {
-    this.#connect().line.keepUp()
+    this.#connect().lasting.keepUp()
     return this.#watchers.watch(runId, listener)
   }
 
@@ -117,9 +117,9 @@ export class PostgresStore implements Store {
 
   async leavesToWorkers(): Promise<boolean> {
     if (!this.#options.drive || (await this.hasWorkers())) return true
-    const { line } = this.#connect()
-    if (!line.wasJustLost) return false
-    await line.othersReturned()
+    const { lasting } = this.#connect()
+    if (!lasting.wasJustLost) return false
+    await lasting.othersReturned()
     return this.hasWorkers()
   }
 
@@ -165,12 +165,12 @@ export class PostgresStore implements Store {
     const connection = this.#connection
     this.#connection = undefined
     await connection?.db.close()
-    await connection?.line.close()
+    await connection?.lasting.close()
     await connection?.queue?.then((boss) => boss.stop({ graceful: false })).catch(() => {})
   }
 
   /** `sql` is a transaction's. */
-  async #appendAndWake(connection: Connection, sql: Sql, write: Write): Promise<boolean> {
+  async #appendAndWake(connection: OpenStore, sql: Sql, write: Write): Promise<boolean> {
     await sql('SELECT pg_advisory_xact_lock($1)', [lockKey(this.address.schema, 'wake', write.runId)])
     const landed = await this.#journals.append(sql, write, true)
     if (landed?.queued) await sendWakeUp(await this.#queueOf(connection), write.runId, { sql })
@@ -179,7 +179,7 @@ export class PostgresStore implements Store {
 
   async #write(
     appends: readonly Append[],
-    attempt: (connection: Connection, writes: Writes) => Promise<boolean>,
+    attempt: (connection: OpenStore, writes: Writes) => Promise<boolean>,
   ): Promise<boolean> {
     const id = randomUUID()
     const writes = appends.map((append) => ({ ...append, id })) as [Write, ...Write[]]
@@ -193,11 +193,11 @@ export class PostgresStore implements Store {
   }
 
   async #hold(key: string, shared: boolean): Promise<Release | undefined> {
-    const line = await this.#use(async ({ line }) => line)
-    return line.lock({ key, shared })
+    const lasting = await this.#use(async ({ lasting }) => lasting)
+    return lasting.lock({ key, shared })
   }
 
-  #queueOf(connection: Connection): Promise<PgBoss> {
+  #queueOf(connection: OpenStore): Promise<PgBoss> {
     connection.queue ??= startQueue(this.address, 'sender', () => {}).catch((error) => {
       connection.queue = undefined
       throw error
@@ -205,19 +205,19 @@ export class PostgresStore implements Store {
     return connection.queue
   }
 
-  #connect(): Connection {
+  #connect(): OpenStore {
     if (!this.#connection) {
       const db = new Database(this.address)
-      const line = new Line(db, {
+      const lasting = new LastingConnection(db, {
         heard: (payload) => this.#watchers.heard(payload),
         connected: (sql) => this.#watchers.catchUp((runIds) => this.#journals.lengths(sql, runIds)),
       })
-      this.#connection = { db, line }
+      this.#connection = { db, lasting }
     }
     return this.#connection
   }
 
-  #use<Result>(work: (connection: Connection, again: boolean) => Promise<Result>): Promise<Result> {
+  #use<Result>(work: (connection: OpenStore, again: boolean) => Promise<Result>): Promise<Result> {
     const connection = this.#connect()
     return connection.db.persist(async (again) => {
       connection.ready ??= migrate(connection.db, this.#options.create).catch((error) => {

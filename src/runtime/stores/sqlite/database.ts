@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import type { DatabaseSync } from 'node:sqlite'
 import { CommitInDoubt, Connection } from '../../../sqlite/connection.ts'
-import { tooNew } from '../errors.ts'
+import { tooNew } from '../../errors.ts'
 import { commitInDoubt, isBusy, noStore, notAStore } from './errors.ts'
 import { applicationId, formatVersion, schema } from './format.ts'
 

@@ -1,5 +1,5 @@
 import { excerpt } from '../../../text/words.ts'
-import type { Store } from '../store.ts'
+import { type Store, storeOf } from '../store.ts'
 import { SqliteStore } from './store.ts'
 
 /**
@@ -11,5 +11,5 @@ export function sqliteStore(path: string): Store {
     const given = excerpt(String(path))
     throw new TypeError(`sqliteStore needs the path of a file, not "${given}". To keep no file, use memoryStore().`)
   }
-  return new SqliteStore(path, { create: true })
+  return storeOf(new SqliteStore(path, { create: true }))
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Fact } from '../../core/facts.ts'
-import type { Append, JournalSize, ListOptions, RunSummary, Standing, Store } from '../store.ts'
+import type { Append, JournalSize, ListOptions, RunSummary, Standing, StorePort } from '../store.ts'
 import { Database } from './database.ts'
 import { isBusy, storeError } from './errors.ts'
 import * as journals from './journals.ts'
@@ -10,23 +10,23 @@ import { Watchers } from './watchers.ts'
 
 /** Long, because giving up on a write may leave a call that has finished with an unknown outcome. */
 const busyTimeoutMs = 30_000
-const longestPauseMs = 20
+const maxPauseMs = 20
 const releaseRetryMs = 1000
 
 /** How long a journal is after a change, or -1 if it is deleted. */
 type Length = [runId: string, seq: number]
 
-interface Connection {
+interface OpenStore {
   db: Database
   owner: Owner
 }
 
-export class SqliteStore implements Store {
+export class SqliteStore implements StorePort {
   readonly #path: string
   readonly #create: boolean
   readonly #watchers = new Watchers(() => this.#connect().db)
   readonly #underWay = new Set<Promise<unknown>>()
-  #connection: Connection | undefined
+  #connection: OpenStore | undefined
 
   constructor(path: string, { create }: { create: boolean }) {
     this.#path = resolve(path)
@@ -113,7 +113,7 @@ export class SqliteStore implements Store {
     })
   }
 
-  #connect(): Connection {
+  #connect(): OpenStore {
     if (!this.#connection) {
       const db = new Database(this.#path, this.#create)
       this.#connection = { db, owner: new Owner(db) }
@@ -121,14 +121,14 @@ export class SqliteStore implements Store {
     return this.#connection
   }
 
-  #use<Result>(work: (connection: Connection) => Result): Promise<Result> {
+  #use<Result>(work: (connection: OpenStore) => Result): Promise<Result> {
     const done = this.#whenFree(work).finally(() => this.#underWay.delete(done))
     this.#underWay.add(done)
     return done
   }
 
   /** SQLite's own busy timeout would block the event loop, and does not cover two processes creating one file. */
-  async #whenFree<Result>(work: (connection: Connection) => Result): Promise<Result> {
+  async #whenFree<Result>(work: (connection: OpenStore) => Result): Promise<Result> {
     const giveUpAt = performance.now() + busyTimeoutMs
     for (;;) {
       try {
@@ -136,7 +136,7 @@ export class SqliteStore implements Store {
       } catch (error) {
         if (!isBusy(error) || performance.now() >= giveUpAt) throw storeError(this.#path, error)
       }
-      await sleep(Math.random() * longestPauseMs)
+      await sleep(Math.random() * maxPauseMs)
     }
   }
 }

@@ -4,8 +4,8 @@ import { type CommandExit, type CommandOptions, runCommand } from '../../../proc
 import { withScratchFolder } from '../../../process/scratch.ts'
 import { plural } from '../../../text/words.ts'
 import { type Tool, tool } from '../../tool.ts'
-import { Ends } from './ends.ts'
 import type { Folder } from './folder.ts'
+import { HeadAndTail } from './head-and-tail.ts'
 
 type Environment = CommandOptions['env']
 
@@ -72,7 +72,7 @@ export function shellTool(
       if (Buffer.byteLength(command) > maxCommandBytes) {
         throw new Error(`The command was not run: it is over ${plural(maxCommandBytes, 'byte')}. Split it up.`)
       }
-      const output = new Ends(maxBytes)
+      const output = new HeadAndTail(maxBytes)
       const timeout = AbortSignal.timeout(timeoutSeconds * 1000)
       const exit = await withCleanEnvironment((clean) =>
         run({

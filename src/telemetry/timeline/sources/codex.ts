@@ -1,4 +1,4 @@
-import { type Evidence, latestTime, noEvidence, type SeenSpan, type Sighting } from '../evidence.ts'
+import { type CallRecord, type Evidence, latestTime, noEvidence, type SeenSpan } from '../evidence.ts'
 import type { RunOf } from './genai.ts'
 import { numberOf, type OtlpEvent, type OtlpRecords } from './otlp-records.ts'
 
@@ -19,10 +19,10 @@ function verdictOf({ attributes }: OtlpEvent, sandboxDenied: boolean): { outcome
   return { outcome: 'returned', notes: [] }
 }
 
-function callsOf(events: OtlpEvent[], run: string | undefined): Sighting[] {
+function callsOf(events: OtlpEvent[], run: string | undefined): CallRecord[] {
   const denied = new Set<string>()
   const askedPerson = new Map<string, number>()
-  return events.flatMap((event): Sighting | [] => {
+  return events.flatMap((event): CallRecord | [] => {
     const { name, at, attributes } = event
     const { call_id: id, tool_name, tool_namespace, source: by, decision } = attributes
     if (!id) return []
@@ -105,7 +105,7 @@ export function codexEvidence({ spans, logs }: OtlpRecords, runOf: RunOf): Evide
   return {
     ...noEvidence(),
     spans: attempts,
-    sightings: runs.flatMap(([run, events]) => callsOf(events, run)),
+    callRecords: runs.flatMap(([run, events]) => callsOf(events, run)),
     times: all.map(({ at }) => at),
     gaps: logged.length === 0 && all.length > 0 ? [tracesAlone] : gaps,
   }

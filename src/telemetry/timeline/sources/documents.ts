@@ -10,7 +10,7 @@ import { isReport } from './report.ts'
 const expected =
   'Expected a transcript from "tableread run --transcript", OTLP JSON with traces or logs, or an explorer\'s report.'
 
-const mostLinesListed = 1000
+const maxLinesListed = 1000
 
 const isKnown = (document: unknown): boolean => isOtlp(document) || isTranscript(document) || isReport(document)
 /** A collector's file holds all three signals. */
@@ -58,7 +58,7 @@ function readLines(name: string, text: string, take: (document: unknown) => void
     if (isKnown(value)) {
       taken++
       take(value)
-    } else if (!isMetrics(value) && ++unread <= mostLinesListed) {
+    } else if (!isMetrics(value) && ++unread <= maxLinesListed) {
       const isLast = !/[\r\n]/.test(piece.slice(-1))
       gaps.push({ message: `${name}:${number} ${isLast ? 'is cut short or' : 'is'} not OTLP JSON, and is left out.` })
     }

@@ -1,6 +1,6 @@
 import { excerpt, plural } from '../../../text/words.ts'
 import { skewMs } from '../calls.ts'
-import { type Evidence, neverRan, noEvidence, type SeenSpan, type Sighting } from '../evidence.ts'
+import { type CallRecord, type Evidence, neverRan, noEvidence, type SeenSpan } from '../evidence.ts'
 import { type Attributes, numberOf, type OtlpEvent, type OtlpRecords, type OtlpSpan } from './otlp-records.ts'
 
 // Spans that follow the GenAI conventions, and what `tableread/otel` adds to them.
@@ -8,7 +8,7 @@ import { type Attributes, numberOf, type OtlpEvent, type OtlpRecords, type OtlpS
 export type RunOf = (record: { traceId?: string; attributes: Attributes }) => string | undefined
 
 const modelOperations = new Set(['chat', 'text_completion', 'generate_content', 'embeddings'])
-const deepestNesting = 100
+const maxNesting = 100
 
 function roleOf({ attributes }: OtlpSpan): 'model' | 'tool' | 'wait' | 'other' | undefined {
   const operation = attributes['gen_ai.operation.name']
@@ -52,7 +52,7 @@ function attemptOf(span: SeenSpan, attributes: Attributes, logged: Attributes = 
   }
 }
 
-function about(attributes: Attributes): Pick<Sighting, 'name' | 'namespace' | 'args'> {
+function about(attributes: Attributes): Pick<CallRecord, 'name' | 'namespace' | 'args'> {
   return {
     name: attributes['gen_ai.tool.name'],
     namespace: attributes['tableread.tool.namespace'],
@@ -75,7 +75,7 @@ function cutOutput(attributes: Attributes): string[] {
   return wasCut ? ["The tool's output was cut before the model saw it."] : []
 }
 
-function executionOf(span: SeenSpan, { attributes, id }: OtlpSpan): Sighting {
+function executionOf(span: SeenSpan, { attributes, id }: OtlpSpan): CallRecord {
   const { start, end, run, failed, status } = span
   const outcome = outcomeOf(attributes) ?? (failed ? 'error' : (status ?? 'returned'))
   const interrupted = outcome === 'interrupted'
@@ -107,14 +107,15 @@ function addWait(evidence: Evidence, span: SeenSpan, attributes: Attributes): vo
   const wait: SeenSpan = { kind, name: `${what} wait`, start, end, open, run }
   const verdict = attributes['tableread.approval.decision']
   const decision = verdict ? { verdict, at: end } : undefined
-  if (id) evidence.sightings.push({ ...about(attributes), id, run, at: start, record: 'wait', spans: [wait], decision })
+  if (id)
+    evidence.callRecords.push({ ...about(attributes), id, run, at: start, record: 'wait', spans: [wait], decision })
   else evidence.spans.push(wait)
 }
 
 /** A result's span and its log have these in common. */
-const resultKey = ({ run, id, marks }: Sighting): string => JSON.stringify([run, id, marks?.recorded])
+const resultKey = ({ run, id, marks }: CallRecord): string => JSON.stringify([run, id, marks?.recorded])
 
-function loggedCall({ name, at, attributes }: OtlpEvent, run: string | undefined): Sighting | [] {
+function loggedCall({ name, at, attributes }: OtlpEvent, run: string | undefined): CallRecord | [] {
   const id = attributes['gen_ai.tool.call.id']
   if (!id) return []
   const call = { ...about(attributes), id, at, run }
@@ -131,7 +132,7 @@ function loggedCall({ name, at, attributes }: OtlpEvent, run: string | undefined
 /** A wait has a span only once it is over. One that nothing has followed is shown from its log. */
 function addOpenWaits(evidence: Evidence, logs: OtlpEvent[], runOf: RunOf): void {
   const lastSigns = new Map<string, number>()
-  for (const { run, id, at } of evidence.sightings) {
+  for (const { run, id, at } of evidence.callRecords) {
     const key = JSON.stringify([run, id])
     lastSigns.set(key, Math.max(at, lastSigns.get(key) ?? at))
   }
@@ -145,8 +146,8 @@ function addOpenWaits(evidence: Evidence, logs: OtlpEvent[], runOf: RunOf): void
 
 /** Logs may come without traces, or outlive a sampler. A result's log then times its tool. */
 function addLogs(evidence: Evidence, logs: OtlpEvent[], runOf: RunOf): void {
-  const traced = new Set(evidence.sightings.map(resultKey))
-  const runsTraced = new Set([...evidence.spans, ...evidence.sightings].map(({ run }) => run))
+  const traced = new Set(evidence.callRecords.map(resultKey))
+  const runsTraced = new Set([...evidence.spans, ...evidence.callRecords].map(({ run }) => run))
   const ours = logs.filter(({ name }) => name.startsWith('tableread.'))
   for (const log of ours) {
     evidence.times.push(log.at)
@@ -158,7 +159,7 @@ function addLogs(evidence: Evidence, logs: OtlpEvent[], runOf: RunOf): void {
         seen.spans = [{ kind: 'tool', name: '', run, start, end }]
         seen.marks = { ...marks, started: start, finished: end }
       }
-      evidence.sightings.push(seen)
+      evidence.callRecords.push(seen)
     }
   }
   const untraced = new Set(ours.map(runOf).filter((run) => !runsTraced.has(run))).size
@@ -188,7 +189,7 @@ export function genaiEvidence({ spans, logs }: OtlpRecords, runOf: RunOf): Evide
   const parents = new Map(spans.map(({ id, parent }) => [id, parent]))
   const lostParents = new Set<string>()
   const lastAttempts = new Map<string | undefined, SeenSpan>()
-  const executions = new Map<string, Sighting>()
+  const executions = new Map<string, CallRecord>()
   for (const record of spans) {
     const role = roleOf(record)
     if (!role) continue
@@ -214,11 +215,11 @@ export function genaiEvidence({ spans, logs }: OtlpRecords, runOf: RunOf): Evide
   }
   for (const record of spans.filter((span) => !roleOf(span))) {
     let above = record.parent
-    for (let depth = 0; above && !executions.has(above) && depth < deepestNesting; depth++) above = parents.get(above)
+    for (let depth = 0; above && !executions.has(above) && depth < maxNesting; depth++) above = parents.get(above)
     const within = executions.get(above ?? '')
     if (within) evidence.spans.push({ ...plainSpan(record, within.run), within })
   }
-  evidence.sightings = [...evidence.sightings, ...executions.values()]
+  evidence.callRecords = [...evidence.callRecords, ...executions.values()]
   addLogs(evidence, logs, runOf)
   addOpenWaits(evidence, logs, runOf)
   return evidence

@@ -42,7 +42,7 @@ export interface OtlpRecords {
 
 type Json = Readonly<Record<string, unknown>>
 
-const deepestValue = 32
+const maxValueDepth = 32
 
 const fieldsOf = (value: unknown): Json => (isObject(value) ? value : {})
 const listOf = (value: unknown): Json[] => (Array.isArray(value) ? value.filter(isObject) : [])
@@ -57,7 +57,7 @@ export function numberOf(text: string | undefined): number | undefined {
 }
 
 function plainValue(value: unknown, depth: number): unknown {
-  if (depth > deepestValue) return '…'
+  if (depth > maxValueDepth) return '…'
   const { arrayValue, kvlistValue, ...scalars } = fieldsOf(value)
   // The protocol quotes a 64-bit integer, and JavaScript's exporter does not.
   if (/^-?\d{1,15}$/.test(textOf(scalars.intValue) ?? '')) return Number(scalars.intValue)

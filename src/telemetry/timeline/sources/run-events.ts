@@ -1,9 +1,8 @@
 import { contentText } from '../../../model/items.ts'
 import type { RecordedEvent } from '../../../runtime/events.ts'
 import { excerpt } from '../../../text/words.ts'
-import { type Evidence, noEvidence, type SeenSpan, type Sighting } from '../evidence.ts'
+import { type CallRecord, type Evidence, noEvidence, replyText, type SeenSpan } from '../evidence.ts'
 import type { SpanKind } from '../timeline.ts'
-import { replyText } from './reply-text.ts'
 
 export interface StoredRun {
   id: string
@@ -120,7 +119,7 @@ class Reader {
     for (const item of items) {
       if (item.type !== 'call') continue
       const { id, name, namespace, args } = item
-      this.evidence.sightings.push({ id, name, namespace, args, run: this.#run, record: 'ask', at, askedAt: at })
+      this.evidence.callRecords.push({ id, name, namespace, args, run: this.#run, record: 'ask', at, askedAt: at })
     }
   }
 
@@ -128,8 +127,8 @@ class Reader {
     const { callId: id, name, cursor } = event
     const key = `call ${id}`
     const at = this.#now
-    const saw = (seen: Omit<Sighting, 'id' | 'at'>): unknown =>
-      this.evidence.sightings.push({ id, name, run: this.#run, at, ...seen })
+    const saw = (seen: Omit<CallRecord, 'id' | 'at'>): unknown =>
+      this.evidence.callRecords.push({ id, name, run: this.#run, at, ...seen })
     if (event.type === 'call_interrupted') {
       this.#lose(key, `Call ${excerpt(id)} (${excerpt(name)})`, { status: 'interrupted' })
       return

@@ -1,6 +1,5 @@
 import { readTranscript, type SavedRequest, type Transcript } from '../../../bench/record/transcript.ts'
-import { type Evidence, noEvidence, type SeenSpan, TimelineError } from '../evidence.ts'
-import { replyText } from './reply-text.ts'
+import { type Evidence, noEvidence, replyText, type SeenSpan, TimelineError } from '../evidence.ts'
 
 const endOf = ({ startedAt, endedAt = 0 }: SavedRequest): number => Math.max(startedAt, endedAt)
 const lengthOf = ({ history }: SavedRequest): number => history.keep + history.add.length
@@ -30,7 +29,7 @@ function attemptOf(request: SavedRequest): SeenSpan {
 /** The mock sees only requests. What lies between two of them is inferred, and it cannot see in what order tools ran. */
 function evidenceOf({ startedAt, endedAt, passed, items, requests, telemetryProblems }: Transcript): Evidence {
   const evidence: Evidence = { ...noEvidence(), times: [startedAt, endedAt], status: passed ? 'passed' : 'failed' }
-  const { spans, sightings, gaps } = evidence
+  const { spans, callRecords, gaps } = evidence
   const between = (before: SavedRequest, { startedAt: end }: SavedRequest): Omit<SeenSpan, 'kind' | 'name'> => {
     return { start: Math.min(endOf(before), end), end, inferred: true, byMock: true }
   }
@@ -57,7 +56,7 @@ function evidenceOf({ startedAt, endedAt, passed, items, requests, telemetryProb
       askers.delete(id)
       const text =
         typeof content === 'string' ? content : content.map(({ type, text }) => text ?? `(${type})`).join('\n')
-      sightings.push({
+      callRecords.push({
         id,
         at,
         record: 'history',
@@ -70,7 +69,7 @@ function evidenceOf({ startedAt, endedAt, passed, items, requests, telemetryProb
       if (block.type !== 'call') continue
       const { id, name, namespace, args } = block
       askers.set(id, request)
-      sightings.push({ id, name, namespace, args, record: 'ask', at, askedAt: endOf(request) })
+      callRecords.push({ id, name, namespace, args, record: 'ask', at, askedAt: endOf(request) })
     }
   }
   return evidence

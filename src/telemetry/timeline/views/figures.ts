@@ -1,5 +1,4 @@
-import { duration } from '../../../text/duration.ts'
-import { plural } from '../../../text/words.ts'
+import { duration, plural } from '../../../text/words.ts'
 import { type Exploration, isOpenWait, type Share, type Timeline } from '../timeline.ts'
 
 // The words and numbers that the terminal and the page have in common.

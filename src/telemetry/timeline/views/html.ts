@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto'
-import { withinBytes } from '../../../text/budget.ts'
-import { duration } from '../../../text/duration.ts'
 import { html, type Markup, pageOf } from '../../../text/markup.ts'
-import { plural, printable } from '../../../text/words.ts'
+import { withinBytes } from '../../../text/utf8.ts'
+import { duration, plural, printable } from '../../../text/words.ts'
 import type { Exploration, Story, Timeline } from '../timeline.ts'
 import { countsOf, headlineOf, replayText, shareNames, sharesOf, verdictOf } from './figures.ts'
 import { script } from './page/script.ts'
 import { style } from './page/style.ts'
 import { rowsOf } from './rows.ts'
 
-const longestTextBytes = 32 * 1024
+const maxTextBytes = 32 * 1024
 const allTextsBytes = 16 * 2 ** 20
 const gapsShown = 200
 /** Everybody else's text is escaped, so this stands in a page once at most. */
@@ -87,7 +86,7 @@ const help = html`<div id="help">
 function bytesForEachText({ calls, spans }: Timeline): number {
   const texts = [...calls.flatMap(({ args, result }) => [args, result?.text]), ...spans.map(({ text }) => text)]
   const sizes = texts.map((text) => Buffer.byteLength(text ?? ''))
-  let most = longestTextBytes
+  let most = maxTextBytes
   while (most > 128 && sizes.reduce((sum, size) => sum + Math.min(size, most), 0) > allTextsBytes) most /= 2
   return most
 }

@@ -1,4 +1,4 @@
-import { duration } from '../../../text/duration.ts'
+import { duration } from '../../../text/words.ts'
 import { type Call, isOpenWait, type Order, orderNames, type Span, type SpanKind, type Timeline } from '../timeline.ts'
 import { offset, runCountOf } from './figures.ts'
 

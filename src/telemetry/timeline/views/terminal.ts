@@ -1,6 +1,5 @@
 import { columnsOf, cut, padded, widest } from '../../../text/columns.ts'
-import { duration } from '../../../text/duration.ts'
-import { didYouMean, excerpt, plural, printable } from '../../../text/words.ts'
+import { didYouMean, duration, excerpt, plural, printable } from '../../../text/words.ts'
 import { TimelineError } from '../evidence.ts'
 import { type Exploration, orderNames, type Share, type SpanKind, type Story, type Timeline } from '../timeline.ts'
 import { countsOf, headlineOf, offset, replayText, shareNames, sharesOf, verdictOf } from './figures.ts'

@@ -1,16 +1,16 @@
-import type { Kit, PageEvent } from '../../../../text/page/dom.ts'
+import type { PageEvent, PageHelpers } from '../../../../text/page/dom.ts'
 import type { Row } from '../rows.ts'
 import type { View } from './waterfall.ts'
 
 interface Parts {
-  drawWaterfall(kit: Kit, view: View, rowHeight: number): void
-  drawDetail(kit: Kit, row: Row | undefined): void
+  drawWaterfall(helpers: PageHelpers, view: View, rowHeight: number): void
+  drawDetail(helpers: PageHelpers, row: Row | undefined): void
   rowHeight: number
 }
 
 /** The selection, the filter and the keys. */
-export function controlRows(kit: Kit, { drawWaterfall, drawDetail, rowHeight }: Parts): void {
-  const { window, find } = kit
+export function controlRows(helpers: PageHelpers, { drawWaterfall, drawDetail, rowHeight }: Parts): void {
+  const { window, find } = helpers
   const { rows, wallMs }: { rows: Row[]; wallMs: number } = JSON.parse(find('data').textContent)
   const view: View = { rows, wallMs, selected: -1, zoomed: false }
   const [list, search] = [find('list'), find('search')]
@@ -19,7 +19,7 @@ export function controlRows(kit: Kit, { drawWaterfall, drawDetail, rowHeight }: 
   let haystacks: string[] | undefined
   let only = 'all'
 
-  const draw = (): void => drawWaterfall(kit, view, rowHeight)
+  const draw = (): void => drawWaterfall(helpers, view, rowHeight)
   const select = (index: number): void => {
     view.selected = index
     if (index < 0) list.removeAttribute('aria-activedescendant')
@@ -30,7 +30,7 @@ export function controlRows(kit: Kit, { drawWaterfall, drawDetail, rowHeight }: 
         Math.max(list.scrollTop, (index + 1) * rowHeight - list.clientHeight),
       )
     }
-    drawDetail(kit, view.rows[index])
+    drawDetail(helpers, view.rows[index])
     draw()
   }
   const filter = (): void => {

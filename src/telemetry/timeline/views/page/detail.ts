@@ -1,7 +1,7 @@
-import type { Kit, PageElement } from '../../../../text/page/dom.ts'
+import type { PageElement, PageHelpers } from '../../../../text/page/dom.ts'
 import type { Row } from '../rows.ts'
 
-export function drawDetail({ find, make }: Kit, row: Row | undefined): void {
+export function drawDetail({ find, make }: PageHelpers, row: Row | undefined): void {
   find('detail').classList.toggle('chosen', row !== undefined)
   find('detail').scrollTop = 0
   if (!row) return

@@ -1,5 +1,5 @@
-import { duration } from '../../../../text/duration.ts'
-import { controlTheme, kitOf } from '../../../../text/page/dom.ts'
+import { controlTheme, pageHelpersOf } from '../../../../text/page/dom.ts'
+import { duration } from '../../../../text/words.ts'
 import { controlRows } from './controls.ts'
 import { drawDetail } from './detail.ts'
 import { drawWaterfall, rowHeight } from './waterfall.ts'
@@ -9,9 +9,9 @@ import { drawWaterfall, rowHeight } from './waterfall.ts'
  * Each may therefore use only its parameters and the language's globals.
  */
 export const script = `
-const kit = (${kitOf})(window, ${duration});
-(${controlTheme})(kit);
-if (kit.find('list')) {
-  (${controlRows})(kit, { rowHeight: ${rowHeight}, drawWaterfall: ${drawWaterfall}, drawDetail: ${drawDetail} });
+const helpers = (${pageHelpersOf})(window, ${duration});
+(${controlTheme})(helpers);
+if (helpers.find('list')) {
+  (${controlRows})(helpers, { rowHeight: ${rowHeight}, drawWaterfall: ${drawWaterfall}, drawDetail: ${drawDetail} });
 }
 `

@@ -1,4 +1,4 @@
-import type { Kit, PageElement } from '../../../../text/page/dom.ts'
+import type { PageElement, PageHelpers } from '../../../../text/page/dom.ts'
 import type { Row } from '../rows.ts'
 
 export interface View {
@@ -13,7 +13,7 @@ export interface View {
 export const rowHeight = 28
 
 /** Draws only the rows on screen, so that its cost does not grow with the run. */
-export function drawWaterfall({ find, make, duration }: Kit, view: View, height: number): void {
+export function drawWaterfall({ find, make, duration }: PageHelpers, view: View, height: number): void {
   const list = find('list')
   find('rows').style.height = `${view.rows.length * height}px`
   const first = Math.floor(list.scrollTop / height)

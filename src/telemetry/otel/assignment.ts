@@ -19,7 +19,7 @@ const fromAnyone = new Set<Fact['type']>([
   'stop_requested',
 ])
 
-export class Duty {
+export class FactAssignment {
   #owned = false
   /** No owner has written since a cancel. */
   #cancelling = false

@@ -7,7 +7,7 @@ import { type NamedModelOptions, namedModel } from '../providers/named.ts'
 /** Room for a reasoning model to think before it answers. */
 const maxOutputTokens = 1024
 const maxReplyCharacters = 1_000_000
-const longestRetryWaitMs = 30_000
+const maxRetryWaitMs = 30_000
 /** A reply with this many deltas, the last of them this recent, is slow and not stuck. */
 const flowing = { deltas: 20, withinMs: 10_000 }
 
@@ -32,7 +32,7 @@ export class Unanswered extends Error {
   }
 }
 
-export interface Line {
+export interface ProbeClient {
   /** Throws `Unanswered`. */
   ask(request: ModelRequest): Promise<Answer>
   readonly spent: { requests: number; inputTokens: number; outputTokens: number }
@@ -70,7 +70,7 @@ async function answerOf(model: Model, request: ModelRequest, timeoutMs: number):
 }
 
 /** A way to ask the model one request at a time. It waits out a short rate limit or overload once. */
-export async function lineTo(name: string, options: NamedModelOptions & { timeoutMs: number }): Promise<Line> {
+export async function lineTo(name: string, options: NamedModelOptions & { timeoutMs: number }): Promise<ProbeClient> {
   const spent = { requests: 0, inputTokens: 0, outputTokens: 0 }
   let head: Unanswered['head']
   const watched: typeof fetch = async (url, init) => {
@@ -92,7 +92,7 @@ export async function lineTo(name: string, options: NamedModelOptions & { timeou
       if (!(error instanceof ModelError)) throw error
       const waitMs = error.retryAfterMs ?? 1000
       const passes = error.kind === 'rate_limit' || error.kind === 'overloaded'
-      if (!mayRetry || !passes || waitMs > longestRetryWaitMs) throw new Unanswered(error, head)
+      if (!mayRetry || !passes || waitMs > maxRetryWaitMs) throw new Unanswered(error, head)
       await delay(waitMs)
       return ask(request, false)
     }

@@ -1,5 +1,5 @@
 /** The head and the tail of a stream of bytes, in fixed memory however much goes through. */
-export class Ends {
+export class HeadAndTail {
   readonly #head: Buffer
   /** A ring. */
   readonly #tail: Buffer

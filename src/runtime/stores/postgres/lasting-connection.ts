@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Client } from 'pg'
 import type { Release } from '../store.ts'
 import { clientConfig, type Database, type Sql } from './database.ts'
-import { loadPg } from './peers.ts'
+import { loadPg } from './errors.ts'
 
 const reconnectMs = 200
 /** How long after its own return this process expects that of the others. */
@@ -36,7 +36,7 @@ async function tryLock(sql: Sql, { key, shared }: Lock): Promise<boolean> {
 }
 
 /** The process's one lasting connection. It listens and holds locks, and takes both up again after it is lost. */
-export class Line {
+export class LastingConnection {
   readonly #db: Database
   readonly #listener: LineListener
   /** One key may be here several times: the server counts each taking, and wants as many releases. */
@@ -64,7 +64,7 @@ export class Line {
     setTimeout(connect, afterMs).unref()
   }
 
-  /** What cut this line may have cut all, so for a while a free lock does not show that its holder is dead. */
+  /** What cut this connection may have cut all, so for a while a free lock does not show that its holder is dead. */
   get wasJustLost(): boolean {
     return this.#wasLost && (!this.#client || performance.now() < this.#connectedAt + othersReturnMs)
   }

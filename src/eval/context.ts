@@ -7,7 +7,7 @@ import { EvalSetupError } from './errors.ts'
 import type { Confinement } from './sandbox/sandbox.ts'
 
 /** What all the trials of one eval share. */
-export interface Setting {
+export interface EvalContext {
   confinement: Confinement
   concurrency: number
   judge: Model | undefined
@@ -20,7 +20,7 @@ export interface Setting {
 /** Works through the items while the scratch folder exists. An interruption ends it early, and is no error. */
 export async function inScratch<Item>(
   items: readonly Item[],
-  { concurrency, confinement: { scratch }, signal }: Setting,
+  { concurrency, confinement: { scratch }, signal }: EvalContext,
   work: (item: Item, index: number) => Promise<void>,
 ): Promise<void> {
   await mkdir(scratch, { mode: 0o700 }).catch((error) => {

@@ -4,9 +4,8 @@ import type { State } from '../../runtime/core/state.ts'
 import { api } from './api.ts'
 import { modelAttributes, usageAttributes } from './attempts.ts'
 import { type Begun, type Reporter, secondsBetween } from './reporter.ts'
-import { spanContextOf, traceText } from './traceparent.ts'
 
-interface Stretch extends Begun {
+interface AgentSpan extends Begun {
   /** The anchor that it was begun under. */
   anchor: SpanContext | undefined
   inputTokens: number
@@ -15,13 +14,13 @@ interface Stretch extends Begun {
 }
 
 /** The `invoke_agent` spans: one for each time that this handle takes the run. */
-export class Stretches {
+export class AgentSpans {
   readonly #reporter: Reporter
-  /** The parent of every stretch in any process: the span that started the run or, failing that, its first stretch. */
+  /** The parent of every agent span in any process: the span that started the run or, failing that, its first agent span. */
   #anchor: SpanContext | undefined
   #forkedFrom: SpanContext | undefined
   #provider: Attributes[string]
-  #current: Stretch | undefined
+  #current: AgentSpan | undefined
 
   constructor(reporter: Reporter) {
     this.#reporter = reporter
@@ -56,7 +55,7 @@ export class Stretches {
     current.outputTokens += fact.usage.outputTokens
   }
 
-  /** `status` is the run's. A stretch that was cut short gives the cause as `errorType`. */
+  /** `status` is the run's. A span that was cut short gives the cause as `errorType`. */
   close(at: number, status: State['status'], errorType?: string): void {
     const current = this.#current
     if (!current) return
@@ -70,7 +69,7 @@ export class Stretches {
     this.#reporter.measure('gen_ai.invoke_agent.duration', secondsBetween(current.at, at), ending)
   }
 
-  #begin(at: number): Stretch {
+  #begin(at: number): AgentSpan {
     const [reporter, anchor, active] = [this.#reporter, this.#anchor, api.context.active()]
     const parent = anchor ? api.trace.setSpanContext(active, anchor) : active
     // Such as the request that brought an approval.
@@ -82,4 +81,19 @@ export class Stretches {
     reporter.parent = api.trace.setSpan(parent, begun.span)
     return { ...begun, anchor, inputTokens: 0, outputTokens: 0 }
   }
+}
+
+// A fact's `trace` field: a W3C traceparent and, after a space, any tracestate. It is stored, so it may not change.
+
+export function traceText(context: SpanContext | undefined): string | undefined {
+  if (!context || !api.isSpanContextValid(context)) return undefined
+  const { traceId, spanId, traceFlags, traceState } = context
+  return `00-${traceId}-${spanId}-${traceFlags.toString(16).padStart(2, '0')} ${traceState?.serialize() ?? ''}`.trim()
+}
+
+export function spanContextOf(text: string | undefined): SpanContext | undefined {
+  const [, traceId, spanId, flags = '', state] = /^00-(\w{32})-(\w{16})-(\w\w)(?: (.+))?$/.exec(text ?? '') ?? []
+  if (!traceId || !spanId) return undefined
+  const traceState = state ? api.createTraceState(state) : undefined
+  return { traceId, spanId, traceFlags: Number.parseInt(flags, 16), traceState, isRemote: true }
 }

@@ -4,7 +4,7 @@ import type { Host } from './host.ts'
 const defaultLookAgainMs = 250
 
 /** Lets one reader of a run wait for news, and miss none that comes while it is busy. */
-export class Changes {
+export class ChangeSignal {
   readonly #host: Host
   readonly #unwatch: () => void
   #missed = false
