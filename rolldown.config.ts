@@ -16,6 +16,6 @@ export default defineConfig({
   // Every package stays outside, except the compiler's own helpers.
   external: /^(?!@oxc-project\/)[\w@]/,
   transform: { target: 'es2023' },
-  // Chunks lie as deep as src/cli/version.ts, which reads ../../package.json.
+  // Chunks lie as deep as src/cli/package.ts, which reads ../../package.json.
   output: { dir: 'dist', cleanDir: true, chunkFileNames: 'chunks/[name]-[hash].js' },
 })

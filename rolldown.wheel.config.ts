@@ -27,7 +27,9 @@ const papers: Plugin = {
     const notices = [...new Set([...new Set(folders)].map(noticeOf))].sort()
     const { name, version, type } = manifest
     this.emitFile({ type: 'asset', fileName: 'LICENSES.txt', source: `${notices.join(`\n\n${'='.repeat(80)}\n\n`)}\n` })
-    this.emitFile({ type: 'asset', fileName: 'package.json', source: JSON.stringify({ name, version, type }) })
+    // hatch_build.py puts the manual beside the bundle.
+    const source = JSON.stringify({ name, version, type, directories: { doc: '../docs' } })
+    this.emitFile({ type: 'asset', fileName: 'package.json', source })
   },
 }
 
@@ -42,7 +44,7 @@ export default defineConfig({
   plugins: [papers],
   // An import that is not found would be left for the user's machine to fail on.
   onLog: (level, log, handle) => handle(log.code === 'UNRESOLVED_IMPORT' ? 'error' : level, log),
-  // Chunks lie as deep as src/cli/version.ts, which reads ../../package.json.
+  // Chunks lie as deep as src/cli/package.ts, which reads ../../package.json.
   output: {
     dir: 'clients/python/src/tableread/_bundle',
     cleanDir: true,

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { execa } from 'execa'
@@ -27,6 +28,9 @@ test.each([
 
   const { stdout } = await execa(bin, args, { cwd })
   expect(stdout).toContain('✓ File reply.txt has the expected text\n')
+
+  const help = await execa(bin, ['--help'], { cwd })
+  expect(readdirSync(help.stdout.split('The manual is in ')[1])).toEqual(readdirSync(join(root, 'docs')))
 
   const old = await execa(bin, args, { cwd, env: { NODE_OPTIONS: '--require ./old-node.cjs' }, reject: false })
   expect(old).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(/^tableread needs Node 22\.13 or newer.*$/) })

@@ -6,7 +6,7 @@ import { messageOf } from '../text/words.ts'
 import { exitCodes, UsageError } from './exit.ts'
 import { examples } from './options.ts'
 import { maskConsole } from './output.ts'
-import { version } from './version.ts'
+import { docsFolder, version } from './package.ts'
 
 /** Each exports `register`, and imports what is heavy inside its action, so that `--help` stays quick. */
 const commands = [
@@ -64,6 +64,7 @@ export async function main(): Promise<never> {
     .configureOutput({ outputError: (message, write) => write(masker().typed(message)) })
     .showHelpAfterError('Add --help to see the usage.')
     .addHelpText('after', examples('tableread run script.yaml -- python agent.py', 'tableread help run'))
+    .addHelpText('after', `\nThe manual is in ${docsFolder}`)
   for (const { register } of await Promise.all(commands)) register(program)
   try {
     await program.parseAsync()

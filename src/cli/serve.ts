@@ -7,7 +7,7 @@ import { masker } from '../secrets/masker.ts'
 import { excerpt, messageOf, plural } from '../text/words.ts'
 import { exitCodes, interruption, UsageError } from './exit.ts'
 import { examples, parsePort } from './options.ts'
-import { version } from './version.ts'
+import { version } from './package.ts'
 
 interface ServeOptions {
   port: number

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { dirname, join, resolve } from 'node:path'
+import { join, posix, resolve } from 'node:path'
 import { execa } from 'execa'
 import { parseScript } from '../../src/bench/script/load.ts'
 
@@ -72,15 +72,26 @@ function anchorsIn(text: string): string[] {
   )
 }
 
-export function deadLinks(pages: Page[]): string[] {
+/** The files that `npm pack` takes. It is told to build nothing, since other tests are loading dist/. */
+export async function packedFiles(): Promise<string[]> {
+  const { stdout } = await execa('npm', ['pack', '--dry-run', '--json', '--silent', '--ignore-scripts'])
+  return Object.values(JSON.parse(stdout))[0].files.map(({ path }) => path)
+}
+
+/** A link must lead to one of `files`, or to a folder of them. */
+export function deadLinks(pages: Page[], files: string[]): string[] {
   return pages.flatMap(({ path, text }) => {
     const prose = text.replace(fence, (block) => block.replace(/.+/g, '')).replace(/`[^`\n]*`/g, '')
     return [...prose.matchAll(/\]\((?![a-z]+:)([^)#\s]*)(?:#([^)\s]+))?\)/g)].flatMap((link) => {
       const [, file, anchor] = link
-      const target = join(dirname(path), decodeURI(file))
-      const alive =
-        existsSync(target) && (!anchor || anchorsIn(file ? readFileSync(target, 'utf8') : text).includes(anchor))
-      return alive ? [] : `${path}:${lineAt(prose, link.index)}: the link ${link[0].slice(1)} leads nowhere`
+      const target = posix.join(posix.dirname(path), decodeURI(file), '.')
+      const place = `${path}:${lineAt(prose, link.index)}: the link ${link[0].slice(1)}`
+      if (!existsSync(target)) return `${place} leads nowhere`
+      if (file && !files.some((packed) => `${packed}/`.startsWith(`${target}/`))) {
+        return `${place} leads out of the package. Write it as a plain path, or add it to "files" in package.json`
+      }
+      const hasAnchor = !anchor || anchorsIn(file ? readFileSync(target, 'utf8') : text).includes(anchor)
+      return hasAnchor ? [] : `${place} leads to no heading`
     })
   })
 }

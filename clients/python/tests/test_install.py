@@ -1,6 +1,7 @@
 """The installed wheel: its engine, its command and its search for Node."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -35,6 +36,16 @@ def test_what_is_bundled_keeps_its_licence():
     by_name = {notice.split()[0]: notice for notice in notices}
     for name in ["yaml", "commander", "@modelcontextprotocol/sdk", "@ai-sdk/openai", "pg"]:
         assert "Copyright" in by_name[name]
+
+
+def test_the_help_says_where_the_manual_is_and_its_links_lead_to_files():
+    docs = Path(tableread("--help").stdout.split("The manual is in ")[1].strip())
+    assert docs.samefile(Path(_engine.__file__).with_name("docs"))
+    assert "## effect-once" in (docs / "laws.md").read_text(encoding="utf-8").replace("`", "")
+    for page in docs.parent.rglob("*.md"):
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+        links = re.findall(r"\]\((?![a-z]+:)([^)#\s]+)", prose)
+        assert [link for link in links if not (page.parent / link).exists()] == [], page
 
 
 def test_the_command_gives_the_engines_status_and_ignores_a_variable_that_names_it(tmp_path):
