@@ -115,13 +115,13 @@ export class ProxyLog {
   begin({ protocol, target, headers: sent, body: bytes, model, framing }: ClientRequest): Settle | undefined {
     if (this.requests.length >= mostRequests) this.#stopAt(plural(mostRequests, 'request'))
     if (this.#fullNote) return undefined
-    const { headers, keys } = maskHead(target, sent)
+    const { path, headers, keys } = maskHead(target, sent)
     for (const key of keys) this.#masker.add(key)
     const number = this.requests.length + 1
     const blank = { items: [], tools: [], stream: false, reply: [] }
     const entry: Entry = { number, protocol, ...blank, outcome: 'pending', startedAt: now() }
     this.requests.push(entry)
-    const envelope = { serial: number, headers, model, framing }
+    const envelope = { serial: number, path, headers, model, framing }
     const read = this.#reader.read(protocol, bytes, envelope)
     const { violations, storedBytes = 0 } = read
     const request = this.#masker.data(read.request)

@@ -53,7 +53,7 @@ interface Opened {
 function openRequest(route: Pick<Envelope, 'model' | 'framing'>, incoming: Incoming, serial: number): Opened {
   const { path, headers, keys } = maskHead(incoming.target, incoming.headers)
   const raw: RawRequest = { method: incoming.method, path, headers, body: undefined }
-  const envelope: Envelope = { serial, headers, text: '', model: route.model, framing: route.framing }
+  const envelope: Envelope = { serial, path, headers, text: '', model: route.model, framing: route.framing }
   let sentText: string | undefined
   try {
     if (!incoming.body) throw tooLarge()

@@ -8,6 +8,8 @@ import type { SseEvent } from './sse.ts'
 export interface Envelope {
   /** The request's number, from which its reply's ids are made. */
   serial: number
+  /** With its query. */
+  path: string
   headers: Readonly<Record<string, string>>
   /** The body before parsing. */
   text: string

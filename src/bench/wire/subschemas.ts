@@ -3,7 +3,18 @@ import { isObject } from '../../model/fields.ts'
 export type Schema = Record<string, unknown>
 
 const holdOne = new Set(['items', 'additionalProperties'])
-const holdMany = new Set(['properties', '$defs', 'definitions', 'anyOf', 'oneOf', 'allOf', 'prefixItems'])
+/** The last two are Google's spellings. */
+const holdMany = new Set([
+  'properties',
+  '$defs',
+  'definitions',
+  'anyOf',
+  'oneOf',
+  'allOf',
+  'prefixItems',
+  'any_of',
+  'defs',
+])
 const typeNames = new Set<unknown>(['string', 'number', 'integer', 'boolean', 'array', 'object', 'null'])
 
 /**

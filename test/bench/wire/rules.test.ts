@@ -229,12 +229,8 @@ test.each([
   ['chat', { messages: [{ role: 'tool', content: 'x' }] }, "Missing required parameter: 'messages[0].tool_call_id'."],
   ['chat', { messages: [{ role: 'user', content: 5 }] }, "'messages[0].content': expected one of a string or an array"],
   ['responses', { model: 'gpt-5' }, "Missing required parameter: 'input'."],
-  ['anthropic', { messages: [], tools: [{ input_schema: 1 }] }, 'tools.0.input_schema: Input should be an object'],
-  [
-    'gemini',
-    { contents: [{ parts: [{ text: 1 }] }] },
-    "Invalid value at 'contents[0].parts[0].text': expected a string.",
-  ],
+  ['anthropic', { messages: [], tools: [{ input_schema: 1 }] }, 'tools.0.custom.input_schema: Input does not match'],
+  ['gemini', { contents: [{ parts: [{ text: 1 }] }] }, "Invalid value at 'contents[0].parts[0].text' (TYPE_STRING), 1"],
 ])('request-shape holds on %s even with the rules off: %j', async (protocol, body, message) => {
   const { post } = await serve({ steps: ['Unused.'], rules: false })
   const response = await post(protocol, body)

@@ -1,4 +1,3 @@
-import * as v from 'valibot'
 import { parseObject } from '../../../model/fields.ts'
 import { blocksOf, type Reply } from '../../script/reply.ts'
 import type { Violation } from '../../script/rule-names.ts'
@@ -6,11 +5,11 @@ import type { Codec, HttpError, ReportedFailure } from '../codec.ts'
 import { idOf } from '../ids.ts'
 import { namespaceObjection } from '../objections.ts'
 import { retryHeaders } from '../retry.ts'
-import { shapeProblem } from '../shapes.ts'
 import { sseFrame } from '../sse.ts'
 import { anthropicEncoder, wholeMessage } from './encode.ts'
-import { anthropicShape, decodeAnthropic } from './request.ts'
+import { decodeAnthropic, parseAnthropic } from './request.ts'
 import { anthropicViolations } from './rules.ts'
+import { type StoredReply, Threads } from './threads.ts'
 
 function overflow(tokens: number, limit: number): Violation {
   return { rule: 'context-window', message: `prompt is too long: ${tokens} tokens > ${limit} maximum` }
@@ -41,6 +40,13 @@ function httpError(status: number, type: string, message: string, serial: number
   }
 }
 
+/** The SDK goes by `error_code` to tell that it should start a lost thread again. */
+function refusal({ rule, status = 400, message, code }: Violation, serial: number): HttpError {
+  const error = httpError(status, refusalTypes[status] ?? 'invalid_request_error', message, serial)
+  if (rule === 'stored-state') Object.assign(error.body.error as object, { details: { error_code: code } })
+  return error
+}
+
 function failure(failed: ReportedFailure, serial: number): HttpError {
   const [status, type, message] = stockErrors[failed.kind]
   return httpError(failed.status ?? status, type, failed.message ?? message, serial, retryHeaders(failed))
@@ -55,29 +61,31 @@ function objection(reply: Reply, stream: boolean): string | undefined {
 export function anthropicCodec(): Codec {
   /** The ids of calls that were sent after a thinking block. */
   const thoughtBefore = new Set<string>()
+  const threads = new Threads()
   return {
     overflow,
     headers,
     failure,
     keepAlive: sseFrame('{"type": "ping"}', 'ping'),
-    refusal: ({ status = 400, message }, serial) =>
-      httpError(status, refusalTypes[status] ?? 'invalid_request_error', message, serial),
+    refusal,
+    forget: (serial) => threads.forget(idOf('msg_', serial)),
     read(json, envelope) {
-      const parsed = v.safeParse(anthropicShape, json, { abortEarly: true })
-      if (!parsed.success) {
-        const { path, missing, expected } = shapeProblem(parsed.issues[0])
-        const flaw = missing ? 'Field required' : `Input should be ${expected}`
-        return { rule: 'request-shape', message: `${path.join('.') || 'body'}: ${flaw}` }
-      }
+      const parsed = parseAnthropic(json)
+      if ('rule' in parsed) return parsed
+      const { body } = parsed
       const { serial } = envelope
-      const request = decodeAnthropic(parsed.output, envelope.model)
+      const thread = threads.threadOf(body)
+      const request = decodeAnthropic(thread.whole, envelope.model)
       const { model } = request
       if (model === undefined) return { rule: 'request-shape', message: 'model: Field required' }
       return {
         request,
-        violations: () => anthropicViolations(parsed.output, envelope, thoughtBefore),
+        violations: () => anthropicViolations(body, { envelope, model, thread, thoughtBefore }),
         cannotCarry: (reply) => objection(reply, request.stream),
         issue(reply) {
+          if (body.thread && reply.ending.type === 'stop') {
+            threads.store(body, thread, wholeMessage(model, serial, reply, reply.ending.reason) as StoredReply)
+          }
           const blocks = blocksOf(reply)
           if (blocks[0]?.type !== 'reasoning') return
           for (const block of blocks) if (block.type === 'call') thoughtBefore.add(block.id)

@@ -2,8 +2,11 @@ import * as v from 'valibot'
 import { type Content, contentText, type Item } from '../../../model/items.ts'
 import type { ModelSettings } from '../../../model/model.ts'
 import type { NeutralRequest } from '../../script/request.ts'
+import type { Violation } from '../../script/rule-names.ts'
 import { simplest } from '../content.ts'
+import { flawsIn, unreadable } from '../field-types.ts'
 import { amount, flag, jsonObject, needing, text, textOrList } from '../shapes.ts'
+import { anthropicFields, violationOf } from './fields.ts'
 
 const contentFields = { type: v.string(), text, title: text, source: v.optional(v.unknown()) }
 const resultContent = textOrList(v.object(contentFields))
@@ -31,14 +34,19 @@ const block = v.pipe(
   }),
 )
 
+const message = v.pipe(
+  v.object({ role: v.string(), content: v.optional(textOrList(block)) }),
+  needing('role', { user: ['content'], assistant: ['content'] }),
+)
+
 const outputFormat = v.nullish(v.object({ schema: v.nullish(jsonObject) }))
 
-export const anthropicShape = v.object({
+const anthropicShape = v.object({
   /** Vertex names the model in the path instead. */
   model: text,
   max_tokens: amount,
   system: v.nullish(textOrList(v.object({ text }))),
-  messages: v.array(v.object({ role: v.string(), content: textOrList(block) })),
+  messages: v.array(message),
   tools: v.nullish(
     v.array(v.object({ type: text, name: text, description: text, input_schema: v.nullish(jsonObject), strict: flag })),
   ),
@@ -48,12 +56,25 @@ export const anthropicShape = v.object({
   output_format: outputFormat,
   temperature: amount,
   stream: flag,
+  thread: v.nullish(v.object({ type: text, previous_message_id: text })),
 })
 
-export type AnthropicRequest = v.InferOutput<typeof anthropicShape>
-export type WireBlock = v.InferOutput<typeof block>
+/** The fields that the mock reads have their types. The others are there too, and may hold anything. */
+export type AnthropicRequest = v.InferOutput<typeof anthropicShape> & Record<string, unknown>
+export type WireMessage = v.InferOutput<typeof message>
+export type WireBlock = v.InferOutput<typeof block> & { status?: unknown }
 
-export function blocksIn({ content }: AnthropicRequest['messages'][number]): WireBlock[] {
+/** Gives the JSON itself, once it is known that the mock can read it. */
+export function parseAnthropic(json: unknown): { body: AnthropicRequest } | Violation {
+  const { issues } = v.safeParse(anthropicShape, json, { abortEarly: true })
+  if (!issues) return { body: json as AnthropicRequest }
+  return {
+    ...violationOf(unreadable(issues[0], flawsIn(json, anthropicFields, 'null is a value'))),
+    rule: 'request-shape',
+  }
+}
+
+export function blocksIn({ content = [] }: WireMessage): WireBlock[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : content
 }
 
@@ -73,9 +94,10 @@ function itemOf(block: WireBlock, role: string): Item | undefined {
     case 'tool_use':
       return { type: 'call', id: block.id as string, name: block.name as string, args: JSON.stringify(block.input) }
     case 'tool_result': {
-      const given = v.is(resultContent, block.content) ? block.content : ''
+      const given = typeof block.content === 'string' || v.is(resultContent, block.content) ? block.content : ''
+      const isError = block.is_error ?? block.status === 'failed'
       const content = typeof given === 'string' ? given : simplest(given.flatMap(pieceOf))
-      return { type: 'result', callId: block.tool_use_id as string, content, isError: block.is_error ?? false }
+      return { type: 'result', callId: block.tool_use_id as string, content, isError }
     }
     case 'thinking':
     case 'redacted_thinking': {
@@ -93,24 +115,40 @@ function toolChoiceOf(choice: AnthropicRequest['tool_choice']): ModelSettings['t
   return choice?.type === 'auto' || choice?.type === 'none' ? choice.type : undefined
 }
 
+function itemsOf(message: WireMessage): Item[] {
+  const items: Item[] = []
+  let pieces: Content[] = []
+  const endInput = (): void => {
+    if (pieces.length === 0) return
+    items.push({ type: 'input', role: message.role === 'system' ? 'system' : 'user', content: simplest(pieces) })
+    pieces = []
+  }
+  for (const block of blocksIn(message)) {
+    const item = itemOf(block, message.role)
+    if (item) {
+      endInput()
+      items.push(item)
+    } else if (message.role !== 'assistant') {
+      const piece = pieceOf(block)
+      if (!Array.isArray(piece)) pieces.push(piece)
+    }
+  }
+  endInput()
+  return items
+}
+
+const heldItems = new WeakMap<WireMessage, Item[]>()
+
+/** Every request of a thread shows what the server holds, so they share one neutral copy of it. */
+function heldItemsOf(message: WireMessage): Item[] {
+  if (!heldItems.has(message)) heldItems.set(message, itemsOf(message))
+  return heldItems.get(message) as Item[]
+}
+
 export function decodeAnthropic(body: AnthropicRequest, modelInPath: string | undefined): NeutralRequest {
   const items: Item[] = []
-  for (const message of body.messages) {
-    let pieces: Content[] = []
-    const endInput = (): void => {
-      const role = message.role === 'system' ? 'system' : 'user'
-      if (pieces.length > 0) items.push({ type: 'input', role, content: simplest(pieces) })
-      pieces = []
-    }
-    for (const block of blocksIn(message)) {
-      const item = itemOf(block, message.role)
-      if (item) {
-        endInput()
-        items.push(item)
-      } else if (message.role !== 'assistant') pieces.push(...[pieceOf(block)].flat())
-    }
-    endInput()
-  }
+  for (const message of body.messages)
+    for (const item of (body.thread ? heldItemsOf : itemsOf)(message)) items.push(item)
   const { system } = body
   return {
     model: body.model ?? modelInPath,

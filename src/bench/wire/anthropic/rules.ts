@@ -1,8 +1,11 @@
 import type { Violation } from '../../script/rule-names.ts'
 import type { Envelope } from '../codec.ts'
-import { findInSchema, optionalKeys, propertiesOf } from '../subschemas.ts'
-import { historyViolations } from './history-rules.ts'
-import type { AnthropicRequest } from './request.ts'
+import { flawsIn } from '../field-types.ts'
+import { anthropicFields, violationOf } from './fields.ts'
+import { blockViolations, latestReply, messageViolations, pairing, thinkingKept } from './history-rules.ts'
+import type { AnthropicRequest, WireBlock } from './request.ts'
+import { toolViolations, uncompilable } from './schema-rules.ts'
+import type { Thread } from './threads.ts'
 
 /** An escaped backslash and a whole pair are matched first, so that the group catches only a half. */
 const surrogateEscapes = /\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(\\ud[89a-f][\da-f]{2})/gi
@@ -18,91 +21,20 @@ function* loneSurrogates(text: string): Generator<Violation> {
   }
 }
 
-/** The names along a cycle of `$ref`s, if the schema has one. */
-function referenceCycle(root: Record<string, unknown>): string[] | undefined {
-  const references = new Map<string, string[]>()
-  findInSchema(root, (schema, path) => {
-    if (typeof schema.$ref !== 'string') return
-    const owner = path[0] === '$defs' || path[0] === 'definitions' ? (path[1] as string) : '#'
-    references.set(owner, references.get(owner) ?? [])
-    references.get(owner)?.push(schema.$ref.split('/')[2] ?? '#')
-  })
-  const cleared = new Set<string>()
-  const visit = (name: string, trail: string[]): string[] | undefined => {
-    if (trail.includes(name)) return [...trail.slice(trail.indexOf(name)), name]
-    if (cleared.has(name) || trail.length > 200) return undefined
-    for (const next of references.get(name) ?? []) {
-      const cycle = visit(next, [...trail, name])
-      if (cycle) return cycle
-    }
-    cleared.add(name)
-    return undefined
-  }
-  return visit('#', [])
-}
+const broken = (message: string): Violation => ({ rule: 'parameters', message })
 
-function* strictLimits(tools: NonNullable<AnthropicRequest['tools']>): Generator<Violation> {
-  const broken = (message: string): Violation => ({ rule: 'strict-schema', message })
-  let [strict, optional, unions] = [0, 0, 0]
-  for (const [index, { input_schema: root, strict: isStrict }] of tools.entries()) {
-    if (!isStrict || !root) continue
-    strict++
-    const cycle = referenceCycle(root)
-    if (cycle) {
-      yield broken(
-        `tools.${index}.custom: Invalid schema: Circular reference detected in schema definitions: ${cycle.join(' -> ')}. Self-referencing or mutually-referencing definitions are not supported.`,
-      )
-    }
-    findInSchema(root, (schema) => {
-      optional += optionalKeys(schema).length
-      const properties = Object.values(propertiesOf(schema)) as ({ type?: unknown; anyOf?: unknown } | null)[]
-      unions += properties.filter((property) => Array.isArray(property?.type) || property?.anyOf).length
-    })
+function* thinkingSettings(body: AnthropicRequest, betaHeader = ''): Generator<Violation> {
+  const { thinking, max_tokens: most, tool_choice: choice, temperature } = body
+  if (thinking?.type !== 'enabled' && thinking?.type !== 'adaptive') return
+  if (temperature != null && temperature !== 1) {
+    yield broken('`temperature` may only be set to 1 when thinking is enabled or in adaptive mode.')
   }
-  if (strict > 20) {
-    yield broken(
-      `Too many strict tools (${strict}). The maximum number of strict tools supported is 20. Try reducing the number of tools marked as strict.`,
-    )
-  }
-  if (optional > 24) {
-    yield broken(
-      `Schemas contains too many optional parameters (${optional}), which would make grammar compilation inefficient. Reduce the number of optional parameters in your tool schemas (limit: 24).`,
-    )
-  }
-  if (unions > 16) {
-    yield broken(
-      `Schemas contains too many parameters with union types (${unions} parameters with type arrays or anyOf). This causes exponential compilation cost. Reduce the number of nullable or union-typed parameters (limit: 16 parameters with unions).`,
-    )
-  }
-}
-
-function* toolFields(tools: NonNullable<AnthropicRequest['tools']>): Generator<Violation> {
-  const names = new Set<string>()
-  for (const [index, { type, name, input_schema: schema }] of tools.entries()) {
-    if (name && names.has(name)) yield { rule: 'duplicate-tool', message: 'tools: Tool names must be unique.' }
-    if (name) names.add(name)
-    if (type && type !== 'custom') continue
-    const at = `tools.${index}.custom`
-    if (!/^[a-zA-Z0-9_-]{1,128}$/.test(name ?? '')) {
-      yield { rule: 'tool-name', message: `${at}.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'` }
-    }
-    if (!schema) yield { rule: 'tool-schema', message: `${at}.input_schema: Field required` }
-    else if (schema.type !== 'object') {
-      const flaw = schema.type === undefined ? 'Field required' : "Input should be 'object'"
-      yield { rule: 'tool-schema', message: `${at}.input_schema.type: ${flaw}` }
-    }
-  }
-}
-
-function* parameters(body: AnthropicRequest, betas = ''): Generator<Violation> {
-  const { thinking, max_tokens: most, tool_choice: choice } = body
-  const broken = (message: string): Violation => ({ rule: 'parameters', message })
-  if (most == null) yield broken('max_tokens: Field required')
-  if (thinking?.type !== 'enabled') return
-  const budget = thinking.budget_tokens ?? 0
-  if (budget < 1024) yield broken('thinking.enabled.budget_tokens: Input should be greater than or equal to 1024')
+  if (body.top_k != null) yield broken('`top_k` must be unset when thinking is enabled or in adaptive mode.')
+  if (thinking.type !== 'enabled') return
   // With interleaved thinking the budget covers a whole tool loop, and so may exceed one reply's limit.
-  if (most != null && budget >= most && !betas.includes('interleaved-thinking')) {
+  // Bedrock takes the betas in the body.
+  const betas = betaHeader + JSON.stringify(body.anthropic_beta)
+  if (most != null && (thinking.budget_tokens ?? 0) >= most && !betas.includes('interleaved-thinking')) {
     yield broken('`max_tokens` must be greater than `thinking.budget_tokens`.')
   }
   if (choice?.type === 'any' || choice?.type === 'tool') {
@@ -110,14 +42,82 @@ function* parameters(body: AnthropicRequest, betas = ''): Generator<Violation> {
   }
 }
 
-export function* anthropicViolations(
-  body: AnthropicRequest,
-  { text, headers, model }: Envelope,
-  thoughtBefore: ReadonlySet<string>,
-): Generator<Violation> {
-  yield* loneSurrogates(text)
-  yield* historyViolations(body, body.model ?? model ?? '', thoughtBefore)
-  yield* toolFields(body.tools ?? [])
-  yield* strictLimits(body.tools ?? [])
-  yield* parameters(body, headers['anthropic-beta'])
+/** Of this request alone: the blocks that a thread holds were counted when they were sent. */
+function cacheMarks(body: AnthropicRequest): number {
+  let marks = 0
+  const count = (entries: unknown): void => {
+    if (Array.isArray(entries)) for (const entry of entries) if (entry.cache_control) marks++
+  }
+  count(body.tools)
+  count(body.system)
+  for (const { content } of body.messages) count(content)
+  return marks
+}
+
+function* toolSettings({ tool_choice: choice, tools, messages }: AnthropicRequest): Generator<Violation> {
+  const has = (test: (block: WireBlock) => boolean): boolean =>
+    messages.some(({ content }) => Array.isArray(content) && content.some(test))
+  const forced = choice?.type === 'tool' && choice.name
+  // A toolset has no name, and a message may add tools, so then the names are not known.
+  const isUnknown = forced && (tools ?? []).every(({ name }) => name && name !== forced)
+  if (isUnknown && !has(({ type }) => type === 'tool_addition'))
+    yield broken(`Tool '${forced}' not found in provided tools`)
+  if (has(({ status }) => status === 'running') && !tools?.some(({ type }) => type?.startsWith('wait_'))) {
+    yield broken('tools: a `tool_result` whose `status` is `running` requires the `wait_20261101` tool')
+  }
+}
+
+/** 406 for Claude 4.6. NaN for a name that tells no release, and for Claude 3. */
+function releaseOf(model: string): number {
+  const [, major, minor = '0'] = model.match(/claude-[a-z]+-(\d+)(?:[-.](\d{1,2})(?!\d))?/) ?? []
+  return Number(major) * 100 + Number(minor)
+}
+
+function* modelFeatures(body: AnthropicRequest, model: string): Generator<Violation> {
+  const { messages, temperature, top_p: topP } = body
+  const lacking = (message: string): Violation => ({ rule: 'model-feature', message })
+  // A request for a summary may end with the assistant. So may one that sends back a turn that a server tool paused.
+  if (messages.at(-1)?.role === 'assistant' && !body.compaction && releaseOf(model) >= 406) {
+    const message =
+      'This model does not support assistant message prefill. The conversation must end with a user message.'
+    if (latestReply(messages).blocks.every(({ type }) => !type.endsWith('_tool_use')))
+      yield { rule: 'prefill', message }
+  }
+  if (temperature != null && temperature !== 1 && releaseOf(model) >= 407) {
+    yield lacking('`temperature` is deprecated for this model.')
+  }
+  if (body.top_k != null && releaseOf(model) >= 407) yield lacking('`top_k` is deprecated for this model.')
+  if (temperature != null && topP != null && releaseOf(model) >= 401) {
+    yield lacking('`temperature` and `top_p` cannot both be specified for this model. Please use only one.')
+  }
+}
+
+export interface AnthropicContext {
+  envelope: Pick<Envelope, 'text' | 'headers'>
+  model: string
+  thread: Thread
+  /** The ids of calls that the mock sent after a thinking block. */
+  thoughtBefore: ReadonlySet<string>
+}
+
+export function* anthropicViolations(sent: AnthropicRequest, context: AnthropicContext): Generator<Violation> {
+  const { envelope, model, thread, thoughtBefore } = context
+  const { whole } = thread
+  yield* loneSurrogates(envelope.text)
+  yield* flawsIn(sent, anthropicFields, 'null is a value').map(violationOf)
+  if (thread.violation) yield thread.violation
+  yield* blockViolations(sent.messages)
+  yield* pairing(whole.messages)
+  yield* messageViolations(sent.messages, whole !== sent)
+  if (sent.thinking?.type === 'enabled') yield* thinkingKept(whole.messages, thoughtBefore)
+  yield* modelFeatures(sent, model)
+  if (sent.tools) yield* toolViolations(sent.tools)
+  const { output_config: config, output_format: format } = sent
+  if (config?.format?.schema) yield* uncompilable('output_config.format.schema', config.format.schema)
+  if (format?.schema) yield* uncompilable('output_format.schema', format.schema)
+  if (sent.max_tokens == null) yield broken('max_tokens: Field required')
+  if (sent.thinking) yield* thinkingSettings(sent, envelope.headers['anthropic-beta'])
+  yield* toolSettings(whole)
+  const marks = cacheMarks(sent)
+  if (marks > 4) yield broken(`A maximum of 4 blocks with cache_control may be provided. Found ${marks}.`)
 }

@@ -29,13 +29,13 @@ export function chatCodec(): Codec {
     ...errors,
     rewrites: chatRewrites,
     keepAlive: sseComment,
-    read(json, { serial, model: modelInPath }) {
+    read(json, { serial, path }) {
       const parsed = parseChat(json)
       if ('rule' in parsed) return parsed
       const { body } = parsed
       return {
         request: decodeChat(body),
-        violations: () => chatViolations(body, { precedents, modelInPath }),
+        violations: () => chatViolations(body, { precedents, path }),
         cannotCarry: (reply) => objection(body, reply),
         issue({ shape, body }) {
           precedents.hasEmptyCalls ||= shape === 'empty-fields'

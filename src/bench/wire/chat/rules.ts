@@ -87,15 +87,15 @@ function* modelFeatures(body: ChatRequest, model: string): Generator<Violation> 
 
 export interface ChatContext {
   precedents: Precedents
-  /** Azure names a deployment in the path, and then the body needs no model. */
-  modelInPath?: string
+  /** Azure names a deployment here, and then the body needs no model. */
+  path: string
   /** Goes by the model's name if left out. */
   waived?: Waived
 }
 
 export function* chatViolations(body: ChatRequest, context: ChatContext): Generator<Violation> {
-  const { precedents, modelInPath, waived = waivedFor(body.model ?? modelInPath) } = context
-  if (!body.model && !modelInPath && !waived.has('required-fields')) {
+  const { precedents, path, waived = waivedFor(body.model) } = context
+  if (!body.model && !/\/deployments\/|api-version=/.test(path) && !waived.has('required-fields')) {
     yield violationOf({ problem: 'missing', path: ['model'] })
   }
   yield* fieldViolations(body, chatFields, waived)

@@ -1,19 +1,18 @@
-import * as v from 'valibot'
 import { parseObject } from '../../../model/fields.ts'
 import { blocksOf, type Reply } from '../../script/reply.ts'
 import type { Violation } from '../../script/rule-names.ts'
 import type { Codec, HttpError, ReportedFailure, StreamFormat } from '../codec.ts'
 import { namespaceObjection } from '../objections.ts'
 import { waitMsOf } from '../retry.ts'
-import { bracketed, shapeProblem } from '../shapes.ts'
 import { CallIds } from './call-ids.ts'
 import { geminiEncoder, wholeCandidate } from './encode.ts'
-import { decodeGemini, geminiShape } from './request.ts'
+import { decodeGemini, parseGemini } from './request.ts'
 import { geminiRewrites } from './reshape.ts'
 import { geminiViolations } from './rules.ts'
 
 const rpc = 'type.googleapis.com/google.rpc'
 const jsonArray: StreamFormat = { contentType: 'application/json', isEvents: false }
+const vertexPath = /\/(publishers|projects)\//
 const quotaMessage = 'You exceeded your current quota, please check your plan and billing details.'
 
 function overflow(tokens: number, limit: number): Violation {
@@ -85,18 +84,16 @@ export function geminiCodec(): Codec {
     refusal: ({ status = 400, message }) =>
       httpError(status, status === 404 ? 'NOT_FOUND' : 'INVALID_ARGUMENT', message),
     read(json, envelope) {
-      const parsed = v.safeParse(geminiShape, json, { abortEarly: true })
-      if (!parsed.success) {
-        const { path, expected } = shapeProblem(parsed.issues[0])
-        const message = `Invalid JSON payload received. Invalid value at '${bracketed(path)}': expected ${expected}.`
-        return { rule: 'request-shape', message }
-      }
+      const parsed = parseGemini(json)
+      if ('rule' in parsed) return parsed
+      const { body } = parsed
       const model = envelope.model ?? ''
-      const request = decodeGemini(parsed.output, envelope, callIds)
+      const request = decodeGemini(body, envelope, callIds)
       return {
         request,
         format: envelope.framing === 'array' ? jsonArray : undefined,
-        violations: () => geminiViolations(parsed.output, model, request.items),
+        violations: () =>
+          geminiViolations(body, { json, model, items: request.items, isVertex: vertexPath.test(envelope.path) }),
         cannotCarry: objection,
         issue(reply) {
           for (const block of blocksOf(reply)) {

@@ -3,12 +3,15 @@ import { isObject } from '../../../model/fields.ts'
 import type { Content, Item } from '../../../model/items.ts'
 import type { ModelSettings } from '../../../model/model.ts'
 import type { NeutralRequest } from '../../script/request.ts'
+import type { Violation } from '../../script/rule-names.ts'
 import type { Envelope } from '../codec.ts'
 import { simplest } from '../content.ts'
+import { unreadable } from '../field-types.ts'
 import { amount, flag, jsonObject, text } from '../shapes.ts'
 import type { CallIds } from './call-ids.ts'
+import { violationOf } from './fields.ts'
 
-export function camelCase(key: string): string {
+function camelCase(key: string): string {
   return key.includes('_') ? key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()) : key
 }
 
@@ -16,9 +19,20 @@ export function camelCase(key: string): string {
 function message<Entries extends v.ObjectEntries>(
   entries: Entries,
 ): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> {
+  const asSent = v.object(entries)
   const camelKeys = (input: unknown): unknown =>
-    isObject(input) ? Object.fromEntries(Object.entries(input).map(([key, value]) => [camelCase(key), value])) : input
-  return v.pipe(v.unknown(), v.transform(camelKeys), v.object(entries))
+    Object.fromEntries(Object.entries(input as object).map(([key, value]) => [camelCase(key), value]))
+  const respelt = v.pipe(v.unknown(), v.transform(camelKeys), asSent)
+  return v.lazy((input) => (isObject(input) && Object.keys(input).some((key) => key.includes('_')) ? respelt : asSent))
+}
+
+/** Protobuf's JSON takes a number or a boolean in quotes. */
+function quoted<Value>(schema: v.GenericSchema<unknown, Value>): v.GenericSchema<unknown, Value | undefined> {
+  const unquoted = (input: unknown): unknown => {
+    if (input === 'true' || input === 'false') return input === 'true'
+    return typeof input === 'string' && input.trim() && Number.isFinite(Number(input)) ? Number(input) : input
+  }
+  return v.optional(v.pipe(v.unknown(), v.transform(unquoted), schema))
 }
 
 /** Protobuf's JSON takes one value for a list of one. */
@@ -35,7 +49,7 @@ const mediaFields = {
 const part = message({
   ...mediaFields,
   text,
-  thought: flag,
+  thought: quoted(flag),
   thoughtSignature: text,
   functionCall: v.nullish(message({ id: text, name: text, args: v.nullish(jsonObject) })),
   functionResponse: v.nullish(
@@ -46,7 +60,7 @@ const part = message({
 const content = message({ role: text, parts: repeated(part) })
 const schema = v.nullish(jsonObject)
 
-export const geminiShape = message({
+const geminiShape = message({
   contents: repeated(content),
   systemInstruction: v.nullish(content),
   tools: repeated(
@@ -64,12 +78,26 @@ export const geminiShape = message({
     }),
   ),
   generationConfig: v.nullish(
-    message({ maxOutputTokens: amount, temperature: amount, responseSchema: schema, responseJsonSchema: schema }),
+    message({
+      maxOutputTokens: quoted(amount),
+      temperature: quoted(amount),
+      topP: quoted(amount),
+      responseMimeType: text,
+      responseSchema: schema,
+      responseJsonSchema: schema,
+    }),
   ),
 })
 
 export type GeminiRequest = v.InferOutput<typeof geminiShape>
 export type WirePart = v.InferOutput<typeof part>
+
+/** Gives a copy of what the mock reads, in one spelling. */
+export function parseGemini(json: unknown): { body: GeminiRequest } | Violation {
+  const { issues, output } = v.safeParse(geminiShape, json, { abortEarly: true })
+  if (!issues) return { body: output as GeminiRequest }
+  return { ...violationOf(unreadable(issues[0], [])), rule: 'request-shape' }
+}
 
 export function isModel({ role }: GeminiRequest['contents'][number]): boolean {
   return role?.toLowerCase() === 'model'
@@ -128,7 +156,9 @@ function itemsOf(body: GeminiRequest, callIds: CallIds): Item[] {
 }
 
 function toolChoiceOf({ toolConfig }: GeminiRequest): ModelSettings['toolChoice'] {
-  const { mode, allowedFunctionNames: names = [] } = toolConfig?.functionCallingConfig ?? {}
+  const { mode: sent, allowedFunctionNames: names = [] } = toolConfig?.functionCallingConfig ?? {}
+  const mode =
+    typeof sent === 'string' ? sent.toUpperCase() : typeof sent === 'number' && ['', 'AUTO', 'ANY', 'NONE'][sent]
   if (mode === 'ANY') return names.length === 1 ? { name: names[0] as string } : 'required'
   return mode === 'AUTO' ? 'auto' : mode === 'NONE' ? 'none' : undefined
 }

@@ -1,124 +1,95 @@
 import type { Item } from '../../../model/items.ts'
 import type { Violation } from '../../script/rule-names.ts'
-import { isMisused } from '../signatures.ts'
-import { findInSchema } from '../subschemas.ts'
-import { camelCase, type GeminiRequest, isModel, type WirePart } from './request.ts'
+import { flawsIn, type Step } from '../field-types.ts'
+import { findInSchema, propertiesOf, requiredOf, type Schema } from '../subschemas.ts'
+import { geminiFields, placeOf, schemaFields, vertexSchemaFields, violationOf } from './fields.ts'
+import { historyViolations } from './history-rules.ts'
+import type { GeminiRequest } from './request.ts'
 
-/** Google's own SDKs send results under the last two. */
-const roles = ['user', 'model', 'function', 'tool']
-
-/** The fields of the Schema message: a subset of OpenAPI, unlike `parametersJsonSchema`. */
-const schemaFields = new Set(
-  `type format title description nullable enum maxItems minItems properties required minProperties maxProperties
-  minLength maxLength pattern example anyOf propertyOrdering default items minimum maximum`.split(/\s+/),
-)
-
-/** Neighbouring model contents count as one turn. */
-interface Turn {
-  byModel: boolean
-  parts: WirePart[]
-  calls: number
-  responses: number
+function invalidField(rule: Violation['rule'], path: readonly Step[], flaw: string): Violation {
+  return { rule, message: `* GenerateContentRequest.${placeOf(path)}: ${flaw}\n` }
 }
 
-function turnsOf({ contents }: GeminiRequest): Turn[] {
-  const turns: Turn[] = []
-  for (const content of contents) {
-    const byModel = isModel(content)
-    if (!(byModel && turns.at(-1)?.byModel)) turns.push({ byModel, parts: [], calls: 0, responses: 0 })
-    const turn = turns.at(-1) as Turn
-    for (const part of content.parts) {
-      turn.parts.push(part)
-      if (part.functionCall) turn.calls++
-      if (part.functionResponse) turn.responses++
-    }
-  }
-  return turns
+function isOfType({ type }: Schema, name: string, number: number): boolean {
+  return type === number || (typeof type === 'string' && type.toUpperCase() === name)
 }
 
-function* pairing(turns: Turn[], items: readonly Item[]): Generator<Violation> {
-  const answered = new Set(items.flatMap((item) => (item.type === 'result' ? item.callId : [])))
-  const [firstOpen] = items.flatMap((item) => (item.type === 'call' && !answered.has(item.id) ? item.id : []))
-  for (const [index, turn] of turns.entries()) {
-    if (turn.responses > 0 && !turns[index - 1]?.calls) {
-      const message = 'Please ensure that function response turn comes immediately after a function call turn.'
-      yield { rule: 'orphan-result', message }
+/** In a tool's `parameters` or in `responseSchema`, which are both protobuf's Schema. */
+function schemaViolation(root: unknown, at: readonly Step[], isVertex: boolean): Violation | undefined {
+  const fields = isVertex ? vertexSchemaFields : schemaFields
+  return findInSchema(root, (schema, path): Violation | undefined => {
+    const [flaw] = flawsIn(schema, fields, 'null is absent')
+    if (flaw) return { ...violationOf({ ...flaw, path: [...at, ...path, ...flaw.path] }), rule: 'tool-schema' }
+    if (schema.items == null && isOfType(schema, 'ARRAY', 5)) {
+      return invalidField('tool-schema', [...at, ...path, 'items'], 'missing field.')
     }
-    if (turn.calls === 0) continue
-    if (index === 0) {
-      const message =
-        'Please ensure that function call turn comes immediately after a user turn or after a function response turn.'
-      yield { rule: 'call-position', message }
-    }
-    const responses = turns[index + 1]?.responses ?? 0
-    if (responses === turn.calls) continue
-    const message =
-      'Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn.'
-    yield responses < turn.calls
-      ? { rule: 'unanswered-call', callId: firstOpen, message }
-      : { rule: 'orphan-result', message }
-  }
+    const stray = requiredOf(schema).findIndex((key) => !Object.hasOwn(propertiesOf(schema), key as string))
+    if (stray < 0 || !isOfType(schema, 'OBJECT', 6)) return undefined
+    return invalidField('tool-schema', [...at, ...path, 'required', stray], 'property is not defined')
+  })
 }
 
-function* contentFields({ contents }: GeminiRequest): Generator<Violation> {
-  const at = '* GenerateContentRequest.contents'
-  if (contents.length === 0) yield { rule: 'empty-content', message: `${at}: contents is not specified\n` }
-  for (const [index, { role, parts }] of contents.entries()) {
-    if (role && !roles.includes(role.toLowerCase()))
-      yield { rule: 'role', message: 'Please use a valid role: user, model.' }
-    if (parts.length === 0) {
-      yield { rule: 'empty-content', message: `${at}[${index}].parts: contents.parts must not be empty.\n` }
-    }
-    for (const [partIndex, { functionResponse: response, thoughtSignature: signature }] of parts.entries()) {
-      if (response && !response.name) {
-        const message = `${at}[${index}].parts[${partIndex}].function_response.name: Name cannot be empty.\n`
-        yield { rule: 'tool-name', message }
-      }
-      if (signature && isMisused(signature, 'gemini'))
-        yield { rule: 'signature', message: 'Corrupted thought signature.' }
-    }
-  }
-}
-
-/** From Gemini 3 on, each model turn since the user last spoke must have its first call signed. */
-function* signaturesKept(turns: Turn[], model: string): Generator<Violation> {
-  if (!(Number(model.match(/gemini-(\d+)/)?.[1]) >= 3)) return
-  const lastSpoke = turns.findLastIndex((turn) => !turn.byModel && turn.responses === 0)
-  for (const [index, { parts }] of turns.entries()) {
-    const first = parts.find((part) => part.functionCall)
-    if (index < lastSpoke || !first || first.thoughtSignature) continue
-    const message = `Function call is missing a thought_signature in functionCall parts. This is required for tools to work correctly, and missing thought_signature may lead to degraded model performance. Additional data, function call \`default_api:${first.functionCall?.name}\` , position ${index + 1}. Please refer to https://ai.google.dev/gemini-api/docs/thought-signatures for more details.`
-    yield { rule: 'reasoning-kept', callId: first.functionCall?.id ?? undefined, message }
-  }
-}
-
-function* toolFields({ tools }: GeminiRequest): Generator<Violation> {
+function* toolViolations({ tools }: GeminiRequest, isVertex: boolean): Generator<Violation> {
+  const names = new Set<string>()
   for (const [toolIndex, { functionDeclarations }] of tools.entries()) {
-    for (const [index, { name, parameters }] of functionDeclarations.entries()) {
-      const at = `tools[${toolIndex}].function_declarations[${index}]`
+    for (const [index, { name, parameters, parametersJsonSchema }] of functionDeclarations.entries()) {
+      const at = ['tools', toolIndex, 'functionDeclarations', index]
       if (!/^[a-zA-Z_][\w:.-]{0,127}$/.test(name)) {
-        const message = `* GenerateContentRequest.${at}.name: Invalid function name. Must start with a letter or an underscore. Must be alphameric (a-z, A-Z, 0-9), underscores (_), dots (.), colons (:), or dashes (-), with a maximum length of 128.\n`
-        yield { rule: 'tool-name', message }
+        const flaw =
+          'Invalid function name. Must start with a letter or an underscore. Must be alphameric (a-z, A-Z, 0-9), ' +
+          'underscores (_), dots (.), colons (:), or dashes (-), with a maximum length of 128.'
+        yield invalidField('tool-name', [...at, 'name'], flaw)
       }
-      const flaw = findInSchema(parameters, (schema, path): Violation | undefined => {
-        const unknown = Object.keys(schema).find((key) => !schemaFields.has(camelCase(key)))
-        if (unknown === undefined && !Array.isArray(schema.type)) return undefined
-        const why = unknown === undefined ? 'Proto field is not repeating, cannot start list.' : 'Cannot find field.'
-        const place = [`${at}.parameters`, ...path].join('.')
-        return {
-          rule: 'tool-schema',
-          message: `Invalid JSON payload received. Unknown name "${unknown ?? 'type'}" at '${place}': ${why}`,
-        }
-      })
-      if (flaw) yield flaw
+      if (names.has(name)) yield { rule: 'duplicate-tool', message: `Duplicate function declaration found: ${name}` }
+      names.add(name)
+      if (parameters && parametersJsonSchema) {
+        const flaw = 'parameters_json_schema must not be set when parameters is set.'
+        yield invalidField('tool-schema', [...at, 'parametersJsonSchema'], flaw)
+      }
+      const broken = schemaViolation(parameters, [...at, 'parameters'], isVertex)
+      if (broken) yield broken
     }
   }
 }
 
-export function* geminiViolations(body: GeminiRequest, model: string, items: readonly Item[]): Generator<Violation> {
-  const turns = turnsOf(body)
-  yield* pairing(turns, items)
-  yield* contentFields(body)
-  yield* signaturesKept(turns, model)
-  yield* toolFields(body)
+/** The words are Vertex's. */
+function outOfRange(name: string, value: number | null | undefined, most: number): Violation[] {
+  if (value == null || (value >= 0 && value < most + 0.0001)) return []
+  const message =
+    `Unable to submit request because it has a ${name} value of ${value} but the supported range is ` +
+    `from 0 (inclusive) to ${most}.0001 (exclusive). Update the value and try again.`
+  return [{ rule: 'parameters', message }]
+}
+
+function* settings(body: GeminiRequest, generation: number, isVertex: boolean): Generator<Violation> {
+  const { temperature, topP, responseMimeType, responseSchema } = body.generationConfig ?? {}
+  yield* outOfRange('temperature', temperature, 2)
+  yield* outOfRange('topP', topP, 1)
+  const broken = schemaViolation(responseSchema, ['generationConfig', 'responseSchema'], isVertex)
+  if (broken) yield broken
+  const hasFunctions = body.tools.some(({ functionDeclarations }) => functionDeclarations.length > 0)
+  if (generation < 3 && !isVertex && hasFunctions && responseMimeType === 'application/json') {
+    const message = "Function calling with a response mime type: 'application/json' is unsupported"
+    yield { rule: 'model-feature', message }
+  }
+}
+
+export interface GeminiContext {
+  /** The request as it was sent. */
+  json: unknown
+  items: readonly Item[]
+  model: string
+  isVertex: boolean
+}
+
+export function* geminiViolations(
+  body: GeminiRequest,
+  { json, items, model, isVertex }: GeminiContext,
+): Generator<Violation> {
+  // NaN for a name that tells none, and then no rule that goes by it holds.
+  const generation = Number(model.match(/gemini-(\d+)/)?.[1])
+  yield* flawsIn(json, geminiFields, 'null is absent').map(violationOf)
+  yield* historyViolations(body, items, generation)
+  if (body.tools.length > 0) yield* toolViolations(body, isVertex)
+  if (body.generationConfig) yield* settings(body, generation, isVertex)
 }
