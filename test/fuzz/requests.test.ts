@@ -112,8 +112,9 @@ const countPaths = {
 
 function sampleOf(protocol) {
   const [history, more] = extras[protocol]
-  const { calls, results } = wires[protocol]
-  return requestOf(protocol, [...calls('a', 'b'), ...results('a', 'b'), ...history], { ...more, stream: true })
+  const { calls, results, sent } = wires[protocol]
+  const body = requestOf(protocol, [...calls('a', 'b'), ...results('a', 'b'), ...history], { ...more, stream: true })
+  return sent?.(body) ?? body
 }
 
 /** Whether it was accepted. A refusal must name its rule, to the client and to `verify`, and use up no step. */

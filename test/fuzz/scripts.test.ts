@@ -43,7 +43,7 @@ async function play(script, protocol, stream) {
   for (let asked = 0; asked < 6; asked++) {
     const response = await provider.fetch(`http://mock.invalid${wires[protocol].path(body)}`, {
       method: 'POST',
-      body: JSON.stringify(body),
+      body: JSON.stringify(wires[protocol].sent?.(body) ?? body),
     })
     expect(await response.text()).not.toMatch(/bug in tableread|undefined|\[object /)
     await generate(model, { items: [{ type: 'input', role: 'user', content: 'Go.' }] }).catch((error) =>

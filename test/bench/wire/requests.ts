@@ -41,6 +41,8 @@ export const wires = {
     path: ({ model = 'gemini-2.5-pro', stream }) =>
       `/v1beta/models/${model}:${stream ? 'streamGenerateContent?alt=sse' : 'generateContent'}`,
     body: (contents, more) => ({ contents, ...more }),
+    /** What the path says is not in the body. */
+    sent: ({ model: _, stream: __, ...body }) => body,
     user: (text) => ({ role: 'user', parts: [{ text }] }),
     calls: (...ids) => [{ role: 'model', parts: ids.map((id) => ({ functionCall: { id, name: 'read', args: {} } })) }],
     results: (...ids) => [
@@ -68,6 +70,10 @@ export async function serve(script, front = 'fetch') {
   const url = front === 'http' ? await provider.listen() : 'http://mock.invalid'
   const send = (path, init) => (front === 'http' ? fetch : provider.fetch)(url + path, init)
   const post = (protocol, body = requestOf(protocol), headers = {}) =>
-    send(wires[protocol].path(body), { method: 'POST', headers, body: JSON.stringify(body) })
+    send(wires[protocol].path(body), {
+      method: 'POST',
+      headers,
+      body: JSON.stringify(wires[protocol].sent?.(body) ?? body),
+    })
   return { provider, url, send, post }
 }
