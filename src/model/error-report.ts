@@ -81,11 +81,12 @@ const signs: ErrorPattern[] = [
     kind: 'quota',
     statuses: [402],
     codes: /insufficient_quota|billing|spend_limit|usage_limit|PerDay/,
-    words: /credit balance is too low|reached your specified .{0,20}usage limits/i,
+    words:
+      /credit balance is too low|reached your specified .{0,20}usage limits|reached your (hourly|session|weekly) usage limit/i,
   },
   // A request larger than the whole allowance of a minute comes as a rate limit, but no wait helps it.
   { kind: 'context_overflow', statuses: [413], words: /^Request too large/ },
-  { kind: 'overloaded', codes: /overloaded/, words: /^(the )?(engine|model) is (currently )?overloaded/i },
+  { kind: 'overloaded', codes: /overloaded/, words: /^(the )?(engine|model) is (currently )?overloaded|^server busy/i },
   { kind: 'rate_limit', statuses: [429], codes: /rate_?limit|RESOURCE_EXHAUSTED/i },
   {
     kind: 'context_overflow',

@@ -53,6 +53,10 @@ export interface Traits {
   argumentsAsText: 'always' | 'in streams' | 'never'
   /** Its servers are known to hold a stream open with keep-alives. */
   hasKeepAlives: boolean
+  /** False if a rate limit comes with no time to wait. */
+  asksForWaits?: false
+  /** False if it takes a history in which calls and results do not pair up. */
+  checksPairing?: false
   /** Whether a stream is a row of events that a shape can rewrite. Every stream is, if this is left out. */
   streamsEvents?(request: CapturedRequest): boolean
   reasoning: {

@@ -6,6 +6,7 @@ import { anthropic } from './anthropic/index.ts'
 import { chat } from './chat/index.ts'
 import type { ProtocolDefinition } from './definition.ts'
 import { gemini } from './gemini/index.ts'
+import { ollama } from './ollama/index.ts'
 import { responses } from './responses/index.ts'
 
 /** A request goes to the first that has a route for it. */
@@ -14,6 +15,7 @@ export const definitions: Readonly<Record<Protocol, ProtocolDefinition>> = {
   responses,
   anthropic,
   gemini,
+  ollama,
 }
 
 /** It answers a client that no protocol knows as its own. */

@@ -21,6 +21,7 @@ import { callsIn } from '../world/responder.ts'
 import { askedForSummary, mayHaveTrimmed, retriedAttempts } from './excuses.ts'
 import { canonical, holdsSummary, placesOf, quotes, timesSaid } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
+import { unpairedIn } from './pairing.ts'
 
 type Placed = [RequestEntry, number]
 
@@ -294,6 +295,7 @@ export const faithfulHistory: LawDefinition = {
       const replies = ledger.slice(0, at).filter((other) => other.type === 'reply')
       for (const rule of rules) for (const breach of rule({ ...evidence, entry, at, replies })) yield { ...breach, at }
     }
+    for (const [entry, at] of requests) yield* unpairedIn(evidence, entry, at)
     yield* noFailedAttempt(ledger, requests)
     yield* forkHasParent(ledger, requests)
   },

@@ -1,10 +1,12 @@
 // The moments at which a user cancels. Some must first be brought about, and that counts as part of the one disruption.
 
 import { blocksOf } from '../../bench/script/reply.ts'
-import { endedAt } from './faults.ts'
+import type { ReplyChange } from '../world/state.ts'
+import { endedAt, rateLimitTelling } from './faults.ts'
 import { failing } from './model.ts'
-import { type MoveDefinition, type Offer, onRequest } from './move.ts'
+import { type MoveDefinition, type Offer, onRequest, type Request } from './move.ts'
 import { stallTool } from './tool.ts'
+import { waitAskedOf } from './traits.ts'
 
 export const cancel: MoveDefinition = {
   kind: 'cancel',
@@ -62,17 +64,16 @@ export const cancelInWait: MoveDefinition = {
       },
     })
     if (operation.type === 'tool') return [thenCancel('never answers, then cancel', () => stallTool(operation, run))]
-    const { retryAfterMs } = host.timing
-    const limited = failing(
-      { kind: 'rate_limit', retryAfterMs },
-      `the provider answers 429 and asks for a wait of ${retryAfterMs / 1000} s`,
-    )
+    const limited = ({ entry }: Request): ReplyChange => {
+      const retryAfterMs = waitAskedOf(entry.request, host.timing.retryAfterMs)
+      return failing({ kind: 'rate_limit', retryAfterMs }, rateLimitTelling(retryAfterMs))
+    }
     const silent = {
       apply: endedAt('before the reply', { type: 'cut', how: 'stall' }),
       note: { telling: 'the reply falls silent' },
     }
     const offers = onRequest((request) => [
-      { ...thenCancel('rate_limit, then cancel', () => request.answer(limited)), escalates: 'rate_limit' },
+      { ...thenCancel('rate_limit, then cancel', () => request.answer(limited(request))), escalates: 'rate_limit' },
       thenCancel('stall, then cancel', () => request.answer(silent)),
     ])
     return offers?.(operation, run) ?? []

@@ -86,13 +86,17 @@ export function endedAt(place: Place, ending: Ending, wrapped: ReadonlySet<strin
   }
 }
 
+export function rateLimitTelling(waitMs: number): string {
+  return `${errorTellings.rate_limit}${waitMs ? ` and asks for a wait of ${waitMs / 1000} s` : ''}`
+}
+
 function errorFaults({ retryAfterMs, wrapped }: Circumstances): Fault[] {
   return Object.entries(errorTellings).map(([kind, telling]) => {
     const wait = kind === 'rate_limit' ? retryAfterMs : undefined
     return {
       kind,
       label: kind,
-      telling: wait ? `${telling} and asks for a wait of ${wait / 1000} s` : telling,
+      telling: wait === undefined ? telling : rateLimitTelling(wait),
       apply: endedAt('before the reply', { type: 'fail', kind: kind as ErrorKind, retryAfterMs: wait }, wrapped),
       mayLast: lastingErrors.includes(kind),
     }

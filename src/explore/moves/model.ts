@@ -8,7 +8,7 @@ import { endedAt, type Fault, faultsFor } from './faults.ts'
 import { endlessRetries, persist, watchForRetry, whileSame } from './lasting.ts'
 import { type Controls, type MoveDefinition, type Offer, onRequest, type Request } from './move.ts'
 import { reshapingsOf } from './reshape.ts'
-import { traitsOf } from './traits.ts'
+import { traitsOf, waitAskedOf } from './traits.ts'
 
 const keepAliveMs = 15_000
 const threeDaysMs = 3 * 86_400_000
@@ -24,7 +24,7 @@ function allows({ faults }: Controls, kind: string): boolean {
 }
 
 function faultsAt({ plan, entry }: Request, run: Controls): Fault[] {
-  const { retryAfterMs } = run.host.timing
+  const retryAfterMs = waitAskedOf(entry.request, run.host.timing.retryAfterMs)
   const circumstances = { retryAfterMs, wrapped: run.state.wrapped, isBlind: !!run.machine.timeToAct }
   return faultsFor(plan, entry.request, circumstances).filter(({ kind }) => allows(run, kind))
 }
@@ -119,7 +119,8 @@ export const waitOfDays: MoveDefinition = {
   kind: 'outage',
   needs: ['cancel'],
   on: onRequest((request, run) => {
-    if (!allows(run, 'rate_limit') || !run.user.isUnderWay) return []
+    if (!allows(run, 'rate_limit') || !run.user.isUnderWay || !waitAskedOf(request.entry.request, threeDaysMs))
+      return []
     const change = failing(
       { kind: 'rate_limit', retryAfterMs: threeDaysMs },
       'the provider answers 429 and asks for a wait of 3 days',

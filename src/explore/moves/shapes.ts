@@ -168,6 +168,14 @@ export const shapes: readonly Shape[] = [
     wire: 'whole-calls',
   },
   {
+    label: 'whole calls',
+    protocols: ['ollama'],
+    applies: (occasion) => occasion.request.stream && occasion.calls.length > 0 && endsInCalls(occasion),
+    telling: 'all in the line that is done',
+    sentBy: 'Ollama, when it parses them from the last token',
+    wire: 'whole-calls',
+  },
+  {
     label: 'interleaved calls',
     protocols: ['chat'],
     // OpenAI's SDK parses a strict tool's arguments as soon as the next call opens, and OpenAI gives it no cause not to.
@@ -249,6 +257,14 @@ export const shapes: readonly Shape[] = [
     applies: ({ request, calls }) => (!request.stream || isSse(request)) && calls.length > 0,
     telling: 'with no id on a call',
     sentBy: 'most Gemini models',
+    wire: 'no-ids',
+  },
+  {
+    label: 'no ids',
+    protocols: ['ollama'],
+    applies: ({ calls }) => calls.length > 0,
+    telling: 'with no id on a call',
+    sentBy: 'older versions of Ollama',
     wire: 'no-ids',
   },
   {

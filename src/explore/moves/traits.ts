@@ -8,3 +8,8 @@ const inProcess: Traits = { ...definitions[commonest].traits, hasKeepAlives: fal
 export function traitsOf({ protocol }: Pick<CapturedRequest, 'protocol'>): Traits {
   return protocol === 'model' ? inProcess : definitions[protocol].traits
 }
+
+/** The wait that a rate limit asks for: none, where the provider names none and its clients could not read one. */
+export function waitAskedOf(request: Pick<CapturedRequest, 'protocol'>, waitMs: number): number {
+  return traitsOf(request).asksForWaits === false ? 0 : waitMs
+}

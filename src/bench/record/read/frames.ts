@@ -10,7 +10,7 @@ export interface Frame {
 }
 
 export interface Frames {
-  framing: 'sse' | 'array' | 'whole'
+  framing: 'sse' | 'lines' | 'array' | 'whole'
   /** Those that arrived whole. */
   frames: Frame[]
 }
@@ -47,8 +47,15 @@ function objectFrames(body: string): Frame[] {
   return frames
 }
 
-/** Goes by the body, because servers mislabel theirs. */
-export function framesOf(body: string): Frames {
+/** A last line with no line end counts if it is whole. */
+function lineFrames(body: string): Frame[] {
+  const frames = body.split('\n').map((line) => frameOf(line))
+  return frames.filter(({ text, data }, index) => data !== undefined || (text.trim() && index < frames.length - 1))
+}
+
+/** Goes by the body, because servers mislabel theirs. Only a stream of lines cannot be told from a whole reply so. */
+export function framesOf(body: string, contentType?: unknown): Frames {
+  if (`${contentType}`.includes('ndjson')) return { framing: 'lines', frames: lineFrames(body) }
   const opening = body.trimStart()[0]
   if (opening !== '{' && opening !== '[') return { framing: 'sse', frames: sseFrames(body) }
   return { framing: opening === '[' ? 'array' : 'whole', frames: objectFrames(body) }

@@ -89,7 +89,7 @@ export function readResponse(protocol: Protocol, received: Received): ParsedResp
   const { status, body, end } = received
   const bare = (ending: Ending): ParsedResponse => ({ blocks: [], ending, usage: {}, leftOut: [] })
   if (status === undefined) return bare({ type: 'fail', kind: end === 'abort' ? 'timeout' : 'network' })
-  const framed = framesOf(body)
+  const framed = framesOf(body, received.headers['content-type'])
   const { framing, frames } = framed
   if (status >= 400) return bare(failureOf(frames[0]?.data ?? body.trim().slice(0, 500), received))
 

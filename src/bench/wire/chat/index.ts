@@ -1,4 +1,4 @@
-import { listedModel, type ProtocolDefinition, postedTo } from '../definition.ts'
+import { type Endpoint, listedModel, type ProtocolDefinition, postedTo, type RequestHead } from '../definition.ts'
 import { createdAt } from '../ids.ts'
 import { chatCodec } from './codec.ts'
 import { openAiEmbeddings } from './embeddings.ts'
@@ -8,10 +8,16 @@ function modelOf(id: string): Record<string, unknown> {
   return { id, object: 'model', created: createdAt, owned_by: 'tableread' }
 }
 
+function route(head: RequestHead): Endpoint | undefined {
+  // That is Ollama's, unless a client of OpenAI's has a base URL that ends in /api.
+  if (head.path.endsWith('/api/embeddings') && !/openai/i.test(head.headers['user-agent'] ?? '')) return undefined
+  return postedTo(head, { '/chat/completions': { kind: 'reply' }, '/embeddings': { kind: 'embed' } })
+}
+
 export const chat: ProtocolDefinition = {
   title: 'Chat Completions',
   pathEnd: '/chat/completions',
-  route: (head) => postedTo(head, { '/chat/completions': { kind: 'reply' }, '/embeddings': { kind: 'embed' } }),
+  route,
   codec: chatCodec,
   models: (name) => (name === undefined ? { object: 'list', data: [modelOf(listedModel)] } : modelOf(name)),
   embeddings: (_route, json) => openAiEmbeddings(json),

@@ -1,10 +1,9 @@
-import { parseObject } from '../../../model/fields.ts'
 import { blocksOf, type Reply } from '../../script/reply.ts'
 import type { Violation } from '../../script/rule-names.ts'
+import { CallIds } from '../call-ids.ts'
 import type { Codec, HttpError, ReportedFailure, StreamFormat } from '../codec.ts'
-import { namespaceObjection } from '../objections.ts'
+import { namespaceObjection, wholeCallsObjection } from '../objections.ts'
 import { waitMsOf } from '../retry.ts'
-import { CallIds } from './call-ids.ts'
 import { geminiEncoder, wholeCandidate } from './encode.ts'
 import { decodeGemini, parseGemini } from './request.ts'
 import { geminiRewrites } from './reshape.ts'
@@ -66,12 +65,9 @@ function failure(failed: ReportedFailure, _serial: number, model: string): HttpE
 
 function objection(reply: Reply): string | undefined {
   const blocks = blocksOf(reply)
-  if (blocks.some((block) => block.type === 'call' && (block.partial || !parseObject(block.args)))) {
-    return 'its calls arrive whole, with arguments that are a JSON object'
-  }
   const refuses = reply.ending.type === 'stop' && reply.ending.reason === 'refusal'
   if (refuses || blocks.some(({ type }) => type === 'refusal')) return 'it has no refusals, only "stop: content_filter"'
-  return namespaceObjection(reply)
+  return wholeCallsObjection(reply) ?? namespaceObjection(reply)
 }
 
 export function geminiCodec(): Codec {
@@ -95,12 +91,7 @@ export function geminiCodec(): Codec {
         violations: () =>
           geminiViolations(body, { json, model, items: request.items, isVertex: vertexPath.test(envelope.path) }),
         cannotCarry: objection,
-        issue(reply) {
-          for (const block of blocksOf(reply)) {
-            if (block.type === 'call')
-              callIds.remember({ id: block.id, name: block.name, args: parseObject(block.args) })
-          }
-        },
+        issue: (reply) => callIds.remember(reply, request.items),
         whole: (reply, stop) => wholeCandidate(envelope, reply, stop),
         encoder: (reply) => geminiEncoder(envelope, reply, (failed) => failure(failed, envelope.serial, model).body),
       }

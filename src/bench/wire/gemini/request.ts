@@ -4,11 +4,11 @@ import type { Content, Item } from '../../../model/items.ts'
 import type { ModelSettings } from '../../../model/model.ts'
 import type { NeutralRequest } from '../../script/request.ts'
 import type { Violation } from '../../script/rule-names.ts'
+import type { CallIds } from '../call-ids.ts'
 import type { Envelope } from '../codec.ts'
 import { simplest } from '../content.ts'
 import { unreadable } from '../field-types.ts'
 import { amount, flag, jsonObject, text } from '../shapes.ts'
-import type { CallIds } from './call-ids.ts'
 import { violationOf } from './fields.ts'
 
 function camelCase(key: string): string {

@@ -13,11 +13,12 @@ import { routeOf } from '../../../bench/server/routes.ts'
 import { replace } from './replace.ts'
 import { type Context, currentContext, within } from './scope.ts'
 
-/** Other services also have a `/messages` or a `/responses`, so for those the body must name a model. */
+/** Other services also have a `/messages`, a `/responses` or an `/api/chat`, so for those the body must name a model. */
 export function kindOf(method: string, path: string): 'model' | 'ambiguous' | 'other' {
   const [pathname = ''] = path.split('?')
   if (routeOf(method.toUpperCase(), pathname, {}).kind === 'unknown') return 'other'
-  return /\/(messages|responses)\/?$/.test(pathname) ? 'ambiguous' : 'model'
+  if (/\/api\/(tags|ps|version)\/?$/.test(pathname)) return 'other'
+  return /\/(messages|responses|api\/(chat|embed|show))\/?$/.test(pathname) ? 'ambiguous' : 'model'
 }
 
 function isForModel(input: string | URL | Request, init: RequestInit = {}): boolean {
