@@ -131,6 +131,8 @@ def test_other_services_a_local_gateway_and_a_named_host_are_reached(provider):
         ("https://bedrock-runtime.us-east-1.amazonaws.com/model/m/converse", "", True),
         ("https://vertex.invalid/v1/projects/p/models/m:streamGenerateContent?alt=sse", "", True),
         ("https://gateway.invalid/responses", "AsyncOpenAI/Python 3.0", True),
+        ("http://127.0.0.1:11434/api/chat", "ollama-python/0.6.5 (x86_64 linux)", True),
+        ("http://127.0.0.1:3000/api/chat", "python-httpx/1", False),
         ("https://forms.invalid/responses", "python-httpx/1", False),
         ("https://api.openai.com.invalid/", "", False),
         ("http://[::1]:8000/v1/chat/completions", "OpenAI/Python 3.0", False),

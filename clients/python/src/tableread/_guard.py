@@ -5,7 +5,7 @@ library is one that _redirect.py knows, its request is sent to the mock. What is
 every library ends. So is any request that carries a real key.
 
 A server on this machine may be the very program under test. So its requests are left alone, unless the SDKs' variables
-named it before the mock took their place.
+named it before the mock took their place, or the request is from Ollama's client, whose model is usually here.
 """
 
 import os
@@ -36,7 +36,7 @@ MODEL_PATH = re.compile(
     re.IGNORECASE,
 )
 # Other services have these paths too, so they count only from a model's SDK.
-SDK_PATH = re.compile(r"/(responses(/input_tokens)?|messages(/count_tokens)?|embeddings)/?$")
+SDK_PATH = re.compile(r"/(responses(/input_tokens)?|messages(/count_tokens)?|embeddings|api/(chat|embed))/?$")
 SDK_AGENT = re.compile(r"openai|anthropic|^Agents/|pydantic-ai|litellm|langchain", re.IGNORECASE)
 SESSION_PATH = re.compile(r"/_tableread/play/[^/]+")
 
@@ -81,10 +81,13 @@ def _is_stray(guards: list[Guard], method: str, url: str, headers: Mapping[str, 
         return False
     if any(_is_under(url, former) for guard in guards for former in guard.former_urls):
         return True
+    agent = str(headers.get("user-agent"))
+    if agent.startswith("ollama-python/"):
+        return True
     if LOOPBACK.fullmatch(host):
         session = SESSION_PATH.search(url)
         return session is not None and url[: session.end()] in _closed
-    from_sdk = "anthropic-version" in headers or SDK_AGENT.search(str(headers.get("user-agent")))
+    from_sdk = "anthropic-version" in headers or SDK_AGENT.search(agent)
     by_path = MODEL_PATH.search(parts.path) or (from_sdk and SDK_PATH.search(parts.path))
     return bool(PROVIDER_HOST.fullmatch(host) or (method == "POST" and by_path))
 

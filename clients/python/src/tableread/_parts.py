@@ -124,7 +124,7 @@ def usage(
 
 
 def raw(
-    protocol: Literal["chat", "responses", "anthropic", "gemini"], events: Sequence[Mapping[str, Any] | str]
+    protocol: Literal["chat", "responses", "anthropic", "gemini", "ollama"], events: Sequence[Mapping[str, Any] | str]
 ) -> dict[str, Any]:
     """The whole stream, as exact events of one protocol."""
     return {"raw": {"protocol": protocol, "events": events}}

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import Any, TypeAlias
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -19,6 +20,11 @@ Route: TypeAlias = Callable[[str, str, Mapping[str, str]], str | None]
 
 def _without_host(headers: Any) -> dict[str, str]:
     return {name.lower(): value for name, value in dict(headers or {}).items() if name.lower() != "host"}
+
+
+def _meant_for(url: object) -> dict[str, str]:
+    """The mock speaks the dialect of the host that the client meant to reach."""
+    return {"x-forwarded-host": urlsplit(str(url)).hostname or ""}
 
 
 def _httpx(httpx: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
@@ -31,7 +37,7 @@ def _httpx(httpx: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
             url = route(request.method, str(request.url), headers)
             if url is None:
                 return send(self, request)
-            headers["host"] = httpx.URL(url).netloc.decode()
+            headers.update(_meant_for(request.url), host=httpx.URL(url).netloc.decode())
             moved = httpx.Request(
                 request.method, url, headers=headers, stream=request.stream, extensions=request.extensions
             )
@@ -49,11 +55,12 @@ def _aiohttp(aiohttp: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
 
     def redirected(self: Any, method: str, str_or_url: object, **options: Any) -> object:
         headers = _without_host(options.get("headers"))
-        url = route(method.upper(), str(self._build_url(str_or_url)), {**_without_host(self.headers), **headers})
+        meant = self._build_url(str_or_url)
+        url = route(method.upper(), str(meant), {**_without_host(self.headers), **headers})
         # A session's own proxy cannot be turned off for one request.
         if url is None or getattr(self, "_default_proxy", None):
             return send(self, method, str_or_url, **options)
-        return send(self, method, url, **{**options, "headers": headers, "proxy": None})
+        return send(self, method, url, **{**options, "headers": {**headers, **_meant_for(meant)}, "proxy": None})
 
     patch.setattr(aiohttp.ClientSession, "_request", redirected)
 
@@ -69,6 +76,7 @@ def _requests(requests: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
         moved = request.copy()
         moved.url = url
         moved.headers.pop("host", None)
+        moved.headers.update(_meant_for(request.url))
         return send(self, moved, *rest, **{**options, "proxies": {}})
 
     patch.setattr(adapter, "send", redirected)
