@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { tableread } from '../cli/cli.ts'
+import { membersOf } from './members.ts'
 
-// Programs depend on these two lists. A line goes only where users gain, with its upgrade step in CHANGELOG.md.
+// Programs depend on these three lists. A line goes only where users gain, with its upgrade step in CHANGELOG.md.
 
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'))
 
@@ -23,6 +24,14 @@ test('the package exports what is pinned', async () => {
     return [`tableread${subpath.slice(1)}`, ...names.map((name) => `  ${name}`)]
   })
   await expect(`${lines.join('\n')}\n`).toMatchFileSnapshot('surface-exports.txt')
+})
+
+test('the options, methods and fields of what it exports are as pinned', async () => {
+  const lines = membersOf(
+    Object.values(exports).flatMap(({ types }) => types ?? []),
+    'dist',
+  )
+  await expect(`${lines.join('\n')}\n`).toMatchFileSnapshot('surface-members.txt')
 })
 
 /** The help of a command, and of each one under it. */
