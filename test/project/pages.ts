@@ -21,15 +21,24 @@ export function blocksIn(pages: Page[], language: RegExp): { path: string; code:
   )
 }
 
-/** Type-checks each block as a module of a project that has installed the built package. */
-export async function typeErrors(pages: Page[]): Promise<string[]> {
-  const blocks = blocksIn(pages, /^(ts|typescript)$/)
+/** Gives `work` a project that has installed the built package, and whatever the clone has. */
+export async function inProject<Result>(work: (project: string) => Promise<Result>): Promise<Result> {
   const scratch = mkdtempSync(join(tmpdir(), 'docs-'))
   const project = join(scratch, 'project')
   try {
     mkdirSync(join(project, 'node_modules'), { recursive: true })
     symlinkSync(resolve('node_modules'), join(scratch, 'node_modules'), 'junction')
     symlinkSync(resolve('.'), join(project, 'node_modules', 'tableread'), 'junction')
+    return await work(project)
+  } finally {
+    rmSync(scratch, { recursive: true })
+  }
+}
+
+/** Type-checks each block as a module of such a project. */
+export function typeErrors(pages: Page[]): Promise<string[]> {
+  const blocks = blocksIn(pages, /^(ts|typescript)$/)
+  return inProject(async (project) => {
     for (const [index, { code }] of blocks.entries()) writeFileSync(join(project, `${index}.mts`), code)
     // A block may import the example's agent as './agent.ts'.
     const compilerOptions = {
@@ -52,9 +61,7 @@ export async function typeErrors(pages: Page[]): Promise<string[]> {
     return all
       .split(/\n(?=\S)/)
       .map((error) => error.replace(/^(\d+)\.mts\((\d+),\d+\)/, (_, index, line) => `${blocks[index].path}:${line}`))
-  } finally {
-    rmSync(scratch, { recursive: true })
-  }
+  })
 }
 
 export async function scriptErrors(pages: Page[]): Promise<string[]> {
