@@ -7,7 +7,22 @@ export { ScriptError, VerifyError } from './bench/script/errors.ts'
 export type { Failure, Part, Script, ScriptObject, Step } from './bench/script/format.ts'
 export type { Gate } from './bench/script/gates.ts'
 export { loadScript } from './bench/script/load.ts'
-export { call, cut, fail, gate, optional, raw, refuse, repeat, say, stop, think, usage } from './bench/script/parts.ts'
+export {
+  call,
+  cut,
+  fail,
+  gate,
+  optional,
+  pace,
+  raw,
+  refuse,
+  repeat,
+  say,
+  shape,
+  stop,
+  think,
+  usage,
+} from './bench/script/parts.ts'
 export type { CapturedRequest, CapturedResult, Protocol } from './bench/script/request.ts'
 export type { RuleName } from './bench/script/rule-names.ts'
 export { type ScriptedModel, scriptedModel } from './bench/script/scripted-model.ts'

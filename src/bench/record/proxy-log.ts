@@ -6,7 +6,8 @@ import type { Masker } from '../../secrets/masker.ts'
 import { maskHead } from '../../secrets/request.ts'
 import { excerpt, plural } from '../../text/words.ts'
 import { blocksOf, type Ending, itemOf, outcomeOf, type Reply } from '../script/reply.ts'
-import type { CapturedRequest, Protocol } from '../script/request.ts'
+import type { CapturedRequest, NeutralRequest, Protocol } from '../script/request.ts'
+import { RequestArchive } from '../script/request-archive.ts'
 import type { RuleName } from '../script/rule-names.ts'
 import { inputTokensOf, itemSize, tokensOf } from '../script/tokens.ts'
 import type { Codec, Envelope, ReportedFailure } from '../wire/codec.ts'
@@ -15,7 +16,6 @@ import { type ParsedResponse, readResponse } from './read/response.ts'
 import { type RecordedRequest, type Recording, recordingOf } from './recording.ts'
 import type { Relayed } from './relay.ts'
 import { RequestReader } from './requests.ts'
-import { Shelf } from './shelf.ts'
 import { now, type RunSummary, type Transcript, transcriptOf } from './transcript.ts'
 
 const mostRequests = 10_000
@@ -88,7 +88,8 @@ export class ProxyLog {
   /** The provider's own counts. An estimate in a script would pass for one of these. */
   readonly #counts = new Map<Entry, Partial<Usage>>()
   readonly #unrecorded = new Set<string>()
-  readonly #shelf: Shelf
+  readonly #archive = new RequestArchive()
+  readonly #maxRequestBytes: number
   readonly #onFull: ((note: string) => void) | undefined
   #replyBytes = 0
   /** Set once a limit has stopped the recording. */
@@ -97,7 +98,7 @@ export class ProxyLog {
   constructor(masker: Masker, onFull?: (note: string) => void, requestBytes = mostRequestBytes) {
     this.#masker = masker
     this.#onFull = onFull
-    this.#shelf = new Shelf(requestBytes)
+    this.#maxRequestBytes = requestBytes
   }
 
   #stopAt(limit: string): void {
@@ -123,18 +124,29 @@ export class ProxyLog {
     this.requests.push(entry)
     const envelope = { serial: number, path, headers, model, framing }
     const read = this.#reader.read(protocol, bytes, envelope)
-    const { violations, storedBytes = 0 } = read
+    const { violations } = read
     const request = this.#masker.data(read.request)
     if (violations.length > 0) entry.breaks = [...new Set(violations.map(({ rule }) => rule))]
-    const kept = request && this.#shelf.keep(request, storedBytes)
-    if (request) Object.assign(entry, kept ?? this.#shelf.outlineOf(request))
-    const issue = kept && read.issue
+    const issue = request && this.#keep(entry, request) ? read.issue : undefined
     return (relayed) => {
       const parsed = readResponse(protocol, relayed)
       const reply = this.#settle(entry, protocol, parsed, relayed)
       if (reply) issue?.(reply, parsed.responseId)
       return reply && entry
     }
+  }
+
+  /** False once requests have filled their memory. Then only enough is kept to tell the request's lane. */
+  #keep(entry: Entry, request: NeutralRequest): boolean {
+    const { values } = this.#archive
+    const fits = values.bytes + this.#reader.storedBytes <= this.#maxRequestBytes
+    if (fits) this.#archive.keep(Object.assign(entry, request), Infinity)
+    else {
+      const { model, stream, instructions, tools } = request
+      const named = tools.slice(0, 1).map(({ name }) => ({ name }))
+      Object.assign(entry, { model, stream, instructions: values.find(instructions), tools: named })
+    }
+    return fits
   }
 
   #settle(entry: Entry, protocol: Protocol, unmasked: ParsedResponse, relayed: Relayed): Reply | undefined {

@@ -90,7 +90,7 @@ export async function startProxy({
     open.add(response)
     response.on('close', () => open.delete(response))
     if (route.kind !== 'reply') {
-      if (method === 'POST' && route.kind !== 'count') log.noteUnrecorded(target)
+      if (method === 'POST' && route.kind !== 'count' && route.kind !== 'own') log.noteUnrecorded(target)
       send({ target, headers }, () => {})
       return
     }

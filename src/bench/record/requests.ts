@@ -3,7 +3,6 @@ import type { Reply } from '../script/reply.ts'
 import type { NeutralRequest, Protocol } from '../script/request.ts'
 import type { RuleName, Violation } from '../script/rule-names.ts'
 import { BadBody, bodyText, parseBody } from '../server/body.ts'
-import { weightOf } from '../server/retention.ts'
 import type { Codec, Envelope } from '../wire/codec.ts'
 import { idOf } from '../wire/ids.ts'
 import { definitions } from '../wire/protocols.ts'
@@ -25,8 +24,6 @@ export interface ParsedRequest {
   violations: Violation[]
   /** Notes the reply, so that a later request which refers to it can be read. */
   issue?(reply: Reply, responseId: string | undefined): void
-  /** About the memory that `issue` holds on to. Responses stores each input, as the real API does. */
-  storedBytes?: number
 }
 
 /** Reads the requests of one recording with the mock's codecs. It refuses none. */
@@ -35,6 +32,11 @@ export class RequestReader {
   /** The provider's response ids, and those by which the codec knows the same responses. */
   readonly #responseIds = new Map<unknown, string>()
   #hasReplied = false
+
+  /** About the memory that the codecs hold. Responses stores each input, as the real API does. */
+  get storedBytes(): number {
+    return Object.values(this.#codecs).reduce((sum, codec) => sum + (codec.storedBytes?.() ?? 0), 0)
+  }
 
   codec(protocol: Protocol): Codec {
     this.#codecs[protocol] ??= definitions[protocol].codec()
@@ -55,15 +57,14 @@ export class RequestReader {
     const json = previous ? { ...(body as object), previous_response_id: previous } : body
     const read = this.codec(protocol).read(json, { ...envelope, text })
     if ('rule' in read) return { violations: [read] }
-    const stored = definitions[protocol].recording.stored?.(body)
     return {
       request: read.request,
-      storedBytes: stored === undefined ? 0 : weightOf(stored),
       violations: [...read.violations()].filter(({ rule }) => !this.#hasReplied || !aboutReplies.has(rule)),
       issue: (reply, responseId) => {
         this.#hasReplied ||= reply.body.length > 0
         if (responseId) this.#responseIds.set(responseId, idOf('resp_', envelope.serial))
         read.issue?.(reply)
+        if (reply.ending.type === 'stop') read.store?.(reply, reply.ending.reason)
       },
     }
   }

@@ -13,8 +13,8 @@ export interface Bench extends AsyncDisposable {
   resultOf(callId: string): CapturedResult
   gate(name: string): Gate
   /**
-   * Throws for an unscripted request, a rejected request or an unused step, even if the agent swallowed the error, and
-   * for each of the script's `expect.results` and `expect.files` that does not hold.
+   * Throws for an unscripted request, a rejected request, an unknown route or an unused step, even if the agent
+   * swallowed the error, and for each of the script's `expect.results` and `expect.files` that does not hold.
    */
   verify(): void
   /** Ends the replies that are still held or stalled. It does not verify; disposal does both. */

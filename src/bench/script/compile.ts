@@ -1,6 +1,17 @@
 import { didYouMean, excerpt } from '../../text/words.ts'
 import { ScriptError } from './errors.ts'
-import type { Expectations, Follow, LaneCondition, Part, Script, ScriptObject, Step, StepFunction } from './format.ts'
+import type {
+  Expectations,
+  Follow,
+  LaneCondition,
+  Pace,
+  Part,
+  Script,
+  ScriptObject,
+  Step,
+  StepFunction,
+} from './format.ts'
+import { patternOf } from './lanes.ts'
 import { type Complain, entriesOf, planOf } from './plan.ts'
 import type { Plan } from './reply.ts'
 import type { CapturedRequest } from './request.ts'
@@ -39,6 +50,9 @@ export interface CompiledScript {
   rulesOn: ReadonlySet<RuleName>
   contextWindow: number
   dialect?: ScriptObject['dialect']
+  pace?: Pace
+  /** They match `METHOD /path`. */
+  allowedRoutes: readonly RegExp[]
   expect: Expectations
 }
 
@@ -80,7 +94,8 @@ function compileStep(step: Step, lane: string | undefined, path: ScriptPath, loc
   if (compute && otherFunctions.length + Object.keys(content).length > 0) {
     complain('a function gives the whole reply, so only "repeat" and "optional" may stand beside it.')
   }
-  const [stray] = compute || Object.keys(content).length > 0 ? [] : entriesOf(parts)
+  const hasReply = Object.keys(content).some((key) => key !== 'pace' && key !== 'shape')
+  const [stray] = compute || hasReply ? [] : entriesOf(parts)
   if (stray) complain(`"${stray[0]}" stands alone. Put it in one list with the reply that it applies to.`)
   const plan = planOf(parts, complain)
   return {
@@ -127,6 +142,19 @@ function compileTools({ tools = {}, expect }: ScriptObject, locate: Locator): To
   return new Map(Object.entries(tools))
 }
 
+/** What clients send on their own account, and go on without: probes of the connection, discovery and telemetry. */
+const harmlessRoutes = [
+  ...['HEAD *', 'OPTIONS *', 'GET /', 'GET /favicon.ico', 'GET /health*', 'GET /api/hello', 'GET */.well-known/*'],
+  ...['POST */analytics/*', 'POST */event_logging/*', 'POST */traces/ingest'],
+].map(patternOf)
+
+function compileRoutes({ allowRoutes = [] }: ScriptObject, locate: Locator): RegExp[] {
+  const wrong = allowRoutes.findIndex((route) => !/^\*$|^([a-z]+|\*) [/*][^\s?]*$/i.test(route))
+  if (wrong >= 0)
+    complaintsAt(locate, ['allowRoutes', wrong])('give a method and a path with no query, as in "POST /v1/files".')
+  return [...harmlessRoutes, ...allowRoutes.map(patternOf)]
+}
+
 /** Checks a script and readies it for playing. `owner` has the call site that errors fall back on. */
 export function compile(script: Script, owner: object = {}): CompiledScript {
   const locate = locatorOf(script, owner)
@@ -155,6 +183,8 @@ export function compile(script: Script, owner: object = {}): CompiledScript {
     rulesOn: new Set(ruleNames.filter((rule) => rule === 'request-shape' || (rules && rules[rule] !== false))),
     contextWindow: whole.contextWindow ?? Infinity,
     dialect: whole.dialect,
+    pace: whole.pace,
+    allowedRoutes: compileRoutes(whole, locate),
     expect: whole.expect ?? {},
   }
 }

@@ -1,5 +1,5 @@
 /**
- * Judges a script's `expect.results` and `expect.files`, for every way of playback it. Files come through a `Files`
+ * Judges a script's `expect.results` and `expect.files`, for every way of playing it. Files come through a `Files`
  * function, because whoever judges may not be the one who can read them: under pytest, the test sends them.
  */
 import { lstatSync, readFileSync, statSync } from 'node:fs'

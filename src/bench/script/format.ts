@@ -9,8 +9,8 @@ export type Deltas = string | readonly string[]
 
 export interface CallPart {
   name: string
-  /** A string is sent as it is, so bad JSON can be scripted. */
-  args?: Readonly<Record<string, unknown>> | string
+  /** A string is sent as it is, so bad JSON can be scripted. A list of strings fixes the deltas. */
+  args?: Readonly<Record<string, unknown>> | Deltas
   id?: string
   /** Needed only when the request does not offer the tool in exactly one namespace. */
   namespace?: string
@@ -32,11 +32,52 @@ export interface Failure {
 export const cutKinds = ['drop', 'close', 'stall'] as const
 export type CutKind = (typeof cutKinds)[number]
 
+/**
+ * Other ways to put the same reply on the wire. A protocol ignores a shape that it does not have. Several are applied in
+ * this order: the spelling, then the events, then the framing, then the bytes.
+ */
+export const wireShapes = [
+  'spaced-arguments',
+  'long-ids',
+  'no-ids',
+  'no-arguments',
+  'interleaved-calls',
+  'whole-calls',
+  'early-finish',
+  'late-finish',
+  'repeated-ids',
+  'empty-fields',
+  'null-fields',
+  'second-finish',
+  'empty-choices',
+  'done-marker',
+  'keep-alives',
+  'other-framing',
+  'split-bytes',
+] as const
+export type WireShape = (typeof wireShapes)[number]
+
+export function inOrder(shapes: readonly WireShape[]): WireShape[] {
+  return wireShapes.filter((shape) => shapes.includes(shape))
+}
+
+/** These leave the events as they are, so they also suit a reply that waits at a gate or breaks off. */
+export const shapesOfAnyReply: readonly WireShape[] = [
+  'spaced-arguments',
+  'long-ids',
+  'keep-alives',
+  'other-framing',
+  'split-bytes',
+]
+
 export interface RawPart {
   protocol: Protocol
   /** An object is framed as one event of the protocol. A string is sent byte for byte. */
   events: readonly (Readonly<Record<string, unknown>> | string)[]
 }
+
+/** Milliseconds before each delta. `firstMs` is the wait before the first, if that differs. */
+export type Pace = number | { deltaMs?: number; firstMs?: number }
 
 /** Several keys in one object are that many parts, in the order written. */
 export interface PartObject {
@@ -52,6 +93,8 @@ export interface PartObject {
   optional?: boolean
   usage?: Partial<Usage>
   raw?: RawPart
+  pace?: Pace
+  shape?: WireShape | readonly WireShape[]
 }
 
 /** A bare string is `say`. */
@@ -142,6 +185,10 @@ export interface ScriptObject {
   contextWindow?: number
   /** Whose Chat Completions to speak. If left out, the request's host or model tells, where it is certain. */
   dialect?: DialectName
+  /** The pace of every step that has none of its own. */
+  pace?: Pace
+  /** Requests that may get a 404 without failing the test, as in `POST /v1/moderations`. `*` matches anything. */
+  allowRoutes?: readonly string[]
   expect?: Expectations
 }
 

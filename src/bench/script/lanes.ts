@@ -5,7 +5,8 @@ import type { CapturedRequest } from './request.ts'
 
 export type LaneTest = (request: CapturedRequest, history: HistoryView) => boolean
 
-function patternOf(glob: string): RegExp {
+/** `*` matches anything, and letter case does not count. */
+export function patternOf(glob: string): RegExp {
   const literals = glob.split('*').map((literal) => literal.replace(/\W/g, '\\$&'))
   return new RegExp(`^${literals.join('.*')}$`, 'i')
 }

@@ -1,7 +1,7 @@
 import { excerpt } from '../../text/words.ts'
 
 /** The keys whose numbers tableread acts on. Any other number in a script is sent on, as text. */
-const settings = /^(version|repeat|status|exitCode|retryAfterMs|contextWindow|[a-zA-Z]+Tokens)$/
+const settings = /^(version|repeat|status|exitCode|pace|[a-zA-Z]+Ms|contextWindow|[a-zA-Z]+Tokens)$/
 const holdersOfData = new Set<unknown>(['args', 'events', 'input', 'result'])
 
 /** Whether the value under these keys, outermost first, is a setting, so that `1e5` may stand for 100000. */

@@ -1,7 +1,7 @@
 import type { ErrorKind } from '../../model/errors.ts'
 import type { Usage } from '../../model/model.ts'
 import { checkOptions } from '../../text/options.ts'
-import type { CallPart, CutKind, Deltas, Failure, PartObject, RawPart } from './format.ts'
+import type { CallPart, CutKind, Deltas, Failure, Pace, PartObject, RawPart, WireShape } from './format.ts'
 import type { Protocol } from './request.ts'
 import { rememberCallSite } from './source.ts'
 
@@ -81,6 +81,16 @@ export function optional(mayGoUnused = true): { optional: boolean } {
 /** Token counts to report, in place of the estimates. */
 export function usage(counts: Partial<Usage>): { usage: Partial<Usage> } {
   return built({ usage: counts }, usage)
+}
+
+/** Milliseconds before each delta, as in `pace(30)` or `pace({ firstMs: 800, deltaMs: 30 })`. */
+export function pace(ms: Pace): { pace: Pace } {
+  return built({ pace: ms }, pace)
+}
+
+/** Sends the reply in another way that real servers have, as in `shape('whole-calls')`. */
+export function shape(...names: WireShape[]): { shape: WireShape[] } {
+  return built({ shape: names }, shape)
 }
 
 /** The whole stream, as exact events of one protocol. */

@@ -1,6 +1,6 @@
 import { excerpt, messageOf } from '../../text/words.ts'
-import type { CallPart, Deltas, Part, PartObject } from './format.ts'
-import { blocksOf, type CallBlock, type Ending, type Hold, type Plan, type TextBlock } from './reply.ts'
+import { type CallPart, type Deltas, inOrder, type Part, type PartObject, shapesOfAnyReply } from './format.ts'
+import { blocksOf, type CallBlock, type Ending, type Hold, isRewritable, type Plan, type TextBlock } from './reply.ts'
 
 /** Reports a mistake in the step. It does not return. */
 export type Complain = (problem: string) => never
@@ -8,7 +8,8 @@ export type Complain = (problem: string) => never
 type Entry = { [Key in keyof PartObject]-?: [Key, NonNullable<PartObject[Key]>] }[keyof PartObject]
 
 const textTypes = { say: 'text', think: 'reasoning', refuse: 'refusal' } as const
-const settings = new Set(['stop', 'usage', 'repeat', 'optional'])
+const besideRaw = new Set(['raw', 'gate', 'cut', 'repeat', 'optional', 'pace', 'shape'])
+const settings = new Set(['stop', 'usage', 'repeat', 'optional', 'pace', 'shape'])
 
 /** A word at a time, as a model streams; long words and unspaced scripts go in runs of 16 characters. */
 function split(text: Deltas): string[] {
@@ -23,7 +24,15 @@ export function cutInsideLastValue(json: string): string {
   return /[:"[,]$/.test(value.slice(0, -1)) ? value : [...value].slice(0, -1).join('')
 }
 
-function callBlock({ name, args = {}, id = '', namespace, partial = false }: CallPart, complain: Complain): CallBlock {
+/** JSON with a space after each colon and comma. It works on the text, because parsing would round a long number. */
+export function spaced(json: string): string {
+  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[:,](?!\s)/g, (found) => (found.length === 1 ? `${found} ` : found))
+}
+
+function callBlock(call: CallPart, isSpaced: boolean, complain: Complain): CallBlock {
+  const { name, args = {}, id = '', namespace, partial = false } = call
+  const block = { type: 'call', id, name, namespace, partial, closed: true } as const
+  if (Array.isArray(args)) return { ...block, args: args.join(''), pieces: [...args] }
   let text: string
   try {
     text = typeof args === 'string' ? args : JSON.stringify(args)
@@ -31,8 +40,8 @@ function callBlock({ name, args = {}, id = '', namespace, partial = false }: Cal
     complain(`the args of ${excerpt(name)} are not JSON: ${excerpt(messageOf(error), 200)}`)
   }
   if (partial && typeof args !== 'string') text = cutInsideLastValue(text)
-  const pieces = text.match(/[\s\S]{1,24}/gu) ?? []
-  return { type: 'call', id, name, namespace, args: text, pieces, partial, closed: true }
+  if (isSpaced && typeof args !== 'string') text = spaced(text)
+  return { ...block, args: text, pieces: text.match(/[\s\S]{1,24}/gu) ?? [] }
 }
 
 export function entriesOf(parts: readonly Part[]): Entry[] {
@@ -75,7 +84,7 @@ function checkOrder(entries: readonly Entry[], complain: Complain): void {
   const twice = [...settings].find((key) => keys.indexOf(key as Entry[0]) !== keys.lastIndexOf(key as Entry[0]))
   if (twice) complain(`"${twice}" is given twice.`)
   if (ender && keys.includes('stop')) complain(`"${ender}" ends the reply before its "stop". Keep one of the two.`)
-  const clash = keys.includes('raw') && keys.find((key) => !['raw', 'gate', 'cut', 'repeat', 'optional'].includes(key))
+  const clash = keys.includes('raw') && keys.find((key) => !besideRaw.has(key))
   if (clash) complain(`"raw" gives the whole stream, so the step cannot also have "${clash}".`)
 }
 
@@ -83,18 +92,25 @@ export function planOf(parts: readonly Part[], complain: Complain): Plan {
   const entries = entriesOf(parts)
   checkOrder(entries, complain)
   const plan: Plan = { opening: [], body: [], ending: { type: 'stop', reason: 'end' } }
+  const named = entries.flatMap(([key, value]) => (key === 'shape' ? value : []))
+  if (named.length > 0) plan.shapes = inOrder(named)
   let ending: Ending | undefined
   for (const [key, value] of entries) {
     if (key === 'say' || key === 'think' || key === 'refuse') addText(plan.body, textTypes[key], split(value))
-    else if (key === 'call') plan.body.push(callBlock(value, complain))
+    else if (key === 'call') plan.body.push(callBlock(value, named.includes('spaced-arguments'), complain))
     else if (key === 'raw') plan.body.push({ type: 'raw', ...value })
     else if (key === 'gate') (plan.body.length ? plan.body : plan.opening).push({ type: 'gate', name: value })
     else if (key === 'usage') plan.usage = value
+    else if (key === 'pace') plan.pace = value
     else if (key === 'stop') ending = { type: 'stop', reason: value }
     else if (key === 'cut') ending = { type: 'cut', how: value }
     else if (key === 'fail') ending = { type: 'fail', ...(typeof value === 'string' ? { kind: value } : value) }
   }
   plan.ending = ending ?? naturalStop(plan)
+  const rewrite = plan.shapes?.find((shape) => !shapesOfAnyReply.includes(shape))
+  if (rewrite && !isRewritable(plan)) {
+    complain(`the shape "${rewrite}" needs a whole reply, with no gate inside it, no fault and no "raw".`)
+  }
   const last = blocksOf(plan).at(-1)
   // A fault lands inside the last text or partial call, and after a whole call.
   if (last && plan.ending.type !== 'stop') last.closed = last.type === 'call' && !last.partial

@@ -7,7 +7,7 @@ export interface PlaybackView {
   readonly script: CompiledScript
   readonly requests: readonly CapturedRequest[]
   readonly toolCalls: readonly ToolCall[]
-  /** The first few routes that got a 404, as a hint for a test that saw no request. */
+  /** The first few requests, as `METHOD /path`, that got a 404 which the script does not allow. */
   readonly unknownRoutes: ReadonlySet<string>
   /** The ids that the script's calls have been given so far, before any suffix. */
   readonly scriptedIds: readonly string[]

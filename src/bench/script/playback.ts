@@ -5,12 +5,14 @@ import { ScriptError, VerifyError } from './errors.ts'
 import { type Gate, GateState } from './gates.ts'
 import { LaneCursor } from './lane-cursor.ts'
 import type { PlaybackView } from './playback-view.ts'
-import { blocksOf, type Ending, gatesOf, itemOf, type Plan, type Reply } from './reply.ts'
+import { realTimers } from './real-timers.ts'
+import { blocksOf, type Ending, gatesOf, itemOf, type Plan, type Reply, type Wait } from './reply.ts'
 import type { CapturedRequest, EmbeddingRequest } from './request.ts'
+import { RequestArchive } from './request-archive.ts'
 import type { Violation } from './rule-names.ts'
 import { itemSize, tokensOf } from './tokens.ts'
 import { type CallEntry, offeredNames, withOfferedNames } from './tools.ts'
-import { describeProblem, isProblem } from './verify.ts'
+import { describeProblem, describeUnknownRoutes, isProblem } from './verify.ts'
 
 /** A captured request while the bench is still filling it in. */
 export type MutableRequest = { -readonly [Key in keyof CapturedRequest]: CapturedRequest[Key] }
@@ -29,12 +31,21 @@ export interface Responder {
   respond(request: MutableRequest, lane: CompiledLane, client: Client | undefined): Promise<Plan>
   /** The request broke a rule, and gets no reply. */
   refused(request: MutableRequest): void
+  /** A request got a 404 that the script does not allow. */
+  unknownRoute?(route: string): void
+  /** The timer of a paced reply, in place of a real one. It gives the function that calls it off. */
+  after?(delayMs: number, callback: () => void): () => void
 }
 
-const routesKept = 3
+const routesKept = 5
+
+function afterRealTime(delayMs: number, callback: () => void): () => void {
+  const timer = realTimers.setTimeout(callback, delayMs)
+  return () => realTimers.clearTimeout(timer)
+}
 
 /** Notes a plan as the request's reply, and makes its usage whole. */
-function served(entry: MutableRequest, plan: Plan, inputTokens: number): Reply {
+function served(entry: MutableRequest, plan: Plan, inputTokens: number, { pace }: CompiledScript): Reply {
   const { ending } = plan
   entry.reply = blocksOf(plan).map(itemOf)
   if (ending.type !== 'stop') entry.fault = ending.type === 'fail' ? ending.kind : ending.how
@@ -45,7 +56,7 @@ function served(entry: MutableRequest, plan: Plan, inputTokens: number): Reply {
     inputTokens: given.inputTokens ?? inputTokens + cachedInputTokens,
     outputTokens: given.outputTokens ?? outputTokens + reasoningTokens,
   }
-  return { ...plan, usage }
+  return { ...plan, usage, pace: plan.pace ?? pace }
 }
 
 /** One playback of a script, whatever carries the requests: the steps, the gates and the record of what came. */
@@ -62,6 +73,7 @@ export class Playback implements PlaybackView {
   readonly #idsSent = new Map<string, string[]>()
   readonly unknownRoutes = new Set<string>()
   readonly #responder: Responder | undefined
+  readonly archive = new RequestArchive()
   #givenUp: Error | undefined
 
   constructor(script: CompiledScript, responder?: Responder) {
@@ -105,8 +117,34 @@ export class Playback implements PlaybackView {
     return `tableread has no answer for request ${entry.number}. ${message}`
   }
 
+  /** The request has its outcome. A responder tells items apart by identity, and its runs are short, so it keeps them whole. */
+  settle(entry: MutableRequest, bodyBytes: number): void {
+    if (!this.#responder && !entry.forgotten) this.archive.keep(entry, bodyBytes)
+  }
+
+  /** `route` is `METHOD /path`. */
   noteUnknownRoute(route: string): void {
-    if (this.unknownRoutes.size < routesKept) this.unknownRoutes.add(route)
+    if (this.script.allowedRoutes.some((pattern) => pattern.test(route))) return
+    const shown = excerpt(route, 200)
+    if (this.unknownRoutes.size < routesKept) this.unknownRoutes.add(shown)
+    this.#responder?.unknownRoute?.(shown)
+    this.#giveUp(() => Object.values(describeUnknownRoutes([shown])).join(' '))
+  }
+
+  /** Resolves when a reply may go on, or its client has gone. The caller looks at the signal to tell which. */
+  wait(at: Wait, gone: AbortSignal): Promise<void> {
+    if (at.type === 'gate') return this.gateState(at.name).hold(gone)
+    return new Promise((resolve) => {
+      if (gone.aborted) return resolve()
+      let callOff: (() => void) | undefined
+      const resume = (): void => {
+        callOff?.()
+        gone.removeEventListener('abort', resume)
+        resolve()
+      }
+      gone.addEventListener('abort', resume)
+      callOff = this.#responder?.after?.(at.ms, resume) ?? afterRealTime(at.ms, resume)
+    })
   }
 
   /** Uses up the request's step. A string is the reason why there is none. */
@@ -122,7 +160,7 @@ export class Playback implements PlaybackView {
     if (this.#responder) {
       this.#useScriptNames(entry, offered)
       return this.#responder.respond(entry, cursor.lane, client).then((plan) => {
-        const reply = this.#misnamedIn(plan) ?? withOfferedNames(served(entry, plan, inputTokens), offered)
+        const reply = this.#misnamedIn(plan) ?? withOfferedNames(served(entry, plan, inputTokens, this.script), offered)
         return typeof reply === 'string' ? this.cannotAnswer(entry, reply) : reply
       })
     }
@@ -134,7 +172,7 @@ export class Playback implements PlaybackView {
     const serve = (scripted: Plan): Reply | string => {
       const plan = withOfferedNames(scripted, offered)
       if (typeof plan === 'string') return this.cannotAnswer(entry, plan)
-      return served(entry, cursor.withIds(step, plan, serving, noteId), inputTokens)
+      return served(entry, cursor.withIds(step, plan, serving, noteId), inputTokens, this.script)
     }
     const plan = step.planFor(entry)
     if (!(plan instanceof Promise)) return serve(plan)

@@ -1,12 +1,20 @@
 import type { ReplyItem } from '../../model/items.ts'
 import type { StopReason, Usage } from '../../model/model.ts'
-import type { CutKind, Failure, RawPart } from './format.ts'
+import type { CutKind, Failure, Pace, RawPart, WireShape } from './format.ts'
 
 /** A place where the reply waits for the test. */
 export interface Hold {
   type: 'gate'
   name: string
 }
+
+/** A place where a paced reply waits. */
+export interface Pause {
+  type: 'pause'
+  ms: number
+}
+
+export type Wait = Hold | Pause
 
 export interface TextBlock {
   type: 'text' | 'reasoning' | 'refusal'
@@ -37,25 +45,6 @@ export type Block = TextBlock | CallBlock
 export type Ending =
   { type: 'stop'; reason: Exclude<StopReason, 'other'> } | ({ type: 'fail' } & Failure) | { type: 'cut'; how: CutKind }
 
-/** Another way to put the same reply on the wire. A protocol ignores a shape that it does not have. */
-export type WireShape =
-  | 'split-bytes'
-  | 'keep-alives'
-  | 'other-framing'
-  | 'done-marker'
-  | 'empty-choices'
-  | 'early-finish'
-  | 'late-finish'
-  | 'second-finish'
-  | 'whole-calls'
-  | 'interleaved-calls'
-  | 'repeated-ids'
-  | 'empty-fields'
-  | 'null-fields'
-  | 'long-ids'
-  | 'no-ids'
-  | 'no-arguments'
-
 /** A step's parts, checked and put in the order in which they are sent. */
 export interface Plan {
   /** Gates before any content, which hold back even the status line. */
@@ -63,7 +52,9 @@ export interface Plan {
   body: (Block | RawBlock | Hold)[]
   ending: Ending
   usage?: Partial<Usage>
-  shape?: WireShape
+  pace?: Pace
+  /** In the order of `wireShapes`. */
+  shapes?: readonly WireShape[]
   /** With the shape `keep-alives`, times each one that a stall sends. It gives the function that calls the timer off. */
   keepAliveTimer?(send: () => void): () => void
 }
@@ -90,6 +81,18 @@ export function gatesOf(plan: Plan): Hold[] {
     else if (entry.type !== 'raw') for (const piece of entry.pieces) if (typeof piece !== 'string') gates.push(piece)
   }
   return gates
+}
+
+/** Whether all of the reply's events can be made and rewritten at once. */
+export function isRewritable(plan: Plan): boolean {
+  const isHeld = gatesOf(plan).length > plan.opening.length
+  return plan.ending.type === 'stop' && !isHeld && !plan.body.some(({ type }) => type === 'raw')
+}
+
+/** The wait before a reply's delta of this number, from 0. */
+export function pauseBefore(delta: number, pace: Pace | undefined): Pause | undefined {
+  const ms = typeof pace === 'object' ? ((delta === 0 ? pace.firstMs : undefined) ?? pace.deltaMs) : pace
+  return ms ? { type: 'pause', ms } : undefined
 }
 
 /** How a request ends if its client stays for the whole reply. */

@@ -1,7 +1,7 @@
 import * as v from 'valibot'
 import { errorKinds } from '../../model/errors.ts'
 import { stopReasons } from '../../model/model.ts'
-import { cutKinds, dialectNames } from './format.ts'
+import { cutKinds, dialectNames, wireShapes } from './format.ts'
 import { protocols } from './request.ts'
 import { ruleNames } from './rule-names.ts'
 
@@ -48,7 +48,10 @@ const follow = described('How a request finds its step.', v.picklist(['order', '
 
 const call = fields({
   name,
-  args: described('A string is sent as it is.', either({ object: jsonObject, string: v.string() })),
+  args: described(
+    'A string is sent as it is. A list of strings fixes the deltas.',
+    either({ object: jsonObject, string: v.string(), array: v.array(v.string()) }),
+  ),
   id: v.optional(v.string()),
   namespace: v.optional(name),
   partial: described('Leave the call unfinished.', v.boolean()),
@@ -68,6 +71,13 @@ const repeat = described(
   either({ number: positive, string: v.picklist(['forever']) }),
 )
 const optional = described('The step may go unused.', v.boolean())
+
+const waitMs = v.pipe(v.number(), v.minValue(0), v.maxValue(3_600_000))
+const pace = described(
+  'Milliseconds before each delta.',
+  either({ number: waitMs, object: fields({ deltaMs: v.optional(waitMs), firstMs: v.optional(waitMs) }) }),
+)
+const shape = v.picklist(wireShapes)
 
 const partObject = fields({
   say: described('Text. A list of strings fixes the deltas.', deltas),
@@ -96,6 +106,8 @@ const partObject = fields({
       events: v.array(either({ object: jsonObject, string: v.string() })),
     }),
   ),
+  pace,
+  shape: described('Other ways to put the same reply on the wire.', either({ string: shape, array: v.array(shape) })),
 })
 
 /** Functions exist only in TypeScript, so they are no branch of the JSON Schema. */
@@ -171,6 +183,8 @@ const scriptObject = fields({
     "Whose Chat Completions to speak. By default the request's host or model tells.",
     v.picklist(dialectNames),
   ),
+  pace,
+  allowRoutes: described('Requests that may get a 404, as in "POST /v1/moderations".', v.array(name)),
   expect: v.optional(expectations),
 })
 

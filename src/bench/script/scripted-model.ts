@@ -10,7 +10,7 @@ import { optionsGoInTheScript } from './errors.ts'
 import type { Script } from './format.ts'
 import { HistoryCheck } from './history-check.ts'
 import { type Client, type MutableRequest, Playback } from './playback.ts'
-import { type Block, type Ending, type Hold, itemOf, outcomeOf, type Reply } from './reply.ts'
+import { type Block, type Ending, itemOf, outcomeOf, pauseBefore, type Reply, type Wait } from './reply.ts'
 import { rememberCallSite } from './source.ts'
 import { preambleSize, tokensOf } from './tokens.ts'
 
@@ -28,12 +28,17 @@ function deltaOf(block: Block, text: string): ModelEvent {
   return { type: block.type === 'reasoning' ? 'reasoning_delta' : 'text_delta', text }
 }
 
-function eventsOf(reply: Reply): (ModelEvent | Hold)[] {
-  const events: (ModelEvent | Hold)[] = [...reply.opening]
+function eventsOf(reply: Reply): (ModelEvent | Wait)[] {
+  const events: (ModelEvent | Wait)[] = [...reply.opening]
+  let deltas = 0
   for (const block of reply.body) {
     if (block.type === 'gate') events.push(block)
     if (block.type === 'gate' || block.type === 'raw') continue
-    for (const piece of block.pieces) events.push(typeof piece === 'string' ? deltaOf(block, piece) : piece)
+    for (const piece of block.pieces) {
+      const pause = typeof piece === 'string' && pauseBefore(deltas++, reply.pace)
+      if (pause) events.push(pause)
+      events.push(typeof piece === 'string' ? deltaOf(block, piece) : piece)
+    }
     if (block.closed) events.push({ type: 'item', item: itemOf(block) })
   }
   return events
@@ -54,7 +59,7 @@ function checkedItem(item: Item): Item {
   )
 }
 
-/** Plays a playback through the Model port. */
+/** Serves a playback through the Model port. */
 export class ModelFront {
   readonly #playback: Playback
   readonly #name: string
@@ -169,8 +174,8 @@ export class ModelFront {
       const reply = await this.#replyTo(entry, view, signal, client)
       for (const event of eventsOf(reply)) {
         this.#throwIfOver(signal)
-        if (event.type === 'gate') await this.#during(signal, (gone) => this.#playback.gateState(event.name).hold(gone))
-        else yield event
+        if (event.type !== 'gate' && event.type !== 'pause') yield event
+        else await this.#during(signal, (gone) => this.#playback.wait(event, gone))
       }
       this.#throwIfOver(signal)
       const { ending } = reply

@@ -34,6 +34,7 @@ const synonyms = new Map([
   ['error', 'fail'],
   ['max_tokens', 'length'],
   ['times', 'repeat'],
+  ...['delay', 'latency', 'speed'].map((word) => [word, 'pace'] as const),
 ])
 
 /** For a key that is valid one level further in, where indentation or braces went wrong. */
@@ -50,6 +51,7 @@ const forms = new Map([
   ['call', 'Write call: { name: NAME, args: { … } }. Parallel calls are a list of such parts.'],
   ['rules', 'Write rules: { NAME: false } to switch one off, or rules: false for all.'],
   ['lanes', 'Write lanes: { NAME: { when: { … }, steps: [ … ] } }.'],
+  ['pace', 'Give the milliseconds before each delta, as in pace: 30.'],
   ['repeat', 'Give a count, or "forever".'],
 ])
 

@@ -36,6 +36,15 @@ export function describeProblem(playback: PlaybackView, request: CapturedRequest
     .join('\n')
 }
 
+/** The agent may have swallowed the 404, and gone on without whatever the real provider would have given it. */
+export function describeUnknownRoutes(routes: Iterable<string>): { cause: string; cure: string } {
+  const all = [...routes].map(printable)
+  return {
+    cause: `The mock has no route for ${all.join(', ')}, so the agent got a 404.`,
+    cure: `If the agent does not need the answer, add allowRoutes: [${all.map((route) => JSON.stringify(route)).join(', ')}] to the script.`,
+  }
+}
+
 function describeUnused(playback: PlaybackView, otherwiseSound: boolean): string[] {
   const unused = playback.unusedSteps()
   if (unused.length === 0) return []
@@ -49,13 +58,10 @@ function describeUnused(playback: PlaybackView, otherwiseSound: boolean): string
   else if (otherwiseSound) {
     lines.push('If that is right, mark the step "optional". The agent stopped after this:', showRequest(playback, last))
   }
-  if (playback.unknownRoutes.size > 0) {
-    lines.push(`These requests got a 404: ${printable([...playback.unknownRoutes].join(', '))}.`)
-  }
   return [lines.join('\n')]
 }
 
-/** Where the requests left the script: those rejected or unscripted, and the steps that went unused. */
+/** Where the requests left the script: those rejected, unscripted or to an unknown route, and the steps that went unused. */
 export function requestProblems(playback: PlaybackView): string[] {
   const failed = playback.requests.filter((request) => isProblem(playback, request))
   const problems = failed.slice(0, problemsShown).map((request) => describeProblem(playback, request))
@@ -64,7 +70,12 @@ export function requestProblems(playback: PlaybackView): string[] {
     if (playback.requests.some(({ problem }) => problem?.rule === rule)) continue
     problems.push(`The script expects a request that breaks the rule "${rule}", and none did.`)
   }
-  return [...problems, ...describeUnused(playback, failed.length === 0)].map((text) => masker().text(text))
+  if (playback.unknownRoutes.size > 0) {
+    const { cause, cure } = describeUnknownRoutes(playback.unknownRoutes)
+    problems.push(`${cause}\n  ${cure}`)
+  }
+  const isSound = failed.length + playback.unknownRoutes.size === 0
+  return [...problems, ...describeUnused(playback, isSound)].map((text) => masker().text(text))
 }
 
 /** All that `verify` objects to, in words. `files` is the folder of `expect.files`, or the files themselves. */

@@ -8,10 +8,10 @@ import type { Reply } from '../script/reply.ts'
 import type { EmbeddingRequest, Protocol, RawRequest } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
 import { inputTokensOf } from '../script/tokens.ts'
-import type { Codec, Envelope, Reading } from '../wire/codec.ts'
+import type { Codec, Envelope, OwnAnswer, Reading } from '../wire/codec.ts'
 import { type Delivery, deliveryOf, failedDelivery, plainDelivery } from '../wire/delivery.ts'
 import { definitions } from '../wire/protocols.ts'
-import type { KeepAlive } from '../wire/reshape.ts'
+import { isWait, type KeepAlive } from '../wire/reshape.ts'
 import { BadBody, bodyText, parseBody, tooLarge } from './body.ts'
 import type { Connection, Incoming } from './connection.ts'
 import { isForMcp, serveMcp } from './mcp-front.ts'
@@ -25,6 +25,10 @@ type PostRoute = Extract<Route, { kind: 'reply' | 'count' }>
 
 function ok(body: Record<string, unknown>): Delivery {
   return plainDelivery({ status: 200, headers: {}, body })
+}
+
+function tokensIn({ request, savedTokens = 0 }: Reading): number {
+  return inputTokensOf(request) - savedTokens
 }
 
 function rawObjection(reply: Reply, protocol: Protocol, stream: boolean): string | undefined {
@@ -74,7 +78,7 @@ function openRequest(route: Pick<Envelope, 'model' | 'framing'>, incoming: Incom
   return { raw, envelope, body: { json: raw.body }, sentText }
 }
 
-/** Plays a playback over every protocol, on whatever connections it is given. */
+/** Serves a playback over every protocol, on whatever connections it is given. */
 export class RequestHandler {
   /** Called as each request for a reply gets its outcome. */
   onSettled: ((request: MutableRequest) => void) | undefined
@@ -104,18 +108,8 @@ export class RequestHandler {
       await this.#deliver(this.#sideAnswer(route, incoming), connection).finally(() => this.#open.delete(connection))
       return
     }
-    const { requests } = this.#playback
     const { protocol } = route
-    const entry: MutableRequest = {
-      number: requests.length + 1,
-      protocol,
-      items: [],
-      tools: [],
-      stream: false,
-      reply: [],
-      outcome: 'pending',
-    }
-    requests.push(entry)
+    const entry = this.#enter(protocol)
     this.#open.add(connection)
     const delivery = await this.#answer(entry, route, incoming, connection).catch((error) =>
       this.#unscripted(
@@ -127,13 +121,35 @@ export class RequestHandler {
     const delivered = await this.#deliver(delivery, connection)
     if (entry.outcome === 'pending') entry.outcome = delivered ? delivery.outcome : this.#closed ? 'cut' : 'aborted'
     this.#open.delete(connection)
+    this.#settle(entry, incoming)
+  }
+
+  #enter(protocol: Protocol): MutableRequest {
+    const { requests } = this.#playback
+    const number = requests.length + 1
+    const entry: MutableRequest = {
+      number,
+      protocol,
+      items: [],
+      tools: [],
+      stream: false,
+      reply: [],
+      outcome: 'pending',
+    }
+    requests.push(entry)
+    return entry
+  }
+
+  #settle(entry: MutableRequest, { body, headers }: Incoming): void {
     this.onSettled?.(entry)
+    this.#playback.settle(entry, headers['content-encoding'] ? Infinity : (body?.length ?? 0))
   }
 
   /** For a server that runs for days: give it each request that has settled, and it forgets the oldest. */
   retain(entry: MutableRequest): void {
     this.#retention ??= new Retention(this.#playback, ({ number }) => {
       for (const codec of Object.values(this.#codecs)) codec.forget?.(number)
+      this.#playback.archive.values.trim()
     })
     this.#retention.keep(entry)
   }
@@ -170,18 +186,10 @@ export class RequestHandler {
     if (route.kind === 'models' && models) return ok(models(route.model))
     if (route.kind === 'count' && count) {
       const { read } = this.#read(route, incoming, 0)
-      return 'rule' in read ? refuse(read) : ok(count.body(inputTokensOf(read.request)))
+      return 'rule' in read ? refuse(read) : ok(count.body(tokensIn(read)))
     }
-    if (route.kind === 'own') {
-      const { body, envelope } = openRequest(
-        {},
-        incoming.body?.length === 0 ? { ...incoming, body: noFields } : incoming,
-        0,
-      )
-      const query = new URLSearchParams(incoming.target.split('?')[1])
-      const answer = 'rule' in body ? body : this.#codec(route.protocol).serve?.({ ...route, ...body, query, envelope })
-      if (answer) return 'rule' in answer ? refuse(answer) : ok(answer.body)
-    }
+    const own = route.kind === 'own' && this.#ownAnswer(route, incoming)
+    if (own) return 'rule' in own ? refuse(own) : ok(own.body)
     if (route.kind === 'embed' && embeddings) {
       const { body } = openRequest(route, incoming, 0)
       const answer = 'rule' in body ? body : embeddings(route, body.json)
@@ -192,9 +200,25 @@ export class RequestHandler {
         ? failedDelivery(failure, this.#codec(route.protocol), answer.asked.model, answer.body)
         : ok(answer.body)
     }
-    const asked = `${incoming.method} ${excerpt(incoming.target.split('?')[0] ?? '')}`
+    const asked = `${incoming.method} ${incoming.target.split('?')[0]}`
     this.#playback.noteUnknownRoute(asked)
-    return refuse({ rule: 'request-shape', status: 404, message: unknownRouteMessage(asked) })
+    return refuse({ rule: 'request-shape', status: 404, message: unknownRouteMessage(excerpt(asked)) })
+  }
+
+  #ownAnswer(route: Extract<Route, { kind: 'own' }>, incoming: Incoming): OwnAnswer | undefined {
+    const playback = this.#playback
+    const filled = incoming.body?.length === 0 ? { ...incoming, body: noFields } : incoming
+    const { raw, body, envelope } = openRequest({}, filled, 0)
+    const query = new URLSearchParams(incoming.target.split('?')[1])
+    const isBroken = (violation: Violation): boolean => playback.firstBroken([violation]) !== undefined
+    const answer: OwnAnswer | undefined =
+      'rule' in body ? body : this.#codec(route.protocol).serve?.({ ...route, ...body, query, envelope, isBroken })
+    if (answer && 'rule' in answer && answer.status !== 404) {
+      const entry = Object.assign(this.#enter(route.protocol), answer.request, { raw })
+      playback.reject(entry, answer)
+      this.#settle(entry, incoming)
+    }
+    return answer
   }
 
   /** A 400 that no SDK retries. */
@@ -225,7 +249,7 @@ export class RequestHandler {
     Object.assign(entry, read.request)
     const broken = playback.firstBroken(read.violations())
     if (broken) return refuse(broken)
-    const tokens = inputTokensOf(read.request)
+    const tokens = tokensIn(read)
     if (playback.overflows(tokens)) return refuse(codec.overflow(tokens, playback.script.contextWindow))
     const reply = await playback.answer(entry, tokens, connection)
     if (typeof reply === 'string') return this.#unscripted(entry, route.protocol, reply)
@@ -239,14 +263,17 @@ export class RequestHandler {
   }
 
   /** False if the client left first. A stall lasts until it does. */
-  async #deliver({ opening, head, body, end, keepAlive }: Delivery, connection: Connection): Promise<boolean> {
-    for (const { name } of opening) await this.#playback.gateState(name).hold(connection.gone)
+  async #deliver({ opening, head, body, end, keepAlive, store }: Delivery, connection: Connection): Promise<boolean> {
+    for (const wait of opening) await this.#playback.wait(wait, connection.gone)
     if (connection.isGone) return false
     if (head) connection.head(head.status, head.headers)
+    // A client may act on the last event before the response has ended, so the reply is stored first.
+    const storeAt = store ? body.findLastIndex(isWait) + 1 : -1
     for (const [index, piece] of body.entries()) {
+      if (index === storeAt) store?.()
       if (typeof piece !== 'string' && 'type' in piece) {
         if (piece.type === 'apart') await connection.writeApart(piece.bytes)
-        else await this.#playback.gateState(piece.name).hold(connection.gone)
+        else await this.#playback.wait(piece, connection.gone)
       } else if (end === 'close' && index === body.length - 1) {
         connection.end(piece)
         return true

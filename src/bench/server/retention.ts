@@ -1,25 +1,15 @@
 import type { MutableRequest, Playback } from '../script/playback.ts'
 import type { EmbeddingRequest } from '../script/request.ts'
+import { weightOf } from '../script/shared-values.ts'
 import type { CallEntry } from '../script/tools.ts'
 import { isProblem, problemsShown } from '../script/verify.ts'
 
 /** Some hundreds of the largest requests that coding agents send. */
 const mostBytesKept = 256 * 1024 * 1024
 
-const bytesPerValue = 32
 const bytesPerItem = 128
 const nothing: readonly never[] = Object.freeze([])
 const forgottenReason = 'The server no longer holds this request.'
-
-/** About the memory that parsed JSON takes. */
-export function weightOf(value: unknown): number {
-  if (typeof value === 'string') return bytesPerValue + (/[^\0-\xff]/.test(value) ? 2 : 1) * value.length
-  if (typeof value !== 'object' || value === null) return bytesPerValue
-  let weight = 2 * bytesPerValue
-  if (Array.isArray(value)) for (const inner of value) weight += weightOf(inner)
-  else for (const key in value) weight += key.length + weightOf(value[key as keyof object])
-  return weight
-}
 
 /** Lets go of all that the client sent. How the request was answered stays, so the verdict does not change. */
 function forget(entry: MutableRequest): void {

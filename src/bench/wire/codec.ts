@@ -1,5 +1,5 @@
-import type { Failure } from '../script/format.ts'
-import type { Block, Ending, Reply, WireShape } from '../script/reply.ts'
+import type { Failure, WireShape } from '../script/format.ts'
+import type { Block, Ending, Reply } from '../script/reply.ts'
 import type { NeutralRequest } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
 import type { SseEvent } from './sse.ts'
@@ -58,11 +58,15 @@ export interface StreamFormat {
 /** One request of a known shape, and the ways to answer it. */
 export interface Reading {
   request: NeutralRequest
+  /** Tokens of its history that do not count, because the provider has compacted them. */
+  savedTokens?: number
   violations(): Iterable<Violation>
   /** Why the protocol cannot carry this reply, if so. */
   cannotCarry(reply: Reply): string | undefined
   /** Notes what the provider would remember of a reply. */
   issue?(reply: Reply): void
+  /** The reply ends well, and its client has stayed through every wait. It is called before the last bytes are sent. */
+  store?(reply: Reply, stop: Stop): void
   whole(reply: Reply, stop: Stop): object
   encoder(reply: Reply): StreamEncoder
   format?: StreamFormat
@@ -89,14 +93,22 @@ export interface OwnRequest extends OwnRoute {
   /** Empty if the request has no body. */
   json: Record<string, unknown>
   envelope: Envelope
+  /** False if the script has switched the rule off. */
+  isBroken(violation: Violation): boolean
 }
+
+/**
+ * A 404 is an ordinary answer to a look-up. Any other violation counts as a rejected request, and fails `verify`, which
+ * shows `request`.
+ */
+export type OwnAnswer = { body: Record<string, unknown> } | (Violation & { request?: NeutralRequest })
 
 /** One protocol, with its memory of what one mock has issued. It does no I/O. */
 export interface Codec {
   /** A violation means that the JSON is no request of this protocol. */
   read(json: unknown, envelope: Envelope): Reading | Violation
   /** Answers the `own` routes of its protocol, with a 200 and this JSON. */
-  serve?(request: OwnRequest): { body: Record<string, unknown> } | Violation
+  serve?(request: OwnRequest): OwnAnswer
   overflow(tokens: number, limit: number): Violation
   refusal(violation: Violation, serial: number): HttpError
   failure(failure: ReportedFailure, serial: number, model: string): HttpError
@@ -104,6 +116,8 @@ export interface Codec {
   readonly rewrites?: Rewrites
   /** The frame that only keeps a stream open, if its servers are known to send one. */
   readonly keepAlive?: string
+  /** About the memory that it holds of the requests so far. */
+  storedBytes?(): number
   /** Lets go of whatever it stored of a request. */
   forget?(serial: number): void
 }

@@ -43,8 +43,6 @@ export interface Recording {
   keyHeader: string
   /** The path that asks for another model, for a route that names its model there. */
   pathWith?(model: string, path: string): string
-  /** The part of a request that the codec holds on to. */
-  stored?(json: unknown): unknown
 }
 
 /** What the explorer may do to a reply. */

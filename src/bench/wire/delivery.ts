@@ -1,19 +1,21 @@
 import type { CutKind } from '../script/format.ts'
-import { type Ending, gatesOf, type Hold, outcomeOf, type Reply } from '../script/reply.ts'
+import { blocksOf, type Ending, gatesOf, outcomeOf, pauseBefore, type Reply, type Wait } from '../script/reply.ts'
 import type { Outcome } from '../script/request.ts'
 import type { Codec, Envelope, HttpError, Reading, ReportedFailure, StreamEncoder, StreamFormat } from './codec.ts'
 import { type KeepAlive, type Piece, reshaped } from './reshape.ts'
 
 /** All that happens on a connection in answer to one request. */
 export interface Delivery {
-  /** Gates before the status line. */
-  opening: Hold[]
+  /** What comes before the status line. */
+  opening: Wait[]
   /** Absent if no status line is ever sent. */
   head?: { status: number; headers: Record<string, string> }
-  /** The text or the bytes between gates are one write. */
+  /** The text or the bytes between waits are one write. */
   body: Piece[]
   end: CutKind
   keepAlive?: KeepAlive
+  /** To be called once the last wait is over, if the client is still there. */
+  store?(): void
   outcome: Extract<Outcome, 'answered' | 'failed' | 'cut'>
 }
 
@@ -47,19 +49,22 @@ export function plainDelivery({ status, headers, body }: HttpError): Delivery {
   }
 }
 
-function streamBody(reply: Reply, encoder: StreamEncoder): (string | Hold)[] {
-  const { ending } = reply
+function streamBody(reply: Reply, encoder: StreamEncoder): (string | Wait)[] {
+  const { ending, pace } = reply
   const isRaw = reply.body.some(({ type }) => type === 'raw')
-  const body: (string | Hold)[] = []
+  const body: (string | Wait)[] = []
   let text = isRaw ? '' : encoder.start()
-  const hold = (gate: Hold): void => {
-    body.push(text, gate)
+  let deltas = 0
+  const wait = (at: Wait | undefined): void => {
+    if (!at) return
+    body.push(text, at)
     text = ''
   }
   for (const block of reply.body) {
-    if (block.type === 'gate') hold(block)
+    if (block.type === 'gate') wait(block)
     else if (block.type === 'raw') {
       for (const event of block.events) {
+        if (pace) wait(pauseBefore(deltas++, pace))
         text +=
           typeof event === 'string' ? event : encoder.frame(JSON.stringify(event), event.type as string | undefined)
       }
@@ -67,8 +72,9 @@ function streamBody(reply: Reply, encoder: StreamEncoder): (string | Hold)[] {
       const last = block === reply.body.at(-1) && ending.type === 'stop'
       text += encoder.open(block)
       block.pieces.forEach((piece, index, { length }) => {
+        if (pace && typeof piece === 'string') wait(pauseBefore(deltas++, pace))
         if (typeof piece === 'string') text += encoder.delta(block, piece, last && index === length - 1)
-        else hold(piece)
+        else wait(piece)
       })
       if (block.closed) text += encoder.close(block, last)
     }
@@ -84,6 +90,14 @@ function streamBody(reply: Reply, encoder: StreamEncoder): (string | Hold)[] {
 function unfinished(body: object, ending: Ending): string {
   const text = JSON.stringify(body).slice(0, -1)
   return ending.type === 'fail' && ending.kind === 'malformed' ? text + garbage : text
+}
+
+/** A reply that is not streamed comes when its stream would have ended. */
+function waitsBeforeWhole(reply: Reply): Wait[] {
+  if (!reply.pace) return gatesOf(reply)
+  const deltas = blocksOf(reply).flatMap(({ pieces }) => pieces.filter((piece) => typeof piece === 'string'))
+  const ms = deltas.reduce((sum, _, delta) => sum + (pauseBefore(delta, reply.pace)?.ms ?? 0), 0)
+  return [...gatesOf(reply), ...(ms > 0 ? [{ type: 'pause', ms } as const] : [])]
 }
 
 function wholeBody(reply: Reply, reading: Reading): string {
@@ -104,7 +118,7 @@ export function failedDelivery(ending: Ending, codec: Codec, model: string, body
 export function deliveryOf(reply: Reply, codec: Codec, reading: Reading, { serial }: Envelope): Delivery {
   const { ending } = reply
   const { stream, model = '' } = reading.request
-  const opening = stream ? reply.opening : gatesOf(reply)
+  const opening = stream ? reply.opening : waitsBeforeWhole(reply)
   const [end, outcome] = [endOf(ending), outcomeOf(ending)]
   if (ending.type === 'fail' && (!stream || (reply.body.length === 0 && !ending.inStream))) {
     const failure = reported(ending)
@@ -114,6 +128,7 @@ export function deliveryOf(reply: Reply, codec: Codec, reading: Reading, { seria
   const format = stream ? (reading.format ?? serverSentEvents) : undefined
   const head = { status: 200, headers: { 'content-type': format?.contentType ?? json, ...codec.headers(serial) } }
   const body = stream ? streamBody(reply, reading.encoder(reply)) : [wholeBody(reply, reading)]
-  const delivery = { opening, head, body, end, outcome }
-  return reply.shape || format?.bytesOf ? { ...delivery, ...reshaped(body, reply, codec, format) } : delivery
+  const store = reading.store && ending.type === 'stop' ? () => reading.store?.(reply, ending.reason) : undefined
+  const delivery = { opening, head, body, end, outcome, store }
+  return reply.shapes || format?.bytesOf ? { ...delivery, ...reshaped(body, reply, codec, format) } : delivery
 }

@@ -4,7 +4,8 @@
 // the framing and the bytes are the same on every protocol, and are here. A shape of the events is a rewrite in the
 // protocol's own `reshape.ts`, which gets them parsed.
 
-import type { Hold, Reply, WireShape } from '../script/reply.ts'
+import { shapesOfAnyReply, type WireShape } from '../script/format.ts'
+import { isRewritable, type Reply, type Wait } from '../script/reply.ts'
 import type { Codec, Rewrite, StreamFormat } from './codec.ts'
 import { eventOf, frameOf, framesIn } from './sse.ts'
 
@@ -20,7 +21,11 @@ interface Apart {
   bytes: Uint8Array
 }
 
-export type Piece = string | Uint8Array | Apart | Hold
+export type Piece = string | Uint8Array | Apart | Wait
+
+export function isWait(piece: Piece): piece is Wait {
+  return typeof piece !== 'string' && 'type' in piece && piece.type !== 'apart'
+}
 
 /** Of each kind. On a socket, every cut costs real time. */
 const maxCuts = 10
@@ -85,22 +90,39 @@ function reshapedWhole(text: string, shape: WireShape, { rewrites }: Codec): str
   return JSON.stringify(body)
 }
 
-/** Only `keep-alives` and `split-bytes` are meant for a reply that has gates or a fault. A whole reply has no `format`. */
+/** A rewrite needs all the events at once. Each wait then comes after as many frames as it did before. */
+function rewrittenStream(body: (string | Wait)[], shapes: WireShape[], codec: Codec): (string | Wait)[] {
+  const whole = body.filter((piece) => typeof piece === 'string').join('')
+  const frames = framesIn(shapes.reduce((text, shape) => reshapedStream(text, shape, codec), whole))
+  let sent = 0
+  return body.map((piece, index) => {
+    if (typeof piece !== 'string') return piece
+    const start = sent
+    sent = index === body.length - 1 ? frames.length : Math.min(frames.length - 1, sent + framesIn(piece).length)
+    return frames.slice(start, sent).join('')
+  })
+}
+
+/** A reply that the explorer has held or broken keeps only the shapes that suit any reply. A whole one has no `format`. */
 export function reshaped(
-  body: (string | Hold)[],
-  { shape, keepAliveTimer: timer }: Reply,
+  given: (string | Wait)[],
+  reply: Reply,
   codec: Codec,
   format: StreamFormat | undefined,
 ): { body: Piece[]; keepAlive?: KeepAlive } {
-  const shaped = (text: string): string => {
-    if (!shape || format?.isEvents === false) return text
-    return (format ? reshapedStream : reshapedWhole)(text, shape, codec)
-  }
+  const { shapes: asked = [], keepAliveTimer: timer } = reply
+  const shapes = isRewritable(reply) ? asked : asked.filter((shape) => shapesOfAnyReply.includes(shape))
+  const fitting = format?.isEvents === false ? [] : shapes.filter((shape) => shape !== 'split-bytes')
+  const ofEvents = format ? fitting.filter((shape) => !shapesOfAnyReply.includes(shape)) : []
+  const others = fitting.filter((shape) => !ofEvents.includes(shape))
+  const reshape = format ? reshapedStream : reshapedWhole
+  const body = ofEvents.length > 0 ? rewrittenStream(given, ofEvents, codec) : given
   const pieces = body.flatMap((piece): Piece[] => {
     if (typeof piece !== 'string' || piece === '') return [piece]
-    if (shape === 'split-bytes') return [...splitBytes(piece, format?.bytesOf), '']
-    return [format?.bytesOf ? format.bytesOf(shaped(piece)) : shaped(piece)]
+    const text = others.reduce((text, shape) => reshape(text, shape, codec), piece)
+    if (shapes.includes('split-bytes')) return [...splitBytes(text, format?.bytesOf), '']
+    return [format?.bytesOf ? format.bytesOf(text) : text]
   })
   const text = format?.isEvents ? codec.keepAlive : padding
-  return { body: pieces, keepAlive: shape === 'keep-alives' && timer && text ? { text, timer } : undefined }
+  return { body: pieces, keepAlive: shapes.includes('keep-alives') && timer && text ? { text, timer } : undefined }
 }

@@ -148,7 +148,7 @@ export const onlyKeepAlives: MoveDefinition = {
     const stalled = endedAt('before the reply', { type: 'cut', how: 'stall' })
     const apply = (plan: Plan): Plan => ({
       ...stalled(plan),
-      shape: 'keep-alives',
+      shapes: ['keep-alives'],
       keepAliveTimer: (send) => run.machine.after(everyMs, send),
     })
     const make = (): void => {

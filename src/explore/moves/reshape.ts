@@ -1,6 +1,7 @@
 // The move that sends the reply that is due in another legal way. Nothing goes wrong, so the run must end as the
 // undisturbed one does. `shapes.ts` lists the ways.
 
+import { inOrder } from '../../bench/script/format.ts'
 import type { Plan } from '../../bench/script/reply.ts'
 import type { CapturedRequest } from '../../bench/script/request.ts'
 import { callsIn } from '../world/responder.ts'
@@ -15,7 +16,10 @@ function endsWell({ ending }: Plan): boolean {
 
 function changeOf({ telling, sentBy, wire, apply, adds }: Shape, occasion: Occasion): ReplyChange {
   return {
-    apply: (plan) => ({ ...(apply?.(plan, occasion) ?? plan), ...(wire && { shape: wire }) }),
+    apply: (plan) => ({
+      ...(apply?.(plan, occasion) ?? plan),
+      ...(wire && { shapes: inOrder([wire, ...(plan.shapes ?? [])]) }),
+    }),
     note: { telling: `${telling} (known to be sent by ${sentBy})`, added: adds?.(occasion) },
   }
 }

@@ -1,5 +1,6 @@
 // Changes to a plan that leave its meaning alone: a tool gets the same values, and the user the same answer.
 
+import { spaced } from '../../bench/script/plan.ts'
 import { blocksOf, type CallBlock, type Plan, type TextBlock } from '../../bench/script/reply.ts'
 import type { CapturedRequest } from '../../bench/script/request.ts'
 import { parseObject } from '../../model/fields.ts'
@@ -8,7 +9,6 @@ import { parseObject } from '../../model/fields.ts'
 const remark = 'Voilà, one moment. 少々お待ちください 🙂'
 const thought = 'The next step is clear.'
 const jsonString = /"[^"\\]*(?:\\.[^"\\]*)*"/g
-const stringOrSeparator = new RegExp(`${jsonString.source}|[:,](?!\\s)`, 'g')
 
 export function isAscii(text: string): boolean {
   return Buffer.byteLength(text) === text.length
@@ -19,11 +19,6 @@ export function isJsonCall({ name, args }: CallBlock, { raw }: CapturedRequest):
   const { tools } = (raw?.body ?? {}) as { tools?: { type?: string; name?: string; custom?: { name: string } }[] }
   const isCustom = tools?.some((tool) => tool.type === 'custom' && (tool.custom ?? tool).name === name)
   return !isCustom && parseObject(args) !== undefined
-}
-
-/** It works on the text, because parsing would round a long number. */
-export function spaced(json: string): string {
-  return json.replace(stringOrSeparator, (found) => (found.length === 1 ? `${found} ` : found))
 }
 
 /** A path keeps its spelling, by which a command's host finds it and leads it to the run's own copy. */

@@ -2,7 +2,9 @@
 // A label may have several entries, for protocols on which it has other senders or takes another form.
 // A protocol has only the shapes that any server may send, until an entry here gives evidence of another.
 
-import { blocksOf, type CallBlock, type Plan, type WireShape } from '../../bench/script/reply.ts'
+import type { WireShape } from '../../bench/script/format.ts'
+import { spaced } from '../../bench/script/plan.ts'
+import { blocksOf, type CallBlock, type Plan } from '../../bench/script/reply.ts'
 import { type CapturedRequest, demandsCall, type Protocol, protocols as wires } from '../../bench/script/request.ts'
 import { commonest } from '../../bench/wire/protocols.ts'
 import { isObject } from '../../model/fields.ts'
@@ -11,7 +13,6 @@ import {
   escaped,
   isAscii,
   isJsonCall,
-  spaced,
   withArguments,
   withLongIds,
   withReasoning,

@@ -6,7 +6,7 @@ import { type Client, type MutableRequest, Playback, type Responder } from '../.
 import { isFault, type Plan } from '../../bench/script/reply.ts'
 import type { CapturedRequest } from '../../bench/script/request.ts'
 import { demandsCall } from '../../bench/script/request.ts'
-import { isProblem } from '../../bench/script/verify.ts'
+import { describeUnknownRoutes, isProblem } from '../../bench/script/verify.ts'
 import { type Calibration, calibrationOf, type KnownStep, textIn } from './calibration.ts'
 import type { Slot } from './calls.ts'
 import { HistoryReader } from './history.ts'
@@ -105,6 +105,22 @@ export class WorldModel implements Responder {
     const call = request.items.find(isCall) ?? this.#state.calls.all.findLast(({ id }) => id === callId)?.slot
     const tool = call && 'name' in call ? call.name : undefined
     this.#state.record({ type: 'refused', request, isExpected: !isProblem(this.playback, request), tool })
+  }
+
+  unknownRoute(route: string): void {
+    this.#state.doubt ??= describeUnknownRoutes([route])
+  }
+
+  after(delayMs: number, callback: () => void): () => void {
+    return this.#timers.after(delayMs, this.#unlessCrashed(callback))
+  }
+
+  /** The rest of a reply never reaches an agent that has crashed, so the provider must not store it. */
+  #unlessCrashed(resume: () => void): () => void {
+    const { crashes } = this.#state
+    return () => {
+      if (this.#state.crashes === crashes) resume()
+    }
   }
 
   async respond(request: MutableRequest, lane: CompiledLane, client: Client | undefined): Promise<Plan> {
@@ -324,7 +340,7 @@ export class WorldModel implements Responder {
     const gate = `held ${++this.#holds}`
     const { release } = this.playback.gateState(gate)
     const moment = 'in the middle of the reply'
-    if (until) void until.then(release)
+    if (until) void until.then(this.#unlessCrashed(release))
     else this.#state.add({ type: 'stream', rank: ranks.stream, name: `the rest of ${name}`, moment, proceed: release })
     return { ...plan, body: plan.body.toSpliced(blocks, 0, { type: 'gate', name: gate }) }
   }

@@ -34,7 +34,7 @@ function smallLog(protocol = 'chat') {
   const log = new ProxyLog(new Masker(), undefined, MiB)
   const ask = (json) => {
     const settle = log.begin({ protocol, target: '/', headers: {}, body: Buffer.from(JSON.stringify(json)) })
-    settle({ status: 200, headers: {}, body: reply('Yes.'), end: 'close' })
+    settle({ status: 200, headers: {}, body: protocol === 'chat' ? reply('Yes.') : '{"output":[]}', end: 'close' })
   }
   return { log, ask, itemCounts: () => log.requests.map(({ items }) => items.length) }
 }
@@ -55,11 +55,12 @@ test('once requests fill their memory their text is let go, and a side request s
   const sides = [side('Write a title for this chat.'), side('Say whether this is safe.')]
   // Beyond Latin-1, each character takes two bytes.
   const main = (turn) => ({ ...hello, tools, messages: [{ role: 'user', content: `${turn}…`.padEnd(MiB / 3) }] })
-  for (const body of [...sides, main(1), main(2), ...sides]) ask(body)
-  expect(itemCounts()).toEqual([1, 1, 1, 0, 0, 0])
+  for (const body of [...sides, main(1), main(2), main(3), ...sides]) ask(body)
+  expect(itemCounts()).toEqual([1, 1, 1, 1, 0, 0, 0])
   expect(log.recording().places.map(({ lane }) => lane)).toEqual([
     'title',
     'side',
+    undefined,
     undefined,
     undefined,
     'title',
@@ -68,11 +69,11 @@ test('once requests fill their memory their text is let go, and a side request s
 })
 
 test.each([
-  [true, [1, 0, 0]],
+  [true, [1, 1, 0]],
   [false, [1, 1, 1]],
 ])('on Responses with store: %s, what the codec stores of each request is counted', (store, expected) => {
   const { ask, itemCounts } = smallLog('responses')
-  for (const _ of expected) ask({ model: 'm', store, input: 'x'.repeat(0.4 * MiB) })
+  for (const turn of expected.keys()) ask({ model: 'm', store, input: `${turn}`.repeat(0.4 * MiB) })
   expect(itemCounts()).toEqual(expected)
 })
 

@@ -51,5 +51,5 @@ test('an unknown route gets a 404 that verify mentions, without its query', asyn
   const { provider, send } = await serve(['Unused.'])
   const response = await send('/v1/moderations?key=secret', { method: 'POST', body: '{}' })
   expect([response.status, await response.text()]).toEqual([404, expect.stringContaining('POST /v1/moderations.')])
-  expect(provider.verify).toThrow('got a 404: POST /v1/moderations.')
+  expect(provider.verify).toThrow('no route for POST /v1/moderations,')
 })

@@ -93,7 +93,7 @@ const post = (body) => ({ method: 'POST', body: JSON.stringify({ model: 'm', mes
 test.each([true, false])(
   'split bytes end reads inside a character, over fetch and a socket (stream: %s)',
   async (stream) => {
-    const provider = () => mock(['ü 少 🙂'], (plan) => ({ ...plan, shape: 'split-bytes' }))
+    const provider = () => mock(['ü 少 🙂'], (plan) => ({ ...plan, shapes: ['split-bytes'] }))
     const listener = await listenOn(provider().handle)
     onTestFinished(listener.close)
     const readsOf = async (send, origin) =>
@@ -128,7 +128,7 @@ test.each([
       timers.add(send)
       return () => timers.delete(send)
     }
-    const { fetch } = mock([{ cut: 'stall' }], (plan) => ({ ...plan, shape: 'keep-alives', keepAliveTimer }))
+    const { fetch } = mock([{ cut: 'stall' }], (plan) => ({ ...plan, shapes: ['keep-alives'], keepAliveTimer }))
     const response = await fetch(url + path, { ...post(body), headers: { 'anthropic-version': '2023-06-01' } })
     const reader = response.body.getReader()
     await reader.read()
@@ -144,7 +144,7 @@ test.each([
 )
 
 test('a long id that the mock never sent is still refused, as OpenAI refuses it', async () => {
-  const { fetch } = mock([first, 'Done.'], (plan) => ({ ...plan, shape: 'long-ids' }))
+  const { fetch } = mock([first, 'Done.'], (plan) => ({ ...plan, shapes: ['long-ids'] }))
   await fetch(`${url}/chat/completions`, post({}))
   const id = 'x'.repeat(41)
   const calling = {

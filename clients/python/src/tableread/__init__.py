@@ -8,7 +8,25 @@ from ._explore.report import Coverage, Doubt, Effect, ExploredRun, ExploreError,
 from ._explore.subject import SubjectTool
 from ._explore.world import CallOutcome, World
 from ._mock import MockFactory, mock_provider
-from ._parts import Part, Script, Step, call, cut, fail, gate, optional, raw, refuse, repeat, say, stop, think, usage
+from ._parts import (
+    Part,
+    Script,
+    Step,
+    call,
+    cut,
+    fail,
+    gate,
+    optional,
+    pace,
+    raw,
+    refuse,
+    repeat,
+    say,
+    shape,
+    stop,
+    think,
+    usage,
+)
 from ._retriever import ScriptedRetriever, Search
 
 __all__ = [
@@ -47,10 +65,12 @@ __all__ = [
     "gate",
     "mock_provider",
     "optional",
+    "pace",
     "raw",
     "refuse",
     "repeat",
     "say",
+    "shape",
     "stop",
     "think",
     "usage",

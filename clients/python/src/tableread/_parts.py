@@ -59,13 +59,13 @@ def refuse(text: str | Sequence[str]) -> dict[str, Any]:
 
 def call(
     name: str,
-    args: Mapping[str, Any] | Model | str | None = None,
+    args: Mapping[str, Any] | Model | str | Sequence[str] | None = None,
     *,
     id: str | None = None,
     namespace: str | None = None,
     partial: bool | None = None,
 ) -> dict[str, Any]:
-    """A tool call. String `args` are sent as they are."""
+    """A tool call. String `args` are sent as they are, and a list of strings fixes their deltas."""
     return {"call": _given(name=name, args=args, id=id, namespace=namespace, partial=partial)}
 
 
@@ -121,6 +121,16 @@ def usage(
         reasoningTokens=reasoning_tokens,
     )
     return {"usage": counts}
+
+
+def pace(delta_ms: float = 0, *, first_ms: float | None = None) -> dict[str, Any]:
+    """Milliseconds before each delta. `first_ms` is the wait before the first, if that differs."""
+    return {"pace": _given(deltaMs=delta_ms, firstMs=first_ms)}
+
+
+def shape(*names: str) -> dict[str, Any]:
+    """Sends the reply in another way that real servers have, as in `shape("whole-calls")`."""
+    return {"shape": list(names)}
 
 
 def raw(

@@ -82,10 +82,10 @@ export function anthropicCodec(): Codec {
         request,
         violations: () => anthropicViolations(body, { envelope, model, thread, thoughtBefore }),
         cannotCarry: (reply) => objection(reply, request.stream),
+        store(reply, stop) {
+          if (body.thread) threads.store(body, thread, wholeMessage(model, serial, reply, stop) as StoredReply)
+        },
         issue(reply) {
-          if (body.thread && reply.ending.type === 'stop') {
-            threads.store(body, thread, wholeMessage(model, serial, reply, reply.ending.reason) as StoredReply)
-          }
           const blocks = blocksOf(reply)
           if (blocks[0]?.type !== 'reasoning') return
           for (const block of blocks) if (block.type === 'call') thoughtBefore.add(block.id)

@@ -37,9 +37,9 @@ export function chatCodec(): Codec {
         request: decodeChat(body),
         violations: () => chatViolations(body, { precedents, path }),
         cannotCarry: (reply) => objection(body, reply),
-        issue({ shape, body }) {
-          precedents.hasEmptyCalls ||= shape === 'empty-fields'
-          if (shape === 'long-ids')
+        issue({ shapes = [], body }) {
+          precedents.hasEmptyCalls ||= shapes.includes('empty-fields')
+          if (shapes.includes('long-ids'))
             for (const block of body) if (block.type === 'call') precedents.longIds.add(block.id)
         },
         whole: (reply, stop) => wholeChat(body, serial, reply, stop),

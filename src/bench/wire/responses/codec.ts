@@ -1,5 +1,5 @@
 import { blocksOf, type Reply } from '../../script/reply.ts'
-import type { Codec } from '../codec.ts'
+import type { Codec, Stop } from '../codec.ts'
 import { idOf } from '../ids.ts'
 import { bareRefusalObjection } from '../objections.ts'
 import { type OpenAiError, openAiErrors } from '../openai.ts'
@@ -10,6 +10,7 @@ import { decodeResponses, type OfferedTool, offeredTools, parseResponses } from 
 import { responsesRewrites } from './reshape.ts'
 import { responsesViolations } from './rules.ts'
 import { ServerState } from './state.ts'
+import { serveStored } from './stored-routes.ts'
 
 const errors = openAiErrors(() => ({
   rule: 'context-window',
@@ -29,11 +30,13 @@ function objection(reply: Reply, tools: readonly OfferedTool[]): string | undefi
 
 export function responsesCodec(): Codec {
   const state = new ServerState()
-  return {
+  const codec: Codec = {
     ...errors,
     rewrites: responsesRewrites,
     keepAlive: sseComment,
-    forget: (serial) => state.forget(idOf('resp_', serial)),
+    storedBytes: () => state.bytes,
+    forget: (serial) => state.expire(idOf('resp_', serial)),
+    serve: (request) => serveStored(request, state, (json) => codec.read(json, request.envelope)),
     read(json, { serial }) {
       const parsed = parseResponses(json)
       if ('rule' in parsed) return parsed
@@ -41,14 +44,16 @@ export function responsesCodec(): Codec {
       const thread = state.threadOf(body)
       const tools = offeredTools(body, thread.held.concat(thread.input))
       const started = (): object => startedResponse(json as Record<string, unknown>, serial)
+      const whole = (reply: Reply, stop: Stop): object =>
+        endedResponse(started(), outputOf(reply, serial, tools), reply.usage, stop)
       return {
         request: decodeResponses(body, thread, tools),
+        savedTokens: thread.savedTokens,
         violations: () => responsesViolations(body, { thread, state, tools }),
         cannotCarry: (reply) => objection(reply, tools),
-        issue(reply) {
-          state.store(body, thread, outputOf(reply, serial, tools), idOf('resp_', serial), reply.ending.type === 'stop')
-        },
-        whole: (reply, stop) => endedResponse(started(), outputOf(reply, serial, tools), reply.usage, stop),
+        issue: (reply) => state.issue(body, outputOf(reply, serial, tools), idOf('resp_', serial)),
+        store: (reply, stop) => state.store(body, idOf('resp_', serial), () => whole(reply, stop)),
+        whole,
         encoder: (reply) =>
           responsesEncoder(
             {
@@ -62,4 +67,5 @@ export function responsesCodec(): Codec {
       }
     },
   }
+  return codec
 }

@@ -2,20 +2,19 @@ import { field } from '../../../model/fields.ts'
 import { type ProtocolDefinition, postedTo } from '../definition.ts'
 import { responsesCodec } from './codec.ts'
 import { readResponses } from './read-reply.ts'
+import { storedRoute } from './stored-routes.ts'
 
 export const responses: ProtocolDefinition = {
   title: 'Responses',
   pathEnd: '/responses',
-  route: (head) => postedTo(head, { '/responses': { kind: 'reply' }, '/responses/input_tokens': { kind: 'count' } }),
+  route: (head) =>
+    postedTo(head, { '/responses': { kind: 'reply' }, '/responses/input_tokens': { kind: 'count' } }) ??
+    storedRoute(head),
   codec: responsesCodec,
   count: { body: (tokens) => ({ object: 'response.input_tokens', input_tokens: tokens }) },
   // Its clients read those of Chat Completions.
   variables: () => ({}),
-  recording: {
-    read: readResponses,
-    keyHeader: 'authorization',
-    stored: (json) => (field(json, 'store') === false ? undefined : field(json, 'input')),
-  },
+  recording: { read: readResponses, keyHeader: 'authorization' },
   traits: {
     argumentsAsText: 'always',
     hasKeepAlives: true,

@@ -75,7 +75,7 @@ function incompleteReason(stop: Stop): string | undefined {
   return stop === 'content_filter' ? stop : undefined
 }
 
-function usageOf({ inputTokens, outputTokens, cachedInputTokens = 0, reasoningTokens = 0 }: Usage): object {
+export function usageOf({ inputTokens, outputTokens, cachedInputTokens = 0, reasoningTokens = 0 }: Usage): object {
   return {
     input_tokens: inputTokens,
     input_tokens_details: { cached_tokens: cachedInputTokens, cache_write_tokens: 0 },
@@ -98,6 +98,7 @@ export function startedResponse(json: Record<string, unknown>, serial: number): 
     moderation: null,
     output: [],
     usage: null,
+    conversation: typeof json.conversation === 'string' ? { id: json.conversation } : (json.conversation ?? undefined),
     ...Object.fromEntries(Object.entries(echoed).map(([key, fallback]) => [key, json[key] ?? fallback])),
   }
 }

@@ -68,6 +68,7 @@ export function* responsesViolations(body: ResponsesRequest, context: ResponsesC
     const message = `Previous response with id '${body.previous_response_id}' not found.`
     yield { rule: 'stored-state', param: 'previous_response_id', code: 'previous_response_not_found', message }
   }
+  yield* state.violations(body, thread)
   yield* itemViolations(thread, waived)
   yield* pairing(thread, tools)
   yield* reasoningViolations(body, thread, state, waived)
