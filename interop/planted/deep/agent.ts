@@ -17,6 +17,13 @@ export const deepFlaws = {
   'resumed-retry-loses-signal': [3, 'A second attempt in a resumed exchange cannot be cancelled'],
   'second-recovery-forgets-denial': [3, 'Recovery stores every answer again as a yes'],
   'resumed-retry-drops-input': [3, 'Input that comes during a retry in a resumed exchange is overwritten'],
+  // These were written after the search's order was fixed. Do not tune the order on them: they show how it generalises.
+  'resume-reruns-errors': [2, 'Recovery runs each call again whose result was an error'],
+  'failed-write-ends-saving': [2, 'After a write has failed, the agent carries on in memory alone'],
+  'tool-retry-loses-signal': [2, 'A tool that failed with no effect is tried again, and that cannot be cancelled'],
+  'flaky-provider-trims-history': [2, 'Once two requests have needed a retry, the oldest call is dropped to save room'],
+  'recovery-ignores-failed-writes': [3, 'In a resumed exchange, a write that fails is passed over'],
+  'recovery-keeps-last-input': [3, 'Of the inputs that were queued at a crash, only the last is restored'],
 } as const
 
 export type DeepFlaw = keyof typeof deepFlaws
@@ -59,11 +66,19 @@ export function deepAgent(world: World, flaw?: DeepFlaw): AgentMembers {
   const store = world.durable('store', () => new Store())
   const tools = new Map(['lookup', 'refund'].map((name) => [name, world.tool(name, (_: unknown) => `${name} is done`)]))
   const state = structuredClone(store.saved)
-  const save = (): Promise<void> => {
+  const write = (): Promise<void> => {
     const answered = Object.fromEntries(Object.keys(state.decisions).map((id) => [id, true]))
     return store.save(flaw === 'denial-not-stored' ? { ...state, decisions: answered } : state)
   }
-  let [isBusy, isResumed, wasSteered] = [false, false, false]
+  let [isBusy, isResumed, wasSteered, isOffline] = [false, false, false, false]
+  let retriedRequests = 0
+  const save = (): Promise<void> => {
+    if (isOffline) return Promise.resolve()
+    return write().catch((error) => {
+      isOffline = flaw === 'failed-write-ends-saving'
+      if (!isOffline && !(flaw === 'recovery-ignores-failed-writes' && isResumed)) throw error
+    })
+  }
   const has = (always: DeepFlaw, resumed: DeepFlaw): boolean => flaw === always || (flaw === resumed && isResumed)
 
   async function ask(signal: AbortSignal): Promise<Item[]> {
@@ -74,6 +89,10 @@ export function deepAgent(world: World, flaw?: DeepFlaw): AgentMembers {
         const isDeaf = attempt > 1 && has('retry-loses-signal', 'resumed-retry-loses-signal')
         if (attempt > 1 && wasSteered && flaw === 'input-rewinds-retry')
           state.items = state.items.filter(({ type }) => type === 'input')
+        if (attempt === 2 && ++retriedRequests === 2 && flaw === 'flaky-provider-trims-history') {
+          const oldest = state.items.find(({ type }) => type === 'call')
+          state.items = state.items.filter((item) => item !== oldest)
+        }
         const request = { items: state.items, tools: [...tools.keys()].map((name) => ({ name })) }
         const reply = await generate(world.model, request, { signal: isDeaf ? never : signal })
         if (reply.stop === 'length' && !(attempt > 1 && flaw === 'retry-skips-length-check'))
@@ -107,7 +126,11 @@ export function deepAgent(world: World, flaw?: DeepFlaw): AgentMembers {
     state.started.push(id)
     await save()
     signal.throwIfAborted()
-    return heeding(signal, run(args))
+    return heeding(signal, run(args)).catch(async (error) => {
+      if (flaw !== 'tool-retry-loses-signal' || signal.aborted) throw error
+      if ((await world.outcomeOf({ name, args })).tookEffect) throw error
+      return run(args)
+    })
   }
 
   async function answerCalls(signal: AbortSignal): Promise<void> {
@@ -156,6 +179,12 @@ export function deepAgent(world: World, flaw?: DeepFlaw): AgentMembers {
     send,
     async resume(text, { signal }) {
       isResumed = true
+      if (flaw === 'recovery-keeps-last-input') state.queued = state.queued.slice(-1)
+      if (flaw === 'resume-reruns-errors') {
+        const failed = state.items.flatMap((item) => (item.type === 'result' && item.isError ? item.callId : []))
+        state.items = state.items.filter((item) => item.type !== 'result' || !item.isError)
+        state.started = state.started.filter((id) => !failed.includes(id))
+      }
       if (![...state.items, ...state.queued].some((item) => item.type === 'input' && item.content === text))
         state.queued.unshift(said(text))
       if (flaw === 'second-recovery-forgets-denial')
