@@ -308,3 +308,22 @@ test('a store knows a class and a listener again', async () => {
   }
   expect(await crashed(agentOn({ create, add }, true))).toMatchObject({ status: 'complete', failures: [] })
 })
+
+test.each([
+  ['commits each row', 'COMMIT', []],
+  ['never commits', 'SELECT 1', ['effect-once:refund:crash']],
+])('a crash undoes the open transaction of an agent that %s', async (_, ending, twice) => {
+  function create() {
+    const db = new DatabaseSync(':memory:')
+    db.exec('CREATE TABLE messages (json)')
+    return { isOpen: () => db.isTransaction, query: async (sql, ...values) => db.prepare(sql).all(...values) }
+  }
+  async function add(db, row) {
+    if (!db.isOpen()) await db.query('BEGIN')
+    await db.query('INSERT INTO messages VALUES (?)', JSON.stringify(row))
+    await db.query(ending)
+  }
+  const all = async (db) => (await db.query('SELECT json FROM messages')).map(({ json }) => JSON.parse(json))
+  const { failures } = await crashed(agentOn({ create, add, all }, true, { reads: ['isOpen'] }))
+  expect(ids(failures).filter((id) => twice.length === 0 || id.startsWith('effect-once'))).toEqual(twice)
+})

@@ -2,7 +2,9 @@
 
 import asyncio
 import itertools
+import sqlite3
 import time
+from contextlib import suppress
 
 import pytest
 from chat_agent import ChatAgent
@@ -113,3 +115,59 @@ def test_a_result_may_hold_itself():
 
     explore(SCRIPT, agent=agent, inject=[], check=seen.append)
     assert seen[0].effects[0].result == {"id": 42, "lines": [{"order": "<dict>"}]}
+
+
+def demands(is_reserved):
+    assert is_reserved, "Nothing is reserved."
+
+
+@pytest.mark.parametrize("demand", [demands, lambda is_reserved: is_reserved or pytest.fail("Nothing is reserved.")])
+def test_an_assertion_inside_a_tool_is_a_finding(demand):
+    def agent(world):
+        reserved = []
+
+        async def reserve(args):
+            reserved.append(args)
+
+        async def pay(args):
+            demand(reserved)
+
+        return ChatAgent(world, {"reserve": world.tool("reserve", reserve), "refund": world.tool("refund", pay)})
+
+    with pytest.raises(ExploreError, match=r"An assertion failed inside refund: .*Nothing is reserved"):
+        explore([call("reserve", {}), *SCRIPT], agent=agent, inject=["throw"])
+
+
+class Payments:
+    def __init__(self):
+        self.connection = sqlite3.connect(":memory:")
+        self.connection.execute("CREATE TABLE started (what)")
+
+    def start(self, commits):
+        self.connection.execute("INSERT INTO started VALUES ('refund')")
+        if commits:
+            self.connection.commit()
+
+    def has_started(self):
+        return bool(self.connection.execute("SELECT * FROM started").fetchall())
+
+
+@pytest.mark.parametrize(("commits", "payments"), [(True, 1), (False, 2)])
+def test_a_crash_undoes_what_was_not_committed(commits, payments):
+    paid = []
+
+    def agent(world):
+        store, pay = world.durable("db", Payments, reads=["has_started"]), world.tool("refund", refund)
+
+        async def once(args):
+            if store.has_started():
+                return "It may have been paid."
+            store.start(commits)
+            return await pay(args)
+
+        chat = ChatAgent(world, {"refund": once})
+        return {"send": chat.send, "resume": chat.send}
+
+    with suppress(ExploreError):
+        explore(SCRIPT, agent=agent, replay=["tool refund: crash after"], check=lambda run: paid.append(run.effects))
+    assert len(paid[-1]) == payments

@@ -40,7 +40,7 @@ export interface Kept extends Blame {
   result: Judged
 }
 
-const checkCure = 'This is your own check, or an expectation of the script. Compare the effects with what it demands.'
+const checkCure = 'This is your own check or assertion, or an expectation of the script. Compare the effects with it.'
 
 export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): Told {
   const { workspace } = remains

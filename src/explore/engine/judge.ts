@@ -1,11 +1,19 @@
-// Judges one run: by the laws, by the script's own `expect`, and by the user's `check`.
+// Judges one run: by the laws, by the script's own `expect`, and by the user's `check` and assertions.
 
 import { checkResults } from '../../bench/script/expectations.ts'
 import type { CapturedRequest } from '../../bench/script/request.ts'
 import { laws } from '../laws/index.ts'
 import type { Breach, Evidence } from '../laws/law.ts'
 import type { Finding, Law, MoveKind } from '../report.ts'
-import { effectsOf, entriesOf, has, isScripted, type Ledger, type LedgerEntry } from '../world/ledger.ts'
+import {
+  effectsOf,
+  entriesOf,
+  failedAssertion,
+  has,
+  isScripted,
+  type Ledger,
+  type LedgerEntry,
+} from '../world/ledger.ts'
 import { errorLine } from '../world/story.ts'
 import type { PlayedRun } from './run.ts'
 
@@ -91,6 +99,14 @@ export function lawsBroken(evidence: Evidence, { waive }: Rules): Charge[] {
 }
 
 export async function checkBroken(run: PlayedRun, rules: Rules, charges: readonly Charge[]): Promise<Charge[]> {
-  const message = await objectionTo(run, rules, charges)
-  return message === undefined ? [] : [{ law: 'check', harm: 'effect', at: endOfInterest(run.state.ledger), message }]
+  const { ledger } = run.state
+  const breaches: Breach[] = []
+  const objection = await objectionTo(run, rules, charges)
+  if (objection !== undefined) breaches.push({ at: endOfInterest(ledger), message: objection })
+  const [failed, at = 0] = failedAssertion(ledger) ?? []
+  if (failed) {
+    const message = `An assertion failed inside ${failed.use.label}: ${errorLine(failed.error, 600)}`
+    breaches.push({ at, message, tool: failed.use.name })
+  }
+  return breaches.map((breach) => ({ ...breach, law: 'check', harm: 'effect' }))
 }

@@ -7,7 +7,7 @@ import { excerpt } from '../../text/words.ts'
 import type { Doubt } from '../report.ts'
 import { type Calibration, calibrationOf } from '../world/calibration.ts'
 import type { Host } from '../world/host.ts'
-import { entriesOf, has, isScripted } from '../world/ledger.ts'
+import { entriesOf, failedAssertion, has, isScripted } from '../world/ledger.ts'
 import { errorLine } from '../world/story.ts'
 import type { PlayedRun, RunSetup } from './run.ts'
 
@@ -84,6 +84,12 @@ export function unhappinessOf(
     const cause = 'The agent called the model in its first run, and not in the next. It may have kept the first world.'
     return { cause, cure: host.cures.repeat }
   }
+  const [asserted] = failedAssertion(ledger) ?? []
+  if (asserted)
+    return {
+      cause: `An assertion failed inside ${asserted.use.label}, although nothing was disturbed: ${errorLine(asserted.error, 300)}`,
+      cure: 'Give that call arguments that the tool accepts. If the tool is meant to fail, let it throw another kind of error.',
+    }
   // Those have a finding of their own.
   if (has(ledger, 'stuck') || ledger.some((entry) => entry.type === 'refused' && !entry.isExpected)) return undefined
   // An agent that takes no second message has only its end to show that it did well.

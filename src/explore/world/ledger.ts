@@ -148,6 +148,18 @@ export function entriesOf<Type extends LedgerEntry['type']>(ledger: Ledger, type
   return found
 }
 
+/**
+ * The first assertion that failed inside a wrapped tool, which most frameworks would hand to the model as a result. A tool
+ * may assert that its arguments are sound, so a call that the explorer has made up does not count.
+ */
+export function failedAssertion(ledger: Ledger): [EntryOf<'threw'>, number] | undefined {
+  return entriesOf(ledger, 'threw').find(([{ use, error }]) => {
+    // pytest.fail raises Failed, and Jest's errors have no name of their own.
+    const { name, matcherResult } = Object(error)
+    return !use.call?.slot.madeUp && (name === 'AssertionError' || name === 'Failed' || !!matcherResult)
+  })
+}
+
 export function has(ledger: Ledger, ...types: LedgerEntry['type'][]): boolean {
   return ledger.some(({ type }) => types.includes(type))
 }

@@ -14,12 +14,14 @@ import type { DurableOptions } from './api.ts'
 import { settledOf } from './instance.ts'
 import type { AnyFunction } from './replace.ts'
 import { currentContext, within } from './scope.ts'
+import type { Transactions } from './transactions.ts'
 
 /** What the stores of one instance need of its machine. */
 export interface StoreSetting {
   world: WorldPort
   /** The real stores of this run, by key. */
   stores: Map<string, object>
+  transactions: Transactions
   /** Methods that are known to return a promise. */
   promising: ReadonlySet<string>
   /** `live` has the explorer decide, `dead` answers nothing, and `closing` lets all through for a teardown. */
@@ -240,11 +242,14 @@ class StoreProxy {
   }
 
   #call(method: string, real: AnyFunction, owner: object | undefined, args: unknown[]): unknown {
-    const { phase, promising, inStore, noteCall } = this.#setting
+    const { phase, promising, inStore, noteCall, transactions } = this.#setting
     const task = this.#taskOf(method)
     const isAsync = (types.isAsyncFunction(real) && !types.isGeneratorFunction(real)) || promising.has(method)
     const given = this.#handingBack(method, args, isAsync ? task : undefined)
-    const call = (): unknown => Reflect.apply(real, owner, given)
+    const call = (): unknown => {
+      transactions.note(owner, method, args[0], (sql) => inStore(() => Reflect.apply(real, owner, [sql])))
+      return Reflect.apply(real, owner, given)
+    }
     if (phase() === 'closing') {
       const result = inStore(call)
       if (types.isPromise(result)) void task.run(() => result)

@@ -8,6 +8,7 @@ import type { ExploreOptions } from './api.ts'
 import { durablesOf } from './durable.ts'
 import { InProcessInstance, settledOf } from './instance.ts'
 import { Scope, within } from './scope.ts'
+import { Transactions } from './transactions.ts'
 import { VirtualTime } from './virtual-time.ts'
 import { type Tolerances, Waiting } from './waiting.ts'
 
@@ -106,8 +107,10 @@ export class InProcessMachine implements Machine {
       state.doubt ??= escaped
     }
     const beginTask = (name: string): (() => void) => this.#beginTask(name)
+    const transactions = new Transactions()
     const durable = durablesOf({
       world,
+      transactions,
       stores: this.#stores,
       promising: new Set(knowledge.promising),
       phase: () => (this.#isClosing ? 'closing' : scope.dead ? 'dead' : 'live'),
@@ -131,6 +134,7 @@ export class InProcessMachine implements Machine {
       command: (command): Promise<Settled> => waiting.counting(instance.command(command), instance),
       kill(): void {
         instance.kill()
+        void transactions.rollBack()
         waiting.forget(instance)
       },
     }

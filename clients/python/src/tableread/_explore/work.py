@@ -65,7 +65,9 @@ async def perform_async(instance: Instance, work: Event, body: Callable[[], Awai
     own: Outcome
     try:
         own = await body(), None
-    except (Exception, asyncio.CancelledError) as error:
+    except (Ended, GeneratorExit):
+        raise
+    except BaseException as error:
         own = None, error
     _end(instance, box, work, own)
     return told(await box.get_async(), own)

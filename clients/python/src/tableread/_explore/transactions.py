@@ -1,0 +1,26 @@
+"""A database undoes the open transaction of a process that dies.
+
+A store here outlives the crash with its connection still open, so the next instance would read rows that were never
+committed. The connections are found among the store's attributes.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+MAX_DEPTH = 3
+MAX_WIDTH = 50
+
+
+def _is_connection(value: object) -> bool:
+    """That of the DB-API, or a session of SQLAlchemy. Another object's `rollback` may mean anything."""
+    kind = type(value)
+    return hasattr(kind, "rollback") and (hasattr(kind, "cursor") or hasattr(kind, "in_transaction"))
+
+
+def connections_in(value: object, depth: int = 0) -> Iterator[Any]:
+    if _is_connection(value):
+        yield value
+    elif depth < MAX_DEPTH and not isinstance(value, type):
+        members = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+        for member in list(members.values())[:MAX_WIDTH]:
+            yield from connections_in(member, depth + 1)
