@@ -49,7 +49,7 @@ test.each(Object.entries(wires))('the runtime keeps every law over %s', async (_
 
 test('the docs show the recipe that is explored', () => {
   const recipe = readFileSync(new URL('runtime-subject.ts', import.meta.url), 'utf8')
-  expect(readFileSync('docs/exploring.md', 'utf8')).toContain(recipe)
+  expect(readFileSync('docs/runtime.md', 'utf8')).toContain(recipe)
 })
 
 test('a cancel that one call sets off is in time for the next call of its batch', async () => {

@@ -26,7 +26,10 @@ export interface Effect {
 
 /** One finished run, as `check` sees it. */
 export interface ExploredRun {
-  /** In the order in which they happened. Read-only tools and repeats of a key are left out. */
+  /**
+   * In the order in which they happened. Read-only tools and repeats of a key are left out. A tool that is not wrapped
+   * counts if its result came back, unless that is an error, a complaint of wrong arguments, or a failed subagent's.
+   */
   effects: Effect[]
   requests: readonly CapturedRequest[]
   /** How the last scripted message ended. */

@@ -31,7 +31,11 @@ export interface AgentMembers {
 export type Agent = Send | AgentMembers
 
 export interface DurableOptions {
-  /** Methods that write nothing, and so are no places to crash: a name such as `get`, or a path such as `user.findMany`. */
+  /**
+   * Methods that write nothing, and so are no places to crash: a name such as `get`, or a path such as `user.findMany`.
+   * A name matches the end of a call's path, or any step of an awaited builder that has no `insert`, `update`, `upsert`
+   * or `delete`.
+   */
   reads?: readonly string[]
 }
 
@@ -44,7 +48,13 @@ export interface World {
   /** Where the script's `tools` are served over MCP. `world.fetch` and the global `fetch` reach it. */
   readonly mcpURL: string
   readonly model: Model
-  /** Wraps a tool, so that the explorer can order it, fail it and count its effects. `name` is the model's name for it. */
+  /**
+   * Wraps a tool, so that the explorer can order it, fail it and count its effects. `name` is the model's name for it.
+   *
+   * If the agent starts it on arguments that are cut, missing or no JSON, `fn` does not run, and the agent gets the usual
+   * result. A call that is made to hang ends when the `AbortSignal` among its parameters is aborted, or at the cancel if
+   * the source of `fn` names a signal from elsewhere.
+   */
   tool<Params extends unknown[], Result>(
     name: string,
     fn: (...params: Params) => Result,
@@ -55,7 +65,10 @@ export interface World {
       idempotencyKey?: (...params: Params) => unknown
     },
   ): (...params: Params) => Promise<Awaited<Result>>
-  /** A value that is created once a run and survives a crash. Each asynchronous call, at any depth, is a place to crash. */
+  /**
+   * A value that is created once a run and survives a crash. Each asynchronous call, at any depth, is a place to crash.
+   * A method whose name begins with `append` or `write` is also torn half way, if it is given a line of JSON.
+   */
   durable<Value extends object>(key: string, create: () => Value, options?: DurableOptions): Value
   /** Asks a person to approve a call. `onRepeat` is where the answer goes if it arrives a second time. */
   ask(call: CallReference, onRepeat?: (approved: boolean) => unknown): Promise<boolean>
