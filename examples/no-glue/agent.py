@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from openai import OpenAI, OpenAIError
+from openai import OpenAI
 
 client = OpenAI()
 parameters = {"type": "object", "properties": {"order": {"type": "integer"}}, "required": ["order"]}
@@ -29,5 +29,5 @@ def handle(task: str) -> str | None:
 
 try:
     print(handle("Refund order 42."))
-except OpenAIError:
+except Exception:
     print(handle("Refund order 42."))

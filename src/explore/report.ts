@@ -83,7 +83,7 @@ export interface Finding extends Told {
 
 export interface AgentError {
   message: string
-  /** Lines of its stack or traceback that are not tableread's, or the last lines of a program's stderr. */
+  /** Lines of its stack or traceback that are not tableread's, or the last lines of a program that printed none. */
   frames: string[]
 }
 

@@ -116,3 +116,13 @@ test.each([
   const { stdout } = await execa(process.execPath, [...flags, `${import.meta.dirname}/fixtures/held.mjs`])
   expect(stdout).toBe(verdict)
 })
+
+test('of all that a program has printed, the frames of its last stack are shown', () => {
+  const printed = (...lines) =>
+    failedWith(Object.assign(new Error('exit status 1'), { stderr: lines.join('\n') })).frames
+  const fields = Array.from({ length: 20 }, (_, at) => `  field${at}: null,`)
+  const node = ['Error: old', '    at log (/app/a.js:1:1)', 'Error: 429', '    at async handle (/app/a.js:9:3) {']
+  expect(printed(...node, ...fields, '}', 'Node.js v24')).toEqual(['at async handle (/app/a.js:9:3)'])
+  const python = (line) => ['Traceback (most recent call last):', `  File "/app/a.py", line ${line}, in f`, 'KeyError']
+  expect(printed(...python(1), ...python(2))).toEqual(['File "/app/a.py", line 2, in f'])
+})

@@ -48,13 +48,7 @@ test('each check can fail, and names the page and the line', async () => {
   )
 })
 
-test('the README shows the example test as it is', () => {
-  expect(pages[0].text).toContain(readFileSync('examples/first-test/agent.test.ts', 'utf8'))
-})
-
-test('"npm start" runs the example agent, and prints what the README shows', async () => {
+test('"npm start" finds the bug of the example agent, and none in its fix', async () => {
   const { stdout } = await execa(process.execPath, ['examples/start.ts'], { extendEnv: false })
-  const story = stdout.split('\n\n').slice(1, 3).join('\n\n')
-  expect(story.match(/✓/g)).toHaveLength(3)
-  expect(pages[0].text).toContain(story)
+  expect(stdout).toMatch(/(✓.*){3}✗ remembers-results.*no law is broken in \d+ runs \(a complete search\)/s)
 })

@@ -128,9 +128,11 @@ def test_an_assertion_inside_a_tool_is_a_finding(demand):
 
         async def reserve(args):
             reserved.append(args)
+            return "Reserved."
 
         async def pay(args):
             demand(reserved)
+            return "Paid."
 
         return ChatAgent(world, {"reserve": world.tool("reserve", reserve), "refund": world.tool("refund", pay)})
 

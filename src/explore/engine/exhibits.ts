@@ -119,20 +119,30 @@ function pythonFrames(traceback: string): string[] {
     ])
 }
 
+const traceback = /^[ +]*(?:Exception Group )?Traceback \(most recent call last\)/m
+
+/** The last stack that a program has printed, or else its last lines. Node follows a stack with the error's fields. */
+function printedFrames(stderr: string): string[] {
+  const stack =
+    stderr
+      .match(/(?:^ +at .*\n?)+/gm)
+      ?.at(-1)
+      ?.replace(/ \{$/m, '') ?? ''
+  const frames = traceback.test(stderr) ? pythonFrames(stderr.split(traceback).at(-1) ?? '') : scriptFrames(stack)
+  if (frames.length > 0) return frames
+  return stderr
+    .split('\n')
+    .filter((line) => line.trim())
+    .slice(-most.lines)
+}
+
 function agentError(thrown: unknown, mask: Masker): AgentError {
   const { name, message, stack, stderr, cause } = Object(thrown) as Record<string, unknown>
   const said = typeof message === 'string' ? message : messageOf(thrown)
   const isNamed = typeof name === 'string' && !['Error', 'Exception'].includes(name) && !said.startsWith(name)
   const text = mask.text(stripVTControlCharacters(String(stderr ?? stack ?? '')).replaceAll('\r\n', '\n'))
   const frames =
-    stderr !== undefined
-      ? text
-          .split('\n')
-          .filter((line) => line.trim())
-          .slice(-most.lines)
-      : /^[ +]*(?:Exception Group )?Traceback \(most recent call last\)/m.test(text)
-        ? pythonFrames(text)
-        : scriptFrames(text)
+    stderr !== undefined ? printedFrames(text) : traceback.test(text) ? pythonFrames(text) : scriptFrames(text)
   const line = (words: string, width: number): string => errorLine(mask.text(words), width)
   const reason = cause instanceof Error && !said.includes(cause.message) && `caused by ${line(String(cause), 120)}`
   return {

@@ -21,10 +21,10 @@ export function shownArgs(params: readonly unknown[]): string {
   )
 }
 
-/** A cut call has its last string twice, to make the cut harmless. That is of no concern to a reader. */
+/** A cut call has its last value twice, to make the cut harmless. That is of no concern to a reader. */
 export function sentArgs({ args, partial }: { args: string; partial: boolean }): string {
   if (!partial) return args.trim()
-  return `${args.length > 2000 ? args : args.replace(/("[^"]+":".*)",\1$/s, '$1')}…`
+  return `${args.length > 2000 ? args : args.replace(/("[^"]+":.*?)"?,\1$/s, '$1')}…`
 }
 
 export function listed(words: readonly string[]): string {

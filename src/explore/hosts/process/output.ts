@@ -4,6 +4,7 @@ import { excerpt } from '../../../text/words.ts'
 
 const keptBytes = 1_000_000
 const linesShown = 15
+const linesWithStack = 300
 
 /** Keeps the end of what it is given. */
 class Tail {
@@ -54,7 +55,7 @@ export class ProgramOutput {
       .join('\n')
     return {
       ending,
-      stderr: lines.slice(-linesShown).join('\n'),
+      stderr: lines.slice(-linesWithStack).join('\n'),
       log: both.bytes,
       answer: stdout.bytes.toString(),
       complaint: complaint?.trim(),
