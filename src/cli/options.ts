@@ -37,10 +37,10 @@ export function envOption(): Option {
   })
 }
 
-export function wholeNumber(least: number, most: number): (typed: string) => number {
+export function wholeNumber(min: number, max: number): (typed: string) => number {
   return (typed) => {
-    if (/^\d+$/.test(typed) && Number(typed) >= least && Number(typed) <= most) return Number(typed)
-    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`)
+    if (/^\d+$/.test(typed) && Number(typed) >= min && Number(typed) <= max) return Number(typed)
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`)
   }
 }
 

@@ -47,7 +47,7 @@ function absolutePathIn(task: Task, name: 'tests' | 'solution', unconfined: stri
 }
 
 /** What the tasks are prepared for. */
-interface Use {
+interface TaskUse {
   /** `real` is any agent that does not play a script. */
   worker: 'real' | 'scripted' | 'solution'
   /** The agent is a command, which reaches its model over the network. */
@@ -58,7 +58,7 @@ interface Use {
   masker: Masker
 }
 
-function refuseOpenNetwork({ offline, folder }: Task, { needsNetwork }: Use, unconfined: string | undefined): void {
+function refuseOpenNetwork({ offline, folder }: Task, { needsNetwork }: TaskUse, unconfined: string | undefined): void {
   const refusal = (why: string): EvalSetupError =>
     problemAt(join(folder, 'task.toml'), undefined, `this task asks for no network, ${why}`)
   if (unconfined && (offline.agent || offline.tests)) throw refusal(`which needs the sandbox, and ${unconfined}.`)
@@ -68,7 +68,7 @@ function refuseOpenNetwork({ offline, folder }: Task, { needsNetwork }: Use, unc
   }
 }
 
-function checkTask(task: Task, { judge }: ValidateOptions, use: Use, unconfined: string | undefined): void {
+function checkTask(task: Task, { judge }: ValidateOptions, use: TaskUse, unconfined: string | undefined): void {
   if (task.rubric.length > 0 && !judge) {
     throw problemAt(join(task.folder, 'task.toml'), undefined, 'it has a rubric, which needs --judge PROVIDER:NAME.')
   }
@@ -101,7 +101,7 @@ function notesOn(tasks: readonly Task[], unconfined: string | undefined): string
 /** Why nothing is confined, if that is so and is allowed. */
 async function whyUnconfined(
   { sandbox }: ValidateOptions,
-  { worker }: Use,
+  { worker }: TaskUse,
   program: string | undefined,
 ): Promise<string | undefined> {
   if (sandbox === 'never') return 'the sandbox is switched off'
@@ -115,7 +115,7 @@ async function whyUnconfined(
 /** Checks the tasks against this machine and these options. Nothing is run or written. */
 export async function prepare(
   options: ValidateOptions,
-  use: Use,
+  use: TaskUse,
 ): Promise<{ tasks: Task[]; context: EvalContext; notes: string[] }> {
   const { concurrency = defaultConcurrency, judge, timeoutMs, signal = new AbortController().signal } = options
   const program = findProgram('bwrap')

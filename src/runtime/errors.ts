@@ -26,6 +26,11 @@ export class RuntimeError extends Error {
   }
 }
 
+/** Trying again will not help: the run must be restored or deleted, or tableread upgraded. */
+export function isUnreadable(error: unknown): boolean {
+  return error instanceof RuntimeError && (error.code === 'store_damaged' || error.code === 'store_too_new')
+}
+
 // What every durable store says alike. `place` is its path, or its address without the password.
 
 export function tooNew(place: string, found: number, supported: number): RuntimeError {

@@ -9,7 +9,7 @@ interface AboutCall {
   name: string
 }
 
-type Happening =
+type EventBody =
   | { type: 'input'; content: Message }
   /** `attempt` counts from 1 within a turn or a summary. */
   | { type: 'attempt_started'; turn: number; attempt: number; model: string | undefined; purpose: 'turn' | 'summary' }
@@ -37,15 +37,15 @@ type Happening =
   | { type: 'ended'; status: 'succeeded' | 'failed' | 'cancelled'; reason?: Reason }
 
 /** Something that the journal holds. Give its `cursor` to `events({ after })` to go on from there. */
-export type RecordedEvent = Happening & { cursor: number; at: number }
+export type RecordedEvent = EventBody & { cursor: number; at: number }
 
 /** Deltas are not journalled, so they have no cursor. The union is open: later releases may add types. */
 export type RunEvent = RecordedEvent | (Delta & { cursor?: undefined })
 
-function happeningsOf(fact: Fact, before: State): Happening[] {
+function happeningsOf(fact: Fact, before: State): EventBody[] {
   const call = 'callId' in fact ? callOf(before, fact.callId)?.item : undefined
   const about = { callId: call?.id ?? '', name: call?.name ?? '' }
-  const discarded = (cause: string, message: string): Happening[] =>
+  const discarded = (cause: string, message: string): EventBody[] =>
     before.attempt ? [{ type: 'attempt_discarded', cause, message }] : []
   switch (fact.type) {
     case 'input':
@@ -82,7 +82,7 @@ function happeningsOf(fact: Fact, before: State): Happening[] {
       return [{ type: 'outcome_recorded', ...about, tookEffect: false }]
     case 'result': {
       const { outcome, content, cutFromBytes } = fact
-      const finished: Happening = { type: 'call_finished', ...about, outcome, content, cutFromBytes }
+      const finished: EventBody = { type: 'call_finished', ...about, outcome, content, cutFromBytes }
       const recorded = outcome === 'ok' && callOf(before, fact.callId)?.phase === 'unknown'
       return recorded ? [{ type: 'outcome_recorded', ...about, tookEffect: true }, finished] : [finished]
     }
@@ -91,12 +91,12 @@ function happeningsOf(fact: Fact, before: State): Happening[] {
     case 'claimed': {
       const running = before.calls.filter(({ phase }) => phase === 'running')
       const lost = running.map(
-        ({ item }): Happening => ({ type: 'call_interrupted', callId: item.id, name: item.name }),
+        ({ item }): EventBody => ({ type: 'call_interrupted', callId: item.id, name: item.name }),
       )
       return [...discarded('interrupted', 'The process stopped during the attempt.'), ...lost]
     }
     case 'stop_requested': {
-      const requested: Happening[] =
+      const requested: EventBody[] =
         fact.cause === 'cancelled' ? [{ type: 'cancel_requested', returned: before.queued }] : []
       return [...requested, ...discarded(fact.cause, 'The run was stopped during the attempt.')]
     }

@@ -7,7 +7,7 @@ import type { ReadyTool, Setup } from './options.ts'
 import type { Straggler, Stragglers } from './stragglers.ts'
 import type { ToolContext } from './tool.ts'
 
-interface Start {
+interface CallStart {
   /** False if an earlier start of the call may have taken effect. */
   isFirst: boolean
   /** Resolves when the calls before it in its batch have started. */
@@ -51,7 +51,7 @@ export class Execution {
     args: unknown,
     context: ToolContext,
     stragglers: Stragglers,
-    { isFirst, turn, isHeld }: Start,
+    { isFirst, turn, isHeld }: CallStart,
   ): Promise<void> {
     const { runId, callId } = context
     const { alone = false } = this.#tool

@@ -6,7 +6,7 @@ import { hasWork, initialState, type State } from './core/state.ts'
 import { RuntimeError } from './errors.ts'
 import { guardedObserver, type RunObserver } from './observer.ts'
 import type { Setup } from './options.ts'
-import type { Append, Standing, StorePort } from './stores/store.ts'
+import type { Append, RunProgress, StorePort } from './stores/store.ts'
 
 /** Facts that will be committed together, and the state that they lead to. */
 export class Batch {
@@ -31,7 +31,7 @@ export class Batch {
   }
 }
 
-export function standingOf(state: State): Standing {
+export function progressOf(state: State): RunProgress {
   return { status: hasWork(state) ? 'running' : state.status, turns: state.turns, instance: state.instance }
 }
 
@@ -130,9 +130,9 @@ export class Journal {
   }
 
   #append({ facts, state }: Batch, others: readonly Append[]): Promise<boolean> {
-    const [runId, seq, standing] = [this.runId, this.state.seq, standingOf(state)]
-    if (others.length === 0) return this.#store.append(runId, seq, facts, standing)
-    return this.#store.appendAll([{ runId, seq, facts, standing }, ...others])
+    const [runId, seq, progress] = [this.runId, this.state.seq, progressOf(state)]
+    if (others.length === 0) return this.#store.append(runId, seq, facts, progress)
+    return this.#store.appendAll([{ runId, seq, facts, progress }, ...others])
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {

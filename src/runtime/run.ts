@@ -14,7 +14,7 @@ import type { State, Status } from './core/state.ts'
 import { RuntimeError } from './errors.ts'
 import { type EventOptions, streamEvents } from './event-stream.ts'
 import type { RunEvent } from './events.ts'
-import { Batch, standingOf } from './journal.ts'
+import { Batch, progressOf } from './journal.ts'
 import { checkedInput, checkedRunId, frozenJson, messageOfValue, withinBudget } from './messages.ts'
 import { newInstance, readOutput } from './screening.ts'
 import type { Command, Session } from './session.ts'
@@ -96,7 +96,7 @@ export interface Run<Output = undefined> {
 
 async function snapshotOf<Output>({ host, journal }: Session, state: State): Promise<Snapshot<Output>> {
   const { text, reason, returned, turns } = state
-  const { status } = standingOf(state)
+  const { status } = progressOf(state)
   const read = status === 'succeeded' && host.setup.output ? await readOutput(host.setup.output, text) : undefined
   const waiting = state.calls.length > 0 ? await waitingCalls({ host, runId: journal.runId, state }) : []
   const pending = waiting.map(({ id, call: { item, phase } }): Pending => {
@@ -175,7 +175,7 @@ async function fork(
   }
   const batch = new Batch(state, clock.now())
   batch.add([{ type: 'forked', instance: newInstance(), from, context: frozenJson(context, 'The context') }])
-  if (!(await store.fork(checkedRunId(id), from, state.seq, batch.facts, standingOf(batch.state)))) {
+  if (!(await store.fork(checkedRunId(id), from, state.seq, batch.facts, progressOf(batch.state)))) {
     await parent.refresh()
     throw new RuntimeError('run_exists', `There is already a run "${excerpt(id)}". Give the fork another id.`)
   }

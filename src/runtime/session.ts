@@ -7,7 +7,7 @@ import { type Call, callOf, hasWork, inExchange, mayHaveChild, type State } from
 import { Driver, maxFruitlessClaims } from './driver.ts'
 import { RuntimeError } from './errors.ts'
 import type { Host } from './host.ts'
-import { type Batch, Journal, standingOf } from './journal.ts'
+import { type Batch, Journal, progressOf } from './journal.ts'
 import { claim } from './stores/sharing.ts'
 import type { Append } from './stores/store.ts'
 
@@ -185,7 +185,7 @@ export class Session {
 
   #beforeCommit(batch: Batch): Promise<Append[]> | undefined {
     const givenUp = callsGivenUp(batch)
-    const wakes = batch === this.#commanded && this.#hasParentToTell() && standingOf(batch.state).status !== 'waiting'
+    const wakes = batch === this.#commanded && this.#hasParentToTell() && progressOf(batch.state).status !== 'waiting'
     if (givenUp.length === 0 && !wakes) return undefined
     return this.#cancelChildren(givenUp).then(() => (wakes ? wakeUpsAbove(this.member, batch.now) : []))
   }

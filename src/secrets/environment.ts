@@ -80,7 +80,7 @@ export function variablesInFiles(folder: string): [name: string, value: string][
   })
 }
 
-export interface Dummied {
+export interface DummyEnvironment {
   env: Environment
   /** The names whose values the program does not get, sorted. */
   replaced: string[]
@@ -91,7 +91,7 @@ export interface Dummied {
  * starts, except those named in `passed`. The URL of another machine loses only its password or key.
  * The secrets in the `.env` files of `folder` get a dummy too, since loaders leave a variable that is set alone.
  */
-export function withDummies(env: Environment, passed: readonly string[] = [], folder?: string): Dummied {
+export function withDummies(env: Environment, passed: readonly string[] = [], folder?: string): DummyEnvironment {
   const inFiles = folder === undefined ? [] : variablesInFiles(folder).filter(([name]) => env[name] === undefined)
   const dummies = Object.fromEntries(
     [...Object.entries(env), ...inFiles].flatMap(([name, value]) => {

@@ -3,7 +3,7 @@ import type { Environment } from '../../secrets/environment.ts'
 import type { TrialError } from '../errors.ts'
 import type { Trial } from '../results/format.ts'
 import type { Output } from '../sandbox/output.ts'
-import type { Room, Sandbox } from '../sandbox/sandbox.ts'
+import type { Account, Sandbox } from '../sandbox/sandbox.ts'
 import type { Task } from '../tasks/task.ts'
 import type { Endpoint, OpenEndpoint } from './endpoint.ts'
 
@@ -11,8 +11,8 @@ import type { Endpoint, OpenEndpoint } from './endpoint.ts'
 export interface Assignment {
   task: Task
   sandbox: Sandbox
-  room: Room
-  /** To lay over the room's. */
+  account: Account
+  /** To lay over the account's. */
   env: Environment
   endpoint: Endpoint | undefined
   output: Output

@@ -5,7 +5,7 @@ import { sdkVariables } from '../../bench/server/sdk-variables.ts'
 import { anchored } from '../../process/paths.ts'
 import type { Environment } from '../../secrets/environment.ts'
 import { TrialError } from '../errors.ts'
-import type { Room } from '../sandbox/sandbox.ts'
+import type { Account } from '../sandbox/sandbox.ts'
 import { type Agent, endingOf } from './agent.ts'
 import type { Endpoint } from './endpoint.ts'
 
@@ -29,14 +29,18 @@ function withModel(configuration: string, modelId: string | undefined): string {
   )
 }
 
-async function pointAt({ url, modelId }: Endpoint, preset: AgentName | undefined, room: Room): Promise<Environment> {
+async function pointAt(
+  { url, modelId }: Endpoint,
+  preset: AgentName | undefined,
+  account: Account,
+): Promise<Environment> {
   const modelNames = ['TABLEREAD_MODEL', 'ANTHROPIC_MODEL', 'GEMINI_MODEL']
   const env = { ...sdkVariables(url), ...Object.fromEntries(modelNames.map((name) => [name, modelId])) }
   if (!preset) return env
-  const context = { url, home: room.home, temp: room.temp }
+  const context = { url, home: account.home, temp: account.temp }
   for (const [path, text] of Object.entries(presets[preset].files(context))) {
-    await mkdir(dirname(join(room.home, path)), { recursive: true })
-    await writeFile(join(room.home, path), withModel(text, modelId))
+    await mkdir(dirname(join(account.home, path)), { recursive: true })
+    await writeFile(join(account.home, path), withModel(text, modelId))
   }
   const own = Object.entries(presets[preset].env(context))
   return { ...env, ...Object.fromEntries(own.map(([name, value]) => [name, value && withModel(value, modelId)])) }
@@ -46,12 +50,12 @@ export function commandAgent(words: readonly string[], preset: AgentName | undef
   const typedIn = process.cwd()
   return {
     needsNetwork: true,
-    async work({ task, sandbox, room, env, endpoint, output, signal }) {
+    async work({ task, sandbox, account, env, endpoint, output, signal }) {
       const [command = '', ...args] = words.map((word) => anchored(word, sandbox.workspace, typedIn))
-      const exit = await room.run({
+      const exit = await account.run({
         command,
         args,
-        env: { ...passed, ...env, ...(endpoint && (await pointAt(endpoint, preset, room))) },
+        env: { ...passed, ...env, ...(endpoint && (await pointAt(endpoint, preset, account))) },
         stdin: { text: task.instruction },
         ...output.listening(signal),
       })

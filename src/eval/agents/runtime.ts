@@ -29,12 +29,12 @@ function fromWorkdir<Args extends { path?: string }>(tool: Tool<Args, unknown>, 
   return { ...tool, execute: (args, context) => tool.execute(relative(args), context) }
 }
 
-function toolsFor({ sandbox, room, env }: Assignment, lost: (error: TrialError) => void): Record<string, Tool> {
+function toolsFor({ sandbox, account, env }: Assignment, lost: (error: TrialError) => void): Record<string, Tool> {
   const { workspace, workdir } = sandbox
   // A task's .env is a fixture, and the task may be to change it.
   const options = { maxOutputBytes: maxToolOutputBytes, showSecrets: true }
   const { read, write, edit, search } = workspaceTools(workspace, options)
-  const shell = shellTool(new Folder(workspace), maxToolOutputBytes, { ...room.env, ...env }, room.run)
+  const shell = shellTool(new Folder(workspace), maxToolOutputBytes, { ...account.env, ...env }, account.run)
   const tools = {
     read: fromWorkdir(read, workdir),
     write: fromWorkdir(write, workdir),

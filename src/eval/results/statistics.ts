@@ -85,19 +85,19 @@ export function rangeOf(tasks: readonly (Tally & { errors: number })[], k: numbe
   }
 }
 
-/** If the agents are alike, the second one's share of a task's passes is hypergeometric. It starts at `least`. */
-function chancesOf(before: Tally, after: Tally): { least: number; chances: number[] } {
+/** If the agents are alike, the second one's share of a task's passes is hypergeometric. It starts at `minPasses`. */
+function chancesOf(before: Tally, after: Tally): { minPasses: number; chances: number[] } {
   const passes = before.passed + after.passed
-  const least = Math.max(0, passes - before.scored)
+  const minPasses = Math.max(0, passes - before.scored)
   const logs = [0]
-  for (let own = least; own < Math.min(passes, after.scored); own++) {
+  for (let own = minPasses; own < Math.min(passes, after.scored); own++) {
     const ratio = ((passes - own) * (after.scored - own)) / ((own + 1) * (before.scored - passes + own + 1))
     logs.push((logs.at(-1) as number) + Math.log(ratio))
   }
   const peak = Math.max(...logs)
   const weights = logs.map((log) => Math.exp(log - peak))
   const total = sum(weights)
-  return { least, chances: weights.map((weight) => weight / total) }
+  return { minPasses, chances: weights.map((weight) => weight / total) }
 }
 
 /**
@@ -108,14 +108,14 @@ export function pairedTest(pairs: readonly (readonly [Tally, Tally])[]): { p: nu
   let totals = [1]
   let seen = 0
   for (const [before, after] of pairs) {
-    const { least, chances } = chancesOf(before, after)
+    const { minPasses, chances } = chancesOf(before, after)
     const next = new Array<number>(totals.length + chances.length - 1).fill(0)
     for (const [total, chance] of totals.entries()) {
       for (const [own, ownChance] of chances.entries())
         next[total + own] = (next[total + own] ?? 0) + chance * ownChance
     }
     totals = next
-    seen += after.passed - least
+    seen += after.passed - minPasses
   }
   const [below, above] = [sum(totals.slice(0, seen + 1)), sum(totals.slice(seen))]
   return { p: Math.min(1, 2 * Math.min(below, above)), direction: Math.sign(below - above) }

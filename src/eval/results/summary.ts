@@ -41,8 +41,8 @@ export function resultsOf(folder: string, manifest: Manifest, trials: Trial[]): 
     digest,
     ...countsOf(byTask.get(name) ?? [], trials),
   }))
-  const most = tasks.reduce((largest, { scored }) => Math.max(largest, scored), 1)
-  const ks = [...usualKs.filter((k) => k < most), most]
+  const maxK = tasks.reduce((largest, { scored }) => Math.max(largest, scored), 1)
+  const ks = [...usualKs.filter((k) => k < maxK), maxK]
   const totals = countsOf(trials, sum(planned.map(({ trials }) => trials)))
   return {
     ...about,

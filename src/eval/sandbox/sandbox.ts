@@ -25,14 +25,14 @@ export interface Confinement {
   hidden: readonly string[]
 }
 
-/** The agent and the tests each have their own, so that they share nothing but the workspace. */
-export interface Room {
+/** A home, a temporary folder and variables. The agent and the tests each have their own, and share only the workspace. */
+export interface Account {
   home: string
   temp: string
   env: Environment
   /** Makes an empty folder, which a confined command sees at `seenAt`. */
   add(name: string, seenAt?: string): Promise<{ real: string; seen: string }>
-  /** Runs in the workspace, with `env` laid over the room's. */
+  /** Runs in the workspace, with `env` laid over the account's. */
   run(options: Omit<CommandOptions, 'env' | 'cwd'> & { env?: Environment }): Promise<CommandExit>
 }
 
@@ -85,11 +85,11 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Its name is random, so nothing that ran earlier can have put a file in it. */
-  async room(offline: boolean): Promise<Room> {
+  async account(offline: boolean): Promise<Account> {
     const { bubblewrap, scratch, needed, home: homeView, hidden } = this.#confinement
-    const root = await mkdtemp(join(this.#root, 'room-'))
+    const root = await mkdtemp(join(this.#root, 'account-'))
     const mounts: Record<string, string> = {}
-    const add: Room['add'] = async (name, seenAt) => {
+    const add: Account['add'] = async (name, seenAt) => {
       const real = join(root, name)
       await mkdir(real)
       const seen = (bubblewrap && seenAt) || real
@@ -101,7 +101,7 @@ export class Sandbox implements AsyncDisposable {
     const [{ real: home }, { real: temp }] = [await add('home'), await add('tmp')]
     const places = { HOME: home, TMPDIR: temp, PWD: this.workdir, TABLEREAD_WORKSPACE: this.workdir }
     const env = { ...basicsOf(process.env), ...this.#task.env, ...places }
-    const start: Room['run'] = async (options) => {
+    const start: Account['run'] = async (options) => {
       const whole = { ...options, env: { ...env, ...options.env }, cwd: this.workspace }
       await this.#reopen()
       if (!bubblewrap) return runCommand(whole)
@@ -115,7 +115,7 @@ export class Sandbox implements AsyncDisposable {
       })
       return runConfined(bubblewrap, view, whole, () => this.#reopen())
     }
-    const run: Room['run'] = (options) =>
+    const run: Account['run'] = (options) =>
       start(options).catch((error) => {
         throw error instanceof StartError ? new TrialError('sandbox', error.message) : error
       })

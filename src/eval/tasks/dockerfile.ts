@@ -7,7 +7,7 @@ import { covers, type FileEntry, type Files, lineageOf, matches, problemAt, text
 export const noBuilds = 'tableread builds and pulls no images. Run this task with Harbor, or leave it out.'
 
 /** Where an agent begins. */
-export interface Start {
+export interface StartingPoint {
   image?: string
   workdir: string
   files: Files
@@ -22,10 +22,10 @@ interface Placed {
 /** They change neither the files nor how a command runs here. */
 const harmless = new Set(['LABEL', 'MAINTAINER', 'CMD', 'EXPOSE', 'USER', 'STOPSIGNAL', 'SHELL', 'VOLUME'])
 
-type Known = Readonly<Record<string, string | undefined>>
+type KnownVariables = Readonly<Record<string, string | undefined>>
 
 /** Fills `$NAME`, `${NAME}`, `${NAME:-if empty}` and `${NAME:+if not}`. Between quotes a backslash escapes less. */
-function expanded(text: string, known: Known, isQuoted: boolean): string {
+function expanded(text: string, known: KnownVariables, isQuoted: boolean): string {
   return text.replace(/\\(.)|\$(\w+)|\$\{(\w+)(?::([-+])([^}]*))?\}/g, (whole, escaped, bare, braced, sign, other) => {
     if (escaped) return isQuoted && !'"$\\'.includes(escaped) ? whole : escaped
     const value = known[bare ?? braced] ?? ''
@@ -34,7 +34,7 @@ function expanded(text: string, known: Known, isQuoted: boolean): string {
 }
 
 /** The parser's own words do not heed quotes, and those of its JSON form lose their spaces. */
-function wordsOf(rest: string, known: Known): string[] {
+function wordsOf(rest: string, known: KnownVariables): string[] {
   const listed = /^\[(\s*".*")\s*\]\s*$/s.exec(rest)?.[1]
   const plain = listed?.replace(/"\s*,\s*"/g, '" "') ?? rest
   return (plain.match(/(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\S)+/g) ?? []).map((word) =>
@@ -87,7 +87,7 @@ function filesIn(workdir: string, placed: ReadonlyMap<string, Placed>, file: str
 }
 
 /** Follows a Dockerfile that only names an image, sets variables and copies files into its working directory. */
-export function followDockerfile(folder: string, all: Files, dockerfile: Buffer, givenWorkdir?: string): Start {
+export function followDockerfile(folder: string, all: Files, dockerfile: Buffer, givenWorkdir?: string): StartingPoint {
   const file = join(folder, 'Dockerfile')
   const context = withoutIgnored(all, folder)
   const placed = new Map<string, Placed>()

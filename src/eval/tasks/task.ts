@@ -3,7 +3,7 @@ import { basename, join, posix } from 'node:path'
 import { uncompared } from '../../process/file-tree.ts'
 import { excerpt } from '../../text/words.ts'
 import { type Config, readConfig } from './config.ts'
-import { followDockerfile, noBuilds, type Start } from './dockerfile.ts'
+import { followDockerfile, noBuilds, type StartingPoint } from './dockerfile.ts'
 import { type Budget, covers, digestOf, type Files, isCompared, problemAt, readFiles, spend, textOf } from './files.ts'
 
 type Variables = Record<string, string>
@@ -17,7 +17,7 @@ export interface Scripts {
   env: Variables
 }
 
-export interface Task extends Start {
+export interface Task extends StartingPoint {
   name: string
   /** With no link in it. */
   folder: string
@@ -102,7 +102,7 @@ function refuseUnenforced(config: Config): void {
   if (path) throw config.problem(path, `this task needs ${what}, which tableread does not provide. Run it with Harbor.`)
 }
 
-function readStart(folder: string, config: Config, budget: Budget): Start {
+function readStart(folder: string, config: Config, budget: Budget): StartingPoint {
   const files = readFiles(folder, budget, 'keep')
   const { docker_image: image, workdir: typed } = config.environment
   const workdir = typed && posix.resolve(typed)
@@ -117,7 +117,7 @@ function readStart(folder: string, config: Config, budget: Budget): Start {
   return { image, workdir: workdir ?? '/app', files, env: {} }
 }
 
-function unchangedOf(config: Config, { workdir, files }: Start): string[] {
+function unchangedOf(config: Config, { workdir, files }: StartingPoint): string[] {
   return config.tableread.unchanged.map((typed) => {
     const pattern = typed.startsWith(`${workdir}/`) ? typed.slice(workdir.length + 1) : typed
     const matched = [...files.keys()].filter((path) => covers(pattern, path))

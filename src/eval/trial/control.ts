@@ -19,9 +19,9 @@ import { install, runTests, type TestRun } from './tests.ts'
 export function solver(solution: Scripts): Agent {
   return {
     needsNetwork: false,
-    async work({ room, env, output, signal }) {
-      const line = await install(solution, 'solution', room)
-      return endingOf(await room.run({ ...line, env: { ...line.env, ...env }, ...output.listening(signal) }))
+    async work({ account, env, output, signal }) {
+      const line = await install(solution, 'solution', account)
+      return endingOf(await account.run({ ...line, env: { ...line.env, ...env }, ...output.listening(signal) }))
     },
   }
 }
@@ -34,10 +34,10 @@ async function runControl(
 ): Promise<TestRun> {
   await using sandbox = await Sandbox.create(task, context.confinement)
   if (solution) {
-    const room = await sandbox.room(task.offline.agent)
+    const account = await sandbox.account(task.offline.agent)
     const timeout = AbortSignal.timeout(task.timeoutsMs.agent)
     const signal = AbortSignal.any([context.signal, timeout])
-    await solver(solution).work({ task, sandbox, room, env: {}, endpoint: undefined, output, signal })
+    await solver(solution).work({ task, sandbox, account, env: {}, endpoint: undefined, output, signal })
     if (timeout.aborted) output.add(Buffer.from('[The solution ran out of time.]\n'))
   }
   const run = await runTests(task, sandbox, output, context.signal)

@@ -2,11 +2,11 @@
 // `ran` check, tableread starts the program itself, and goes by the exit status that it sees:
 //
 // 1. A stand-in at the front of PATH writes down its folder, arguments and variables, and rings a bell.
-// 2. We start the real program with those, in the agent's room, as a process of our own.
+// 2. We start the real program with those, in the agent's account, as a process of our own.
 // 3. Its input, output and status pass through named pipes, so to the agent it is an ordinary run.
 //
 // All that the agent can write is a request, and to forge a request is to run the program. Pipes are used because
-// agents' own sandboxes forbid sockets. They are opened inside the room, so a link in their place leads nowhere new.
+// agents' own sandboxes forbid sockets. They are opened inside the account, so a link in their place leads nowhere new.
 import { constants, openSync } from 'node:fs'
 import { mkdir, open, writeFile } from 'node:fs/promises'
 import { Socket } from 'node:net'
@@ -18,7 +18,7 @@ import { excerpt, shellQuoted } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
 import type { Check } from '../results/format.ts'
 import { findProgram } from '../sandbox/programs.ts'
-import type { Room } from '../sandbox/sandbox.ts'
+import type { Account } from '../sandbox/sandbox.ts'
 import type { Task } from '../tasks/task.ts'
 
 /** Above what a system lets a program be started with. */
@@ -110,12 +110,12 @@ function checkOf({ command, exitCode, statuses }: RequiredCommand): Check {
 
 export interface CommandWatch extends AsyncDisposable {
   /** For the agent. */
-  env: Room['env']
+  env: Account['env']
   /** Call it once the agent has ended. */
   checks(): Promise<Check[]>
 }
 
-export async function watchCommands(task: Task, room: Room, workdir: string): Promise<CommandWatch> {
+export async function watchCommands(task: Task, account: Account, workdir: string): Promise<CommandWatch> {
   if (task.ran.length === 0) return { env: {}, checks: async () => [], async [Symbol.asyncDispose]() {} }
   const plain = (word: string): string =>
     (word.startsWith(`${workdir}/`) ? word.slice(workdir.length + 1) : word).replace(/^\.\//, '')
@@ -124,18 +124,18 @@ export async function watchCommands(task: Task, room: Room, workdir: string): Pr
     return { ...each, program, args: args.map(plain), statuses: new Set() }
   })
   // In the temporary folder, where an agent's own sandbox lets a command write.
-  const [{ real: bin }, calls] = [await room.add('bin'), join(room.temp, '.tableread')]
+  const [{ real: bin }, calls] = [await account.add('bin'), join(account.temp, '.tableread')]
   await mkdir(calls)
   const reals = new Map<string, string>()
   for (const [program, uses] of Map.groupBy(required, ({ program }) => program)) {
-    const real = findProgram(program, room.env.PATH)
+    const real = findProgram(program, account.env.PATH)
     if (!real) throw new TrialError('tests', `The task requires a run of "${excerpt(program)}", which is not on PATH.`)
     reals.set(program, real)
     await writeFile(join(bin, program), standIn(program, real, uses, calls), { mode: 0o755 })
   }
   // Agents start login shells, and the system's profile sets PATH anew.
-  const PATH = [bin, room.env.PATH].join(delimiter)
-  for (const name of ['.profile', '.zprofile']) await writeFile(join(room.home, name), `PATH=${shellQuoted(PATH)}\n`)
+  const PATH = [bin, account.env.PATH].join(delimiter)
+  for (const name of ['.profile', '.zprofile']) await writeFile(join(account.home, name), `PATH=${shellQuoted(PATH)}\n`)
 
   const ending = new AbortController()
   const serve = async (call: string): Promise<void> => {
@@ -146,7 +146,7 @@ export async function watchCommands(task: Task, room: Room, workdir: string): Pr
     // The agent's variables are for the program alone: one such as LD_PRELOAD must not reach bubblewrap.
     const line = [findProgram('env') ?? 'env', '-i', ...variables.filter((pair) => /^[^=-][^=]*=/.test(pair)), real]
     let said = ''
-    await room.run({
+    await account.run({
       command: '/bin/sh',
       args: ['-c', launcher, 'sh', call, folder, ...line, ...args],
       signal: ending.signal,

@@ -4,7 +4,7 @@ import { excerpt, plural } from '../../text/words.ts'
 import { TrialError } from '../errors.ts'
 import { floodMiB, type Output } from '../sandbox/output.ts'
 import { findProgram, interpreterOf } from '../sandbox/programs.ts'
-import type { Room, Sandbox } from '../sandbox/sandbox.ts'
+import type { Account, Sandbox } from '../sandbox/sandbox.ts'
 import { writeFiles } from '../tasks/files.ts'
 import type { Scripts, Task } from '../tasks/task.ts'
 import { readReward } from './reward.ts'
@@ -20,13 +20,13 @@ export interface TestRun {
   reward?: number
 }
 
-/** Puts `tests/` or `solution/` in a room, and gives the command that runs its script. */
+/** Puts `tests/` or `solution/` in an account, and gives the command that runs its script. */
 export async function install(
   scripts: Scripts,
   name: 'tests' | 'solution',
-  room: Room,
+  account: Account,
 ): Promise<{ command: string; args: string[]; env: Record<string, string> }> {
-  const { real, seen } = await room.add(name, `/${name}`)
+  const { real, seen } = await account.add(name, `/${name}`)
   await writeFiles(real, scripts.files)
   const [command = '', ...args] = interpreterOf(scripts.text)
   const env = { ...scripts.env, [`TABLEREAD_${name.toUpperCase()}`]: seen }
@@ -52,7 +52,7 @@ export async function checkScript({ tests: { text }, env }: Task): Promise<void>
 const commandWord = /^\s*(?:(?:if|then|else|do|exec|!|\w+=\S*)\s+)*(\w[\w.+-]*)(?:\s|$)/
 
 /** A program that the tests' own scripts start by name, and that their shell cannot find. */
-async function missingProgram({ files }: Scripts, room: Room, env: Room['env']): Promise<string | undefined> {
+async function missingProgram({ files }: Scripts, account: Account, env: Account['env']): Promise<string | undefined> {
   const scripts = [...files].flatMap(([path, entry]) =>
     entry.type === 'file' && path.endsWith('.sh') ? [entry.bytes.toString()] : [],
   )
@@ -63,18 +63,18 @@ async function missingProgram({ files }: Scripts, room: Room, env: Room['env']):
   let missing = ''
   const search = 'for name; do command -v "$name" >/dev/null || { printf %s "$name"; break; }; done'
   const command = findProgram('bash') ?? '/bin/sh'
-  await room.run({ command, args: ['-c', search, 'sh', ...names], env, onStdout: (chunk) => (missing += chunk) })
+  await account.run({ command, args: ['-c', search, 'sh', ...names], env, onStdout: (chunk) => (missing += chunk) })
   return missing || undefined
 }
 
 /** Call it once the agent and all that it started have ended. Until then the tests are on no disk that it can reach. */
 export async function runTests(task: Task, sandbox: Sandbox, output: Output, signal: AbortSignal): Promise<TestRun> {
-  const room = await sandbox.room(task.offline.tests)
-  const line = await install(task.tests, 'tests', room)
-  const logs = await room.add('logs', '/logs/verifier')
+  const account = await sandbox.account(task.offline.tests)
+  const line = await install(task.tests, 'tests', account)
+  const logs = await account.add('logs', '/logs/verifier')
   const timeout = AbortSignal.timeout(task.timeoutsMs.tests)
   const env = { ...line.env, TABLEREAD_LOGS: logs.seen }
-  const exit = await room.run({ ...line, env, ...output.listening(signal, timeout) })
+  const exit = await account.run({ ...line, env, ...output.listening(signal, timeout) })
   signal.throwIfAborted()
   if (output.flooded) return { ended: 'stopped', text: `The tests printed over ${floodMiB} MiB, and were ended.` }
   // Reading the timer here keeps it alive: some versions of Node collect one that only `AbortSignal.any` holds.
@@ -91,7 +91,7 @@ export async function runTests(task: Task, sandbox: Sandbox, output: Output, sig
   if (reward !== undefined) {
     return { ended: reward >= 1 ? 'passed' : 'failed', text: `The tests gave a reward of ${reward}.`, reward }
   }
-  const missing = exitCode === statuses.notFound && (await missingProgram(task.tests, room, env))
+  const missing = exitCode === statuses.notFound && (await missingProgram(task.tests, account, env))
   if (missing)
     return { ended: 'unequipped', text: `The tests need "${excerpt(missing)}", which is not installed here.` }
   return { ended: exitCode === 0 ? 'passed' : 'failed', text: `The tests exited with ${exitCode}.` }

@@ -19,14 +19,14 @@ import { checkRubric } from './rubric.ts'
 import { checkScript, runTests } from './tests.ts'
 
 /** One agent on one task. Validating needs no control run, since it is one itself. */
-interface Attempt {
+interface TrialSetup {
   task: Task
   agent: Agent
   isControlled: boolean
 }
 
 /** Filled as the trial goes, so that an error keeps all that came before it. */
-interface Findings extends Pick<Trial, 'agent' | 'tools' | 'checks' | 'reward' | 'control'> {
+interface TrialSoFar extends Pick<Trial, 'agent' | 'tools' | 'checks' | 'reward' | 'control'> {
   transcript?: Transcript
   evidence: Evidence
 }
@@ -39,18 +39,18 @@ function agentOf({ ended, detail }: Ending, flooded: boolean, timeoutMs: number)
 
 /** `isUnseen`: it was given a real model, and made no request to it. */
 async function runAgent(
-  { task, agent }: Attempt,
+  { task, agent }: TrialSetup,
   sandbox: Sandbox,
   context: EvalContext,
-  found: Findings,
+  found: TrialSoFar,
 ): Promise<{ ran: Check[]; outage?: TrialError; isUnseen: boolean }> {
-  const room = await sandbox.room(task.offline.agent)
-  await using watch = await watchCommands(task, room, sandbox.workdir)
+  const account = await sandbox.account(task.offline.agent)
+  await using watch = await watchCommands(task, account, sandbox.workdir)
   const endpoint = await agent.openEndpoint?.()
   const [output, startedAt, timeoutMs] = [new Output(), now(), context.timeoutMs ?? task.timeoutsMs.agent]
   const timeout = AbortSignal.timeout(Math.ceil(timeoutMs))
   const signal = AbortSignal.any([context.signal, timeout])
-  const assignment = { task, sandbox, room, env: watch.env, endpoint, output, signal }
+  const assignment = { task, sandbox, account, env: watch.env, endpoint, output, signal }
   const ending = await agent.work(assignment).finally(() => endpoint?.close())
   context.signal.throwIfAborted()
   const endedAt = now()
@@ -68,7 +68,7 @@ async function runAgent(
   return { ran: await watch.checks(), outage, isUnseen: Boolean(endpoint?.modelId) && !isSeen }
 }
 
-async function investigate(attempt: Attempt, context: EvalContext, found: Findings): Promise<void> {
+async function investigate(attempt: TrialSetup, context: EvalContext, found: TrialSoFar): Promise<void> {
   const { task, isControlled } = attempt
   const { evidence, checks } = found
   const allPassed = (): boolean => checks.every(({ passed }) => passed)
@@ -110,13 +110,13 @@ async function investigate(attempt: Attempt, context: EvalContext, found: Findin
 
 /** It rejects only if the eval is interrupted, and the trial is then as if it had never begun. */
 export async function runTrial(
-  attempt: Attempt,
+  attempt: TrialSetup,
   number: number,
   context: EvalContext,
 ): Promise<{ trial: Trial; evidence: Evidence }> {
   const { task } = attempt
   const startedAt = now()
-  const found: Findings = {
+  const found: TrialSoFar = {
     agent: { ended: 'not_started', detail: 'was not started', durationMs: 0 },
     checks: [],
     evidence: {},

@@ -7,11 +7,11 @@ import { serveIfWorker, startWorkers, WorkerEnded } from '../../process/workers.
 import { excerpt, messageOf } from '../../text/words.ts'
 import { scenarios } from './scenarios.ts'
 import {
-  type Exam,
-  type Examinee,
-  type ExamResult,
-  examine,
+  type HostedSubject,
   inProcess,
+  runScenario,
+  type ScenarioResult,
+  type ScenarioTask,
   type Score,
   SubjectError,
   scoresOf,
@@ -27,7 +27,7 @@ function warnOfStrays(): void {
   })
 }
 
-async function loadSubject(path: string): Promise<Examinee> {
+async function loadSubject(path: string): Promise<HostedSubject> {
   // Before the module, so that any client it builds sends its requests to the world.
   await import('../setup.ts')
   warnOfStrays()
@@ -44,7 +44,7 @@ async function loadSubject(path: string): Promise<Examinee> {
 }
 
 export async function* scoresOfFile(path: string, jobs: number): AsyncGenerator<Score> {
-  const workers = startWorkers<Exam, ExamResult>(import.meta.url, jobs, path)
+  const workers = startWorkers<ScenarioTask, ScenarioResult>(import.meta.url, jobs, path)
   try {
     yield* scoresOf(await loadSubject(path), scenarios, workers.ready)
   } catch (cause) {
@@ -58,5 +58,5 @@ export async function* scoresOfFile(path: string, jobs: number): AsyncGenerator<
 
 serveIfWorker(import.meta.url, async (path: string) => {
   const subject = await loadSubject(path)
-  return (exam: Exam) => examine(subject, exam)
+  return (task: ScenarioTask) => runScenario(subject, task)
 })

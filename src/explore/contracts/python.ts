@@ -11,7 +11,7 @@ import type { StockSetting } from '../hosts/remote/instance.ts'
 import { Link } from '../hosts/remote/link.ts'
 import type { Message } from '../hosts/remote/protocol.ts'
 import type { Ability } from './scenarios.ts'
-import { type Examinee, SubjectError } from './scorecard.ts'
+import { type HostedSubject, SubjectError } from './scorecard.ts'
 import { maxTurns, stockTools } from './tools.ts'
 
 const cure = 'Run the "tableread" command of the Python environment that has your agent, or set TABLEREAD_PYTHON.'
@@ -31,7 +31,7 @@ function stockOfARun(notice: (ability: Ability) => void = () => {}): StockSettin
 }
 
 /** The client ends when its stdin closes, as it does with this process. */
-export async function startPython(path: string): Promise<Examinee> {
+export async function startPython(path: string): Promise<HostedSubject> {
   const python = process.env.TABLEREAD_PYTHON || 'python3'
   const child = spawn(python, ['-m', 'tableread._explore.contracts', path])
   child.stderr.on('data', maskedStream((chunk) => process.stderr.write(chunk), masker()).write)

@@ -33,7 +33,7 @@ const lacks: Record<Ability, string> = {
 }
 
 /** An agent that is built with the stock tools, wherever it runs. `notice` is told what the agent shows that it has. */
-export interface Examinee {
+export interface HostedSubject {
   search(
     options: Omit<ExploreOptions, 'agent'>,
     extras: Extras,
@@ -41,7 +41,7 @@ export interface Examinee {
   ): Promise<SearchResult>
 }
 
-export function inProcess(subject: Subject): Examinee {
+export function inProcess(subject: Subject): HostedSubject {
   const build = async (world: World, notice: (ability: Ability) => void = () => {}): Promise<AgentMembers> => {
     const ask: World['ask'] = (...question) => {
       notice('approval')
@@ -63,7 +63,7 @@ export function inProcess(subject: Subject): Examinee {
 }
 
 /** Finds what the agent offers by watching it, so that nothing it lacks is scored as kept. */
-async function abilitiesOf(subject: Examinee): Promise<Record<Ability, boolean>> {
+async function abilitiesOf(subject: HostedSubject): Promise<Record<Ability, boolean>> {
   const has = { approval: false, memory: false, retry: false, resume: false, steer: false, cancel: false }
   const undisturbed = { inject: [], waive: lawNames }
   let ranTool = false
@@ -88,16 +88,19 @@ async function abilitiesOf(subject: Examinee): Promise<Record<Ability, boolean>>
 }
 
 /** One search of a scorecard, as data: a scenario's name, the place of one of its scripts, and the laws to judge by. */
-export interface Exam {
+export interface ScenarioTask {
   name: string
   script: number
   laws: readonly Law[]
 }
 
-export type ExamResult = Pick<SearchResult, 'report' | 'isUncarried'>
-export type Examiner = Perform<Exam, ExamResult>
+export type ScenarioResult = Pick<SearchResult, 'report' | 'isUncarried'>
+export type ScenarioRunner = Perform<ScenarioTask, ScenarioResult>
 
-export async function examine(subject: Examinee, { name, script, laws }: Exam): Promise<ExamResult> {
+export async function runScenario(
+  subject: HostedSubject,
+  { name, script, laws }: ScenarioTask,
+): Promise<ScenarioResult> {
   const { scripts, inject = [], objection } = scenarios.find((each) => each.name === name) as Scenario
   const options: Omit<ExploreOptions, 'agent'> = {
     script: scripts[script],
@@ -113,19 +116,19 @@ export async function examine(subject: Examinee, { name, script, laws }: Exam): 
   return { report, isUncarried }
 }
 
-type Searcher = (script: Script, scenario: Scenario) => Promise<ExamResult>
+type Searcher = (script: Script, scenario: Scenario) => Promise<ScenarioResult>
 
 /** Scenarios that differ only in their laws would play the same runs, so one search serves them all. */
-function searcherOf(examiner: Examiner, chosen: readonly Scenario[]): Searcher {
-  const results = new Map<string, Promise<ExamResult>>()
+function searcherOf(runner: ScenarioRunner, chosen: readonly Scenario[]): Searcher {
+  const results = new Map<string, Promise<ScenarioResult>>()
   const keyOf = (script: Script, { inject, objection, name }: Scenario): string =>
     JSON.stringify([script, inject, objection && name])
   return async (script, scenario) => {
     const key = keyOf(script, scenario)
     const sharing = chosen.filter((other) => other.scripts.some((each) => keyOf(each, other) === key))
     const laws = sharing.flatMap((other) => other.laws ?? [])
-    const exam = { name: scenario.name, script: scenario.scripts.indexOf(script), laws: scenario.laws ?? [] }
-    const shared = results.get(key) ?? examiner({ ...exam, laws })
+    const task = { name: scenario.name, script: scenario.scripts.indexOf(script), laws: scenario.laws ?? [] }
+    const shared = results.get(key) ?? runner({ ...task, laws })
     results.set(key, shared)
     const result = await shared
     const { report } = result
@@ -133,7 +136,7 @@ function searcherOf(examiner: Examiner, chosen: readonly Scenario[]): Searcher {
     const failures = report.failures.filter(({ law }) => own.includes(law))
     // Another scenario's law may have been broken in the undisturbed run.
     const wasCutShort = report.status === 'bounded' && failures.length === 0 && report.failures.length > 0
-    return wasCutShort ? examiner(exam) : { ...result, report: { ...report, failures } }
+    return wasCutShort ? runner(task) : { ...result, report: { ...report, failures } }
   }
 }
 
@@ -172,16 +175,16 @@ function shortfallOf({ unchecked }: Report): NonNullable<Report['doubt']> {
 
 /** Puts a subject through the scenarios, and gives the scores in their order. `workers` take some of the searches. */
 export async function* scoresOf(
-  given: Subject | Examinee,
+  given: Subject | HostedSubject,
   chosen = scenarios,
-  workers: readonly Promise<Examiner>[] = [],
+  workers: readonly Promise<ScenarioRunner>[] = [],
 ): AsyncGenerator<Score> {
   const subject = typeof given === 'function' ? inProcess(given) : given
   const has = await abilitiesOf(subject)
-  const slots = new Slots<Exam, ExamResult>()
-  slots.add((exam) => examine(subject, exam))
-  for (const worker of workers) void worker.then((examiner) => slots.add(examiner))
-  const searcher = searcherOf((exam) => slots.run(exam), chosen)
+  const slots = new Slots<ScenarioTask, ScenarioResult>()
+  slots.add((task) => runScenario(subject, task))
+  for (const worker of workers) void worker.then((runner) => slots.add(runner))
+  const searcher = searcherOf((task) => slots.run(task), chosen)
   const scoreOf = async (scenario: Scenario): Promise<Score> => {
     const { name, kind, promise, needs = [], inject, cancels = inject?.includes('cancel') } = scenario
     const lacking = [...needs, ...(cancels ? (['cancel'] as const) : [])].find((ability) => !has[ability])

@@ -49,6 +49,8 @@ export class Chooser {
   readonly takenAt: string[] = []
   /** And the length that the ledger had then. */
   readonly takenWhen: number[] = []
+  /** Whether each only changed an order. */
+  readonly takenAsOrder: boolean[] = []
   /** How many of them were disruptions of an operation that went first. */
   overtakes = 0
   branches: Schedule[] = []
@@ -109,6 +111,7 @@ export class Chooser {
     this.taken.push(`${point}: ${move.label}`)
     this.takenAt.push(point)
     this.takenWhen.push(this.#ledger.length)
+    this.takenAsOrder.push(!move.kind)
     if (move.overtakes) this.overtakes++
     if (move.kind) this.kinds.push(move.kind)
     const isLast = this.unplayed === undefined

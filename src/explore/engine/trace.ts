@@ -10,7 +10,7 @@ import type { RunResult } from './runner.ts'
 export interface TracedRun {
   ledger: Ledger
   /** Each label, with the length that the ledger had when its move was made. */
-  moves: { label: string; at: number }[]
+  moves: { label: string; at: number; isOrder: boolean }[]
   charges: readonly Charge[]
 }
 
@@ -28,7 +28,11 @@ const keyOf = (labels: readonly string[]): string => labels.join('\n')
 const nameOf = ({ law, tool, isAdvice }: Trial['blamed'][number]): string => `${law} ${tool} ${!isAdvice}`
 
 function traced({ state, chooser }: PlayedRun, charges: readonly Charge[]): TracedRun {
-  const moves = chooser.taken.map((label, index) => ({ label, at: chooser.takenWhen[index] ?? 0 }))
+  const moves = chooser.taken.map((label, index) => ({
+    label,
+    at: chooser.takenWhen[index] ?? 0,
+    isOrder: !!chooser.takenAsOrder[index],
+  }))
   return { ledger: state.ledger, moves, charges }
 }
 

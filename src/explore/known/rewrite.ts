@@ -11,15 +11,15 @@ import { shortPath } from '../../bench/script/source.ts'
 import { messageOf, printable } from '../../text/words.ts'
 
 /** Longer than the ten seconds after which the lock of a dead process is broken. */
-const patience = { tries: 1200, betweenMs: 25 }
+const lockRetries = { tries: 1200, betweenMs: 25 }
 
 async function lock(path: string): Promise<() => void> {
   for (let tries = 1; ; tries++) {
     try {
       return lockfile.lockSync(path, { realpath: existsSync(path) })
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'ELOCKED' || tries === patience.tries) throw error
-      await new Promise((resolve) => realTimers.setTimeout(resolve, patience.betweenMs))
+      if ((error as NodeJS.ErrnoException).code !== 'ELOCKED' || tries === lockRetries.tries) throw error
+      await new Promise((resolve) => realTimers.setTimeout(resolve, lockRetries.betweenMs))
     }
   }
 }

@@ -44,12 +44,12 @@ export function checkPassages(passages: readonly Passage[]): Required<Passage>[]
 }
 
 export function* inBatches<Given extends Passage>(passages: Given[], modelLimit?: number): Generator<Given[]> {
-  const most = Math.min(maxBatch.passages, modelLimit || Infinity)
+  const maxPassages = Math.min(maxBatch.passages, modelLimit || Infinity)
   let batch: Given[] = []
   let characters = 0
   for (const passage of passages) {
     characters += passage.text.length
-    if (batch.length >= most || (batch.length > 0 && characters > maxBatch.characters)) {
+    if (batch.length >= maxPassages || (batch.length > 0 && characters > maxBatch.characters)) {
       yield batch
       batch = []
       characters = passage.text.length

@@ -3,7 +3,7 @@ import type { Totals } from '../../judge/outcomes.ts'
 import { showEvidence } from '../../judge/passages.ts'
 import type { Hit } from '../port.ts'
 
-interface Given {
+interface FollowUpInput {
   question: string
   passages: readonly Hit[]
   /** The queries so far. */
@@ -12,7 +12,7 @@ interface Given {
   missing: string | undefined
 }
 
-export type FollowUpPrompt = (given: Given) => string
+export type FollowUpPrompt = (given: FollowUpInput) => string
 
 const schema = {
   type: 'object',
@@ -40,7 +40,7 @@ export function isSearchable(query: string): boolean {
 export function askFollowUp(
   asking: Asking,
   totals: Totals,
-  given: Given,
+  given: FollowUpInput,
   prompt = stockPrompt,
 ): Promise<Answer<{ query: string }>> {
   const ungrounded = ({ query }: { query: string }): string | undefined =>

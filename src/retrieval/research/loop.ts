@@ -40,7 +40,7 @@ export interface Research extends Ending, Totals {
   passages: Hit[]
 }
 
-type Written = Pick<Research, 'citations' | 'reportFailure'> & { text?: string }
+type WrittenReport = Pick<Research, 'citations' | 'reportFailure'> & { text?: string }
 
 const caveats = {
   insufficient: 'The evidence found is insufficient to answer the question.',
@@ -164,7 +164,7 @@ class ResearchLoop {
     return { stop: 'unreadable', reason: `follow_up_${written.cause}: ${written.message}` }
   }
 
-  async #report(): Promise<Written> {
+  async #report(): Promise<WrittenReport> {
     const { question, prompts } = this.#options
     const given = { question, passages: this.#passages, sufficient: this.#evidence === 'sufficient' }
     const report = await this.#as('report', (asking, totals) => askReport(asking, totals, given, prompts?.report))
@@ -176,7 +176,7 @@ class ResearchLoop {
     return { text: `No report could be written (${cause}).`, citations: [], reportFailure: { cause, message, raw } }
   }
 
-  #result(ending: Ending, { text = ending.reason, ...written }: Written): Research {
+  #result(ending: Ending, { text = ending.reason, ...written }: WrittenReport): Research {
     const evidence = this.#evidence
     const answer = evidence === 'sufficient' ? text : `${caveats[evidence]}\n\n${text}`
     return { ...ending, evidence, answer, ...written, rounds: this.#rounds, passages: this.#passages, ...this.#totals }

@@ -3,7 +3,7 @@ import type { Totals } from '../../judge/outcomes.ts'
 import { showEvidence, strayCitations } from '../../judge/passages.ts'
 import type { Hit } from '../port.ts'
 
-interface Given {
+interface ReportInput {
   question: string
   passages: readonly Hit[]
   sufficient: boolean
@@ -14,7 +14,7 @@ interface Report {
   cites: string[]
 }
 
-export type ReportPrompt = (given: Given) => string
+export type ReportPrompt = (given: ReportInput) => string
 
 const schema = {
   type: 'object',
@@ -53,7 +53,7 @@ function citedInText(answer: string, passages: readonly Hit[]): string[] {
   })
 }
 
-function groundless({ answer, cites }: Report, { passages, sufficient }: Given): string | undefined {
+function groundless({ answer, cites }: Report, { passages, sufficient }: ReportInput): string | undefined {
   if (answer.trim() === '') return 'The answer is blank.'
   if (sufficient && cites.length === 0) return 'The answer cites no passage.'
   return strayCitations(cites, passages)
@@ -63,7 +63,7 @@ function groundless({ answer, cites }: Report, { passages, sufficient }: Given):
 export async function askReport(
   asking: Asking,
   totals: Totals,
-  given: Given,
+  given: ReportInput,
   prompt = stockPrompt,
 ): Promise<Answer<Report>> {
   const withAllCites = ({ answer, cites }: Report): Report => {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto'
 import type { Fact } from '../core/facts.ts'
 import { type Call, mayHaveChild, type State } from '../core/state.ts'
-import { RuntimeError } from '../errors.ts'
+import { isUnreadable } from '../errors.ts'
 import type { Host } from '../host.ts'
-import { Batch, foldAll, standingOf } from '../journal.ts'
+import { Batch, foldAll, progressOf } from '../journal.ts'
 import { idempotencyKeyOf, keyOf, type RunIdentity } from '../screening.ts'
 import type { Append } from '../stores/store.ts'
 
@@ -103,7 +103,7 @@ export async function wakeUpsAbove(child: Member, now: number): Promise<Append[]
   const { runId, state } = above.parent
   const batch = new Batch(state, now)
   batch.add([{ type: 'child_answered', callId: above.call.item.id }])
-  const append = { runId, seq: state.seq, facts: batch.facts, standing: standingOf(batch.state) }
+  const append = { runId, seq: state.seq, facts: batch.facts, progress: progressOf(batch.state) }
   return [append, ...(await wakeUpsAbove(above.parent, now))]
 }
 
@@ -118,7 +118,7 @@ export async function callsToWake(member: Member, hasTools: boolean): Promise<st
     const child = await childOf(member, call)
     const knowsWhere = hasTools && member.host.childHost(call.item.name) !== undefined
     const movedOn = child
-      ? standingOf(child.state).status !== 'waiting' || (await callsToWake(child, knowsWhere)).length > 0
+      ? progressOf(child.state).status !== 'waiting' || (await callsToWake(child, knowsWhere)).length > 0
       : knowsWhere
     if (movedOn) callIds.push(call.item.id)
   }
@@ -170,17 +170,17 @@ function startedCalls(facts: readonly Fact[]): Started[] {
 }
 
 /** A run that may be too damaged to read. */
-export type Place = Omit<Member, 'state'>
+export type RunReference = Omit<Member, 'state'>
 
 /** A damaged run must still be deletable. */
 export function unlessDamaged(error: unknown): undefined {
-  if (error instanceof RuntimeError && /^store_(damaged|too_new)$/.test(error.code)) return undefined
+  if (isUnreadable(error)) return undefined
   throw error
 }
 
 /** A damaged run cannot name its children, but they name it. An id alone proves nothing. */
-async function childrenOfDamaged({ host, runId }: Place): Promise<Place[]> {
-  const children: Place[] = []
+async function childrenOfDamaged({ host, runId }: RunReference): Promise<RunReference[]> {
+  const children: RunReference[] = []
   for (const { id } of await host.setup.store.list({ limit: Number.MAX_SAFE_INTEGER })) {
     const run = id.startsWith(keyOf(runId, '')) ? await memberAt(host, id).catch(unlessDamaged) : undefined
     if (run?.state.parent === runId) children.push(run)
@@ -188,7 +188,7 @@ async function childrenOfDamaged({ host, runId }: Place): Promise<Place[]> {
   return children
 }
 
-async function childrenOf(place: Place): Promise<Place[]> {
+async function childrenOf(place: RunReference): Promise<RunReference[]> {
   const { host, runId } = place
   let facts: readonly Fact[]
   let member: Member
@@ -198,7 +198,7 @@ async function childrenOf(place: Place): Promise<Place[]> {
   } catch (error) {
     return unlessDamaged(error) ?? childrenOfDamaged(place)
   }
-  const children: Place[] = []
+  const children: RunReference[] = []
   for (const call of startedCalls(facts)) {
     const recorded = call.child ? { host: host.childHost(call.item.name) ?? host, runId: call.child } : undefined
     const child = await childOf(member, call).catch((error) => unlessDamaged(error) ?? recorded)
@@ -208,8 +208,8 @@ async function childrenOf(place: Place): Promise<Place[]> {
 }
 
 /** Each before its own children. */
-export async function descendantsOf(place: Place): Promise<Place[]> {
-  const found: Place[][] = []
+export async function descendantsOf(place: RunReference): Promise<RunReference[]> {
+  const found: RunReference[][] = []
   for (const { host, runId } of await childrenOf(place))
     found.push([{ host, runId }, ...(await descendantsOf({ host, runId }))])
   return found.flat()

@@ -23,11 +23,11 @@ function refuseUnless(phase: keyof typeof waitsFor, state: State, callId: string
       ? `Waiting for that: ${excerpt(ids.join(', '), 300)}.`
       : `${none} is waiting for that, and the run's status is ${state.status}.`
   return {
-    refused: `Call "${excerpt(callId)}" is not waiting for ${waitsFor[phase]}: ${standingOf(state, call, callId, ids)} ${others}`,
+    refused: `Call "${excerpt(callId)}" is not waiting for ${waitsFor[phase]}: ${progressOf(state, call, callId, ids)} ${others}`,
   }
 }
 
-function standingOf({ history, stopping }: State, call: Call | undefined, callId: string, waiting: string[]): string {
+function progressOf({ history, stopping }: State, call: Call | undefined, callId: string, waiting: string[]): string {
   if (call && stopping) return 'the run is being cancelled.'
   if (call?.phase === 'needs_approval' || call?.phase === 'unknown') return `it waits for ${waitsFor[call.phase]}.`
   if (call && call.phase !== 'done') return call.approved ? 'it was approved already.' : 'it needs none.'

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import { RuntimeError } from '../errors.ts'
-import { foldAll, standingOf } from '../journal.ts'
+import { isUnreadable } from '../errors.ts'
+import { foldAll, progressOf } from '../journal.ts'
 import type { StorePort } from './store.ts'
 
 /** `present` if the target had all of it. A run that is `refused` is left as it was, on both sides. */
@@ -17,7 +17,7 @@ async function copyRun(from: StorePort, to: StorePort, id: string): Promise<Copi
       return { id, outcome: 'refused', why: 'The target has a run of that id with another history.' }
     }
     if (held.length >= facts.length) return { id, outcome: 'present' }
-    if (await to.append(id, held.length, facts.slice(held.length), standingOf(state))) return { id, outcome: 'copied' }
+    if (await to.append(id, held.length, facts.slice(held.length), progressOf(state))) return { id, outcome: 'copied' }
   }
 }
 
@@ -32,7 +32,7 @@ export async function* copyRuns(from: StorePort, to: StorePort): AsyncGenerator<
     }
     yield await copyRun(from, to, id)
       .catch((error): Copied => {
-        if (!(error instanceof RuntimeError && /^store_(damaged|too_new)$/.test(error.code))) throw error
+        if (!isUnreadable(error)) throw error
         return { id, outcome: 'refused', why: error.message }
       })
       .finally(release)

@@ -12,14 +12,14 @@ export interface RunSummary {
 }
 
 /** `instance` is stored when the run is created. After that, an append that names another does not land. */
-export type Standing = Pick<RunSummary, 'status' | 'turns'> & { instance?: string }
+export type RunProgress = Pick<RunSummary, 'status' | 'turns'> & { instance?: string }
 
 /** Facts for a journal that has exactly `seq` of them. */
 export interface Append {
   runId: string
   seq: number
   facts: readonly Fact[]
-  standing: Standing
+  progress: RunProgress
 }
 
 /** With what a fork has inherited. Both are 0 if there is no such run. */
@@ -56,11 +56,11 @@ export interface StorePort {
    * Adds facts durably if the journal has exactly `expectedSeq` of them, and otherwise gives false.
    * 0 creates the run.
    */
-  append(runId: string, expectedSeq: number, facts: readonly Fact[], standing: Standing): Promise<boolean>
+  append(runId: string, expectedSeq: number, facts: readonly Fact[], progress: RunProgress): Promise<boolean>
   /** Appends to several runs, which exist, in one commit. If one would not land, none does. */
   appendAll(appends: readonly Append[]): Promise<boolean>
   /** Creates a run that begins with the first `seq` facts of `parentId`. False if `runId` exists or the parent does not. */
-  fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean>
+  fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], progress: RunProgress): Promise<boolean>
   /** The facts after `afterSeq`, inherited ones included. Undefined if there is no such run, or it is not that `instance`. */
   read(runId: string, afterSeq: number, instance?: string): Promise<readonly Fact[] | undefined>
   /** How much `read` would load. A store in memory has loaded it already. */

@@ -3,9 +3,9 @@ import type { Fact } from '../../runtime/core/facts.ts'
 import type { State } from '../../runtime/core/state.ts'
 import { api } from './api.ts'
 import { modelAttributes, usageAttributes } from './attempts.ts'
-import { type Begun, type Reporter, secondsBetween } from './reporter.ts'
+import { type OpenSpan, type Reporter, secondsBetween } from './reporter.ts'
 
-interface AgentSpan extends Begun {
+interface AgentSpan extends OpenSpan {
   /** The anchor that it was begun under. */
   anchor: SpanContext | undefined
   inputTokens: number
@@ -35,7 +35,7 @@ export class AgentSpans {
     return this.#anchor ? undefined : traceText(this.open(now).span.spanContext())
   }
 
-  open(at: number): Begun {
+  open(at: number): OpenSpan {
     // It was begun for a claim that lost to another, which has since given the run a trace.
     if (this.#current?.anchor !== this.#anchor) this.close(at, 'running')
     this.#current ??= this.#begin(at)

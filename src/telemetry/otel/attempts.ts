@@ -3,7 +3,7 @@ import type { Usage } from '../../model/model.ts'
 import type { DraftOf, Fact } from '../../runtime/core/facts.ts'
 import type { State } from '../../runtime/core/state.ts'
 import { api } from './api.ts'
-import { type Begun, type Reporter, secondsBetween } from './reporter.ts'
+import { type OpenSpan, type Reporter, secondsBetween } from './reporter.ts'
 
 /** Where the conventions' name for a provider is not the first word of the AI SDK's. */
 const providerNames = Object.entries({
@@ -38,7 +38,7 @@ export function usageAttributes(usage: Usage): Attributes {
 /** The `chat` spans, and the waits between them. */
 export class Attempts {
   /** The attempt that this handle has in flight. */
-  live: Begun | undefined
+  live: OpenSpan | undefined
   readonly #reporter: Reporter
   #model: Attributes = {}
   #place: Attributes = {}

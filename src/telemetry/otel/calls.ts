@@ -3,7 +3,7 @@ import { type CallItem, contentText } from '../../model/items.ts'
 import type { DraftOf, Fact } from '../../runtime/core/facts.ts'
 import { callOf, type State } from '../../runtime/core/state.ts'
 import { excerpt } from '../../text/words.ts'
-import { type Begun, type Reporter, secondsBetween } from './reporter.ts'
+import { type OpenSpan, type Reporter, secondsBetween } from './reporter.ts'
 
 function originOf(namespace: string | undefined): string {
   if (namespace?.startsWith('mcp:')) return 'mcp'
@@ -17,7 +17,7 @@ function lineCount(text: string): number {
 /** The `execute_tool` spans, the waits for a person, and the logs of decisions and results. */
 export class Calls {
   /** The calls that this handle has running. */
-  readonly live = new Map<string, Begun & { item: CallItem }>()
+  readonly live = new Map<string, OpenSpan & { item: CallItem }>()
   readonly #reporter: Reporter
   readonly #namespaceOf: (toolName: string) => string | undefined
   readonly #waits = new Map<string, { what: 'approval' | 'outcome'; since: number }>()
@@ -78,7 +78,7 @@ export class Calls {
     return { ...this.#toolOf(item), 'gen_ai.tool.call.id': item.id }
   }
 
-  #begin(item: CallItem, at: number): Begun {
+  #begin(item: CallItem, at: number): OpenSpan {
     const attributes = {
       ...this.#about(item),
       'gen_ai.operation.name': 'execute_tool',
@@ -113,7 +113,7 @@ export class Calls {
   }
 
   /** A call that did not run here gets a span of no length, so that traces alone show every result. */
-  #reportResult(item: CallItem, result: Fact & DraftOf<'result'>, seq: number, live: Begun | undefined): void {
+  #reportResult(item: CallItem, result: Fact & DraftOf<'result'>, seq: number, live: OpenSpan | undefined): void {
     const { at, outcome, content, cutFromBytes } = result
     const reporter = this.#reporter
     const begun = live ?? this.#begin(item, at)

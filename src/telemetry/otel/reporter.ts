@@ -10,7 +10,7 @@ const hrTime = (ms: number): HrTime => [Math.floor(ms / 1000), Math.floor((ms % 
 
 export const secondsBetween = (start: number, end: number): number => Math.max(0, end - start) / 1000
 
-export interface Begun {
+export interface OpenSpan {
   span: Span
   at: number
 }
@@ -41,7 +41,7 @@ export class Reporter {
     if (isOurs) for (const report of reports) safely(report)
   }
 
-  begin(name: string, at: number, { attributes, ...options }: SpanOptions, parent = this.parent): Begun {
+  begin(name: string, at: number, { attributes, ...options }: SpanOptions, parent = this.parent): OpenSpan {
     const { tracerProvider = api.trace.getTracerProvider() } = this.#options
     const whole = { ...options, startTime: hrTime(at), attributes: this.#withRun(attributes) }
     const span = safely(() => tracerProvider.getTracer('tableread').startSpan(name, whole, parent))
@@ -49,7 +49,7 @@ export class Reporter {
   }
 
   /** An `error.type` makes the status an error. It has no message, because error texts are content. */
-  end(begun: Begun, at: number, attributes: Attributes = {}): void {
+  end(begun: OpenSpan, at: number, attributes: Attributes = {}): void {
     const { span } = begun
     safely(() => {
       span.setAttributes(defined(attributes))
@@ -65,7 +65,7 @@ export class Reporter {
     this.measure('tableread.wait.duration', secondsBetween(start, end), attributes)
   }
 
-  log(eventName: string, at: number, attributes: Attributes, under?: Begun): void {
+  log(eventName: string, at: number, attributes: Attributes, under?: OpenSpan): void {
     const { loggerProvider = api.logs.getLoggerProvider() } = this.#options
     const severityText = attributes['error.type'] ? 'WARN' : 'INFO'
     safely(() =>

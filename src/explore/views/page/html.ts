@@ -24,7 +24,7 @@ const harmNames: Record<Harm, string> = {
   misreported: 'The result is misreported',
 }
 /** The rows of all stories share one budget. */
-const rows = { inAll: 4000, most: 400, least: 30 }
+const rows = { inAll: 4000, max: 400, min: 30 }
 
 interface Drawing {
   trace: Trace
@@ -125,7 +125,7 @@ export function reportHtml(report: Report, trace: Trace, replay: ReplayWriter = 
   const listed = listedIn(report)
   const sheets = new Sheets()
   const calm = stepsOf(trace.runOf({ replay: [] })?.ledger ?? [])
-  const maxRows = Math.max(rows.least, Math.min(rows.most, Math.floor(rows.inAll / listed.length)))
+  const maxRows = Math.max(rows.min, Math.min(rows.max, Math.floor(rows.inAll / listed.length)))
   const drawing = { trace, replay, sheets, calm, maxRows }
   const { failures, advice, doubt, coverage, known } = report
   const counts = [

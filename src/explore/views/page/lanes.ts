@@ -31,8 +31,7 @@ export function drawLanes(rows: readonly Row[], calm: readonly Step[], breach: M
     if (row.type === 'fold')
       return html`<li class="fold">${plural(row.count, 'more step')}${row.areAlike ? ', alike in both runs' : ''}</li>`
     if (row.type === 'move') {
-      const isOrder = / goes first$/.test(row.label)
-      return html`<li><div class="own"><p class="move"><b>${isOrder ? 'Order' : 'Disruption'}</b> ${printable(sheets.mask.text(row.label))}</p></div><div class="calm"></div></li>`
+      return html`<li><div class="own"><p class="move"><b>${row.isOrder ? 'Order' : 'Disruption'}</b> ${printable(sheets.mask.text(row.label))}</p></div><div class="calm"></div></li>`
     }
     return html`<li class="${isAlike(row) ? 'alike' : ''}">${side('own', row.own, row.isBreach)}${side('calm', row.calm)}</li>`
   })

@@ -8,7 +8,7 @@ import { plainValue, shownItem, textShower } from '../../engine/exhibits.ts'
 import type { EntryOf } from '../../world/ledger.ts'
 import { aligned, type Step } from './steps.ts'
 
-const most = { textBytes: 1500, changes: 16, sheetBytes: 3 * 2 ** 20 }
+const max = { textBytes: 1500, changes: 16, sheetBytes: 3 * 2 ** 20 }
 /** Unchanged items that are shown on each side of a change. */
 const context = 2
 
@@ -33,12 +33,12 @@ export class Sheets {
   readonly #ids = new Map<string, string>()
   readonly #parts = new Map<CapturedRequest, Part[]>()
   readonly mask = masker()
-  readonly #show = textShower(most.textBytes, this.mask)
+  readonly #show = textShower(max.textBytes, this.mask)
   #bytes = 0
 
   /** Gives the id of the sheet. Past the page's limit, only one that `isNeeded` has its content. */
   add(title: string, content: () => Markup, isNeeded = true): string {
-    const hasRoom = isNeeded || this.#bytes < most.sheetBytes
+    const hasRoom = isNeeded || this.#bytes < max.sheetBytes
     const body = hasRoom
       ? html`<h2>${title}</h2>${content()}`
       : html`<h2>Left out</h2><p>This page has reached its size. Replay the finding to get a page that has this step.</p>`
@@ -114,7 +114,7 @@ ${entry.type === 'finished' ? html`<h3>Its result${unseen}</h3>${shown(entry.res
     const pairs = aligned(from ? this.#partsOf(from) : [], this.#partsOf(to))
     const changed = pairs.flatMap(([old, fresh], at) => (old && fresh ? [] : at))
     if (changed.length === 0) return html`<h3>${title}</h3><p class="plain">The history is the same.</p>`
-    const shown = new Set([...changed.slice(0, most.changes / 2), ...changed.slice(-most.changes / 2)])
+    const shown = new Set([...changed.slice(0, max.changes / 2), ...changed.slice(-max.changes / 2)])
     for (const at of [...shown]) for (let near = at - context; near <= at + context; near++) shown.add(near)
     const items = pairs.map(([old, fresh], at) => {
       if (!shown.has(at)) {

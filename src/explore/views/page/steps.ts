@@ -27,7 +27,7 @@ export interface Step {
 
 export type Row =
   | { type: 'steps'; calm?: Step; own?: Step; isBreach?: boolean }
-  | { type: 'move'; label: string }
+  | { type: 'move'; label: string; isOrder: boolean }
   | { type: 'fold'; count: number; areAlike: boolean }
 
 /** Two lists that differ by more than this are not compared any further. */
@@ -133,7 +133,9 @@ export function rowsOf(calm: readonly Step[], run: TracedRun, breachAt: number |
   const breach = breachAt === undefined ? undefined : own.findLast(({ at }) => at <= breachAt)
   const moves = [...run.moves]
   const dueBy = (at: number): Row[] =>
-    moves.splice(0, moves.findLastIndex((move) => move.at <= at) + 1).map(({ label }) => ({ type: 'move', label }))
+    moves
+      .splice(0, moves.findLastIndex((move) => move.at <= at) + 1)
+      .map(({ label, isOrder }) => ({ type: 'move', label, isOrder }))
   const rows = sideBySide(calm, own).flatMap((row): Row[] =>
     row.own ? [...dueBy(row.own.at), { ...row, isBreach: row.own === breach }] : [row],
   )

@@ -112,7 +112,7 @@ export class Journals {
   }
 
   /** `run` defines the row that takes the facts, or none. Its own values start at $10. */
-  async #write(sql: Sql, { id, runId, seq, facts, standing }: Write, run: string, more: unknown[]): Promise<Landed> {
+  async #write(sql: Sql, { id, runId, seq, facts, progress }: Write, run: string, more: unknown[]): Promise<Landed> {
     const { schema } = this.#address
     const texts = facts.map((fact) => JSON.stringify(fact))
     const checksums = texts.map((json, index) => checksumOf(seq + index + 1, json))
@@ -130,10 +130,10 @@ export class Journals {
         texts,
         checksums,
         id,
-        standing.status,
-        standing.turns,
+        progress.status,
+        progress.turns,
         facts.at(-1)?.at ?? 0,
-        standing.instance,
+        progress.instance,
         ...more,
       ],
     )

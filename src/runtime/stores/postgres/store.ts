@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { PgBoss } from 'pg-boss'
 import type { Fact } from '../../core/facts.ts'
-import type { Append, JournalSize, ListOptions, Release, RunSummary, Standing, StorePort } from '../store.ts'
+import type { Append, JournalSize, ListOptions, Release, RunProgress, RunSummary, StorePort } from '../store.ts'
 import type { Address } from './address.ts'
 import { Database, type Sql } from './database.ts'
 import { Journals, type Write } from './journals.ts'
@@ -47,10 +47,10 @@ export class PostgresStore implements StorePort {
     this.#journals = new Journals(address)
   }
 
-  append(runId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
-    const hasWork = standing.status === 'running'
+  append(runId: string, seq: number, facts: readonly Fact[], progress: RunProgress): Promise<boolean> {
+    const hasWork = progress.status === 'running'
     const surelyWakes = hasWork && (seq === 0 || facts.some(({ type }) => commands.has(type)))
-    return this.#write([{ runId, seq, facts, standing }], async (connection, [write]) => {
+    return this.#write([{ runId, seq, facts, progress }], async (connection, [write]) => {
       if (!surelyWakes && (await this.#journals.append(connection.db.sql, write, false))) return true
       return hasWork && connection.db.transaction((sql) => this.#appendAndWake(connection, sql, write))
     })
@@ -71,8 +71,8 @@ export class PostgresStore implements StorePort {
     )
   }
 
-  fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
-    return this.#write([{ runId, seq, facts, standing }], async ({ db }, [write]) =>
+  fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], progress: RunProgress): Promise<boolean> {
+    return this.#write([{ runId, seq, facts, progress }], async ({ db }, [write]) =>
       Boolean(await this.#journals.fork(db.sql, write, parentId)),
     )
   }

@@ -5,7 +5,7 @@ import { masker } from '../../../secrets/masker.ts'
 import { checkOptions, is } from '../../../text/options.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
 import { hasWork } from '../../core/state.ts'
-import { RuntimeError } from '../../errors.ts'
+import { isUnreadable, RuntimeError } from '../../errors.ts'
 import { Host } from '../../host.ts'
 import { type RuntimeOptions, setupOf } from '../../options.ts'
 import { Session } from '../../session.ts'
@@ -98,7 +98,7 @@ class QueueWorker {
       if (error instanceof RuntimeError && error.code === 'unknown_run') return
       this.#report(`Run "${excerpt(runId)}" was not advanced`, error)
       // A new job, because one that keeps failing runs out of tries, and its run would then be forgotten.
-      const needsRepair = error instanceof RuntimeError && /^store_(damaged|too_new)$/.test(error.code)
+      const needsRepair = isUnreadable(error)
       await sendWakeUp(boss, runId, { startAfter: needsRepair ? repairSeconds : lookAgainSeconds }).catch(async () => {
         await sleep(lookAgainSeconds * 1000, undefined, { signal: stop }).catch(() => {})
         throw error

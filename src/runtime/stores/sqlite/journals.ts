@@ -6,8 +6,8 @@ import {
   defaultListLimit,
   type JournalSize,
   type ListOptions,
+  type RunProgress,
   type RunSummary,
-  type Standing,
 } from '../store.ts'
 import type { Database } from './database.ts'
 import { isCorrupt } from './errors.ts'
@@ -48,31 +48,31 @@ function parentOf(db: Database, { key, parent }: RunRow): RunRow | undefined {
   return db.get('SELECT key, id, parent, base, seq FROM runs WHERE key = ? AND key < ?', parent, key)
 }
 
-function insertRun(db: Database, { runId, seq, facts, standing }: Append, parent: number | null): number {
+function insertRun(db: Database, { runId, seq, facts, progress }: Append, parent: number | null): number {
   const columns = 'id, parent, base, seq, status, turns, created_at, updated_at, instance'
   const insert = `INSERT INTO runs (${columns}) VALUES (?, ?, ?, 0, '', 0, ?, 0, ?)`
-  return db.run(insert, runId, parent, seq, facts[0]?.at ?? 0, standing.instance ?? '')
+  return db.run(insert, runId, parent, seq, facts[0]?.at ?? 0, progress.instance ?? '')
 }
 
-function insertFacts(db: Database, key: number, seq: number, facts: readonly Fact[], standing: Standing): void {
+function insertFacts(db: Database, key: number, seq: number, facts: readonly Fact[], progress: RunProgress): void {
   for (const fact of facts) {
     const json = JSON.stringify(fact)
     seq++
     db.run('INSERT INTO facts VALUES (?, ?, ?, ?)', key, seq, checksumOf(key, seq, json), json)
   }
   const update = 'UPDATE runs SET seq = ?, turns = ?, updated_at = coalesce(?, updated_at) WHERE key = ?'
-  db.run(update, seq, standing.turns, facts.at(-1)?.at ?? null, key)
+  db.run(update, seq, progress.turns, facts.at(-1)?.at ?? null, key)
   // Apart, so that most appends leave the page of its index alone.
-  db.run('UPDATE runs SET status = ? WHERE key = ? AND status != ?', standing.status, key, standing.status)
+  db.run('UPDATE runs SET status = ? WHERE key = ? AND status != ?', progress.status, key, progress.status)
 }
 
 export function append(db: Database, appends: readonly Append[]): boolean {
   const runs = appends.map(({ runId }) => runById(db, runId))
-  const fits = ({ seq, standing }: Append, run: RunRow | undefined): boolean =>
-    run ? run.seq === seq && isInstance(db, run, standing.instance) : seq === 0
+  const fits = ({ seq, progress }: Append, run: RunRow | undefined): boolean =>
+    run ? run.seq === seq && isInstance(db, run, progress.instance) : seq === 0
   if (!appends.every((one, index) => fits(one, runs[index]))) return false
   for (const [index, one] of appends.entries()) {
-    insertFacts(db, runs[index]?.key ?? insertRun(db, one, null), one.seq, one.facts, one.standing)
+    insertFacts(db, runs[index]?.key ?? insertRun(db, one, null), one.seq, one.facts, one.progress)
   }
   return true
 }
@@ -82,14 +82,14 @@ export function fork(
   runId: string,
   from: { runId: string; seq: number },
   facts: readonly Fact[],
-  standing: Standing,
+  progress: RunProgress,
 ): boolean {
   let holder = runById(db, from.runId)
   if (!holder || holder.seq < from.seq || runById(db, runId)) return false
   // Pointing at the run that holds the fact lets the runs in between be deleted whole.
   while (holder && from.seq <= holder.base) holder = parentOf(db, holder)
-  const key = insertRun(db, { runId, seq: from.seq, facts, standing }, holder?.key ?? null)
-  insertFacts(db, key, from.seq, facts, standing)
+  const key = insertRun(db, { runId, seq: from.seq, facts, progress }, holder?.key ?? null)
+  insertFacts(db, key, from.seq, facts, progress)
   return true
 }
 

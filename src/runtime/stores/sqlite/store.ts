@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Fact } from '../../core/facts.ts'
-import type { Append, JournalSize, ListOptions, RunSummary, Standing, StorePort } from '../store.ts'
+import type { Append, JournalSize, ListOptions, RunProgress, RunSummary, StorePort } from '../store.ts'
 import { Database } from './database.ts'
 import { isBusy, storeError } from './errors.ts'
 import * as journals from './journals.ts'
@@ -33,8 +33,8 @@ export class SqliteStore implements StorePort {
     this.#create = create
   }
 
-  append(runId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
-    return this.appendAll([{ runId, seq, facts, standing }])
+  append(runId: string, seq: number, facts: readonly Fact[], progress: RunProgress): Promise<boolean> {
+    return this.appendAll([{ runId, seq, facts, progress }])
   }
 
   appendAll(appends: readonly Append[]): Promise<boolean> {
@@ -42,9 +42,9 @@ export class SqliteStore implements StorePort {
     return this.#change(lengths, (db) => journals.append(db, appends))
   }
 
-  fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], standing: Standing): Promise<boolean> {
+  fork(runId: string, parentId: string, seq: number, facts: readonly Fact[], progress: RunProgress): Promise<boolean> {
     return this.#change([[runId, seq + facts.length]], (db) =>
-      journals.fork(db, runId, { runId: parentId, seq }, facts, standing),
+      journals.fork(db, runId, { runId: parentId, seq }, facts, progress),
     )
   }
 

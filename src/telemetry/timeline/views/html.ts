@@ -86,18 +86,18 @@ const help = html`<div id="help">
 function bytesForEachText({ calls, spans }: Timeline): number {
   const texts = [...calls.flatMap(({ args, result }) => [args, result?.text]), ...spans.map(({ text }) => text)]
   const sizes = texts.map((text) => Buffer.byteLength(text ?? ''))
-  let most = maxTextBytes
-  while (most > 128 && sizes.reduce((sum, size) => sum + Math.min(size, most), 0) > allTextsBytes) most /= 2
-  return most
+  let maxBytes = maxTextBytes
+  while (maxBytes > 128 && sizes.reduce((sum, size) => sum + Math.min(size, maxBytes), 0) > allTextsBytes) maxBytes /= 2
+  return maxBytes
 }
 
 function* dataOf(timeline: Timeline): Generator<string> {
-  const most = bytesForEachText(timeline)
+  const maxBytes = bytesForEachText(timeline)
   const shown = (_key: string, value: unknown): unknown =>
     typeof value === 'string' ? value.replace(/[^\n\t]+/g, (piece) => printable(piece.replace(/\r$/, ''))) : value
   yield `{"wallMs":${timeline.wallMs},"rows":[`
   yield* rowsOf(timeline).map((row, index) => {
-    const texts = row.texts.map(([name, text]) => [name, withinBytes(text, most)])
+    const texts = row.texts.map(([name, text]) => [name, withinBytes(text, maxBytes)])
     // With no "<" in it, nothing in the data can end its element.
     return (index > 0 ? ',' : '') + JSON.stringify({ ...row, texts }, shown).replaceAll('<', '\\u003c')
   })

@@ -22,7 +22,7 @@ export interface Row {
   order: Order
   facts: [name: string, value: string][]
   /** What happened to it, and when. */
-  life: [at: string, what: string][]
+  moments: [at: string, what: string][]
   texts: [name: string, text: string][]
 }
 
@@ -54,7 +54,7 @@ function present(pairs: [string, string | number | undefined][]): [string, strin
   return pairs.flatMap(([name, value]): [string, string][] => (value === undefined ? [] : [[name, String(value)]]))
 }
 
-function lifeOf(moments: [at: number | undefined, what: string][]): Row['life'] {
+function momentsOf(moments: [at: number | undefined, what: string][]): Row['moments'] {
   return moments
     .filter((moment): moment is [number, string] => moment[0] !== undefined)
     .sort((a, b) => a[0] - b[0])
@@ -111,7 +111,7 @@ function callRow(call: Call, spans: Span[], inner: Span[], withRun: boolean): Ro
       ['Order', orderNames.map((which) => `${which} ${order[which] ? `#${order[which]}` : 'not shown'}`).join(', ')],
       ['Content', (args ?? result?.text) === undefined ? 'the source holds no arguments and no output' : undefined],
     ]),
-    life: lifeOf([
+    moments: momentsOf([
       [askedAt, 'The model has asked for it.'],
       ...moments('approval'),
       [decision?.at, `Decision: ${decided}.`],
@@ -155,7 +155,7 @@ function spanRow(span: Span, withRun: boolean): Row {
       ['Run', withRun ? span.run : undefined],
       ...Object.entries(details).map(([key, value]): [string, typeof value] => [spelled(key), value]),
     ]),
-    life: lifeOf([
+    moments: momentsOf([
       [start, began],
       [firstToken, `The first token comes, after ${duration((firstToken ?? 0) - start)}.`],
       [end, open ? 'The last sign of it. The source shows no end.' : 'It ends.'],

@@ -15,7 +15,7 @@ interface TextOptions {
 }
 
 /** What the waterfall shows of a row. */
-type Line = Omit<Row, 'facts' | 'life' | 'texts'>
+type Line = Omit<Row, 'facts' | 'moments' | 'texts'>
 
 type Colour = 'blue' | 'yellow' | 'magenta' | 'green' | 'gray' | 'red' | 'bold'
 
@@ -59,7 +59,7 @@ function track({ bars, start }: Line, axisMs: number, width: number, { paint }: 
 function waterfall(timeline: Timeline, options: Required<TextOptions>): string[] {
   const rows = rowsOf(timeline)
     .take(options.all ? Infinity : rowsShown)
-    .map(({ facts: _facts, life: _life, texts: _texts, ...line }): Line => line)
+    .map(({ facts: _facts, moments: _moments, texts: _texts, ...line }): Line => line)
     .toArray()
   const left = rowCountOf(timeline) - rows.length
   if (rows.length === 0) return []
@@ -184,16 +184,16 @@ export function assertHasCall({ calls }: Timeline, id: string): void {
   throw new TimelineError(`The timeline has no call "${excerpt(id)}".${didYouMean(id, ids)} ${known}`)
 }
 
-function lifeLines(life: Row['life']): string[] {
-  const width = widest(life.map(([at]) => at))
-  return life.map(([at, what]) => `  ${at.padStart(width)}  ${what}`)
+function momentLines(moments: Row['moments']): string[] {
+  const width = widest(moments.map(([at]) => at))
+  return moments.map(([at, what]) => `  ${at.padStart(width)}  ${what}`)
 }
 
 /** The whole life of each call with this id. */
 export function callText(timeline: Timeline, id: string): string {
-  const told = ({ name, status, facts, life, texts }: Row): string[][] => [
+  const told = ({ name, status, facts, moments, texts }: Row): string[][] => [
     [`${name}: ${status}`, ...facts.map(([name, value]) => `  ${name.padEnd(10)} ${value}`)],
-    lifeLines(life),
+    momentLines(moments),
     ...texts.map(([name, text]) => [
       name,
       ...(text.trimEnd() || '(empty)').split(/\r?\n/).map((line) => `  ${line.replaceAll('\t', '    ')}`),

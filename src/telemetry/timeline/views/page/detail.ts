@@ -20,7 +20,7 @@ export function drawDetail({ find, make }: PageHelpers, row: Row | undefined): v
     make('h2', '', make('i', `dot ${row.kind}`), row.name),
     make('p', 'verdict', make('span', `status ${row.tone}`, row.status), make('span', '', row.took)),
     pairs('facts', row.facts),
-    pairs('life', row.life),
+    pairs('moments', row.moments),
     ...row.texts.flatMap(([name, text]) => [make('h3', '', name), make('pre', '', laidOut(text) || '(empty)')]),
   )
 }

@@ -85,7 +85,7 @@ const detail = `
 .verdict :empty, #detail dl:empty { display: none; }
 #detail dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 4px 12px;
   margin-top: 12px; padding-top: 12px; border-top: 1px solid var(--line); }
-.life dt { text-align: right; }
+.moments dt { text-align: right; }
 #help .track { display: block; width: 44px; height: 20px; margin-top: -4px; }
 #help .bar { width: 34px; }
 kbd { padding: 0 5px; border: 1px solid var(--line); border-radius: 4px; background: var(--sunk); color: var(--ink); font: 12px var(--mono); }
