@@ -127,6 +127,7 @@ export const level = t.oneOf('low', 'medium', 'high')
 export const imageDetail = t.oneOf('low', 'high', 'auto', 'original')
 export const toolMode = t.oneOf('none', 'auto', 'required')
 export const grammar = t.object({ definition: t.string, syntax: t.oneOf('lark', 'regex') })
+export const place = { 'city?': t.string, 'country?': t.string, 'region?': t.string, 'timezone?': t.string }
 export const cacheBreakpoint = {
   'prompt_cache_breakpoint?': t.object({ mode: t.oneOf('explicit'), 'ttl?': t.oneOf('30m', '12h') }),
 }

@@ -6,6 +6,7 @@ import {
   findInSchema,
   hasType,
   malformedIn,
+  objectsAround,
   optionalKeys,
   propertiesOf,
   requiredOf,
@@ -75,6 +76,25 @@ function strictFlaw(schema: Schema, path: readonly string[]): string | undefined
   return flaw && inContext(path, flaw)
 }
 
+const limits = { properties: 5000, levels: 10, enumValues: 1000 }
+
+/** The API counts the levels below the root. It may also count lists and references, which are left out here. */
+function sizeFlaw(root: Schema): string | undefined {
+  let [properties, levels, enumValues] = [0, 0, 0]
+  findInSchema(root, (schema, path) => {
+    properties += Object.keys(propertiesOf(schema)).length
+    if (schema.properties) levels = Math.max(levels, objectsAround(path))
+    if (Array.isArray(schema.enum)) enumValues += schema.enum.length
+  })
+  if (properties > limits.properties) return `${properties} parameters exceeds limit of ${limits.properties}.`
+  if (levels > limits.levels) return `${levels} levels of nesting exceeds limit of ${limits.levels}.`
+  if (enumValues <= limits.enumValues) return undefined
+  return (
+    `Expected at most ${limits.enumValues} enum values in total within a single schema when using structured outputs, ` +
+    `but received ${enumValues}.`
+  )
+}
+
 export interface Declared {
   kind: 'function' | 'response_format'
   name: string | null | undefined
@@ -91,6 +111,7 @@ export function schemaViolations(param: string, { kind, name, schema, strict }: 
     if (flaw) found.push({ rule, param, code, message: `Invalid schema for ${kind} '${name ?? ''}': ${flaw}` })
   }
   if (!waived.has('schemas')) add('tool-schema', rootFlaw(schema) ?? findInSchema(schema, plainFlaw))
-  if (strict && !waived.has('strict-schemas')) add('strict-schema', findInSchema(schema, strictFlaw))
+  if (strict && !waived.has('strict-schemas'))
+    add('strict-schema', findInSchema(schema, strictFlaw) ?? sizeFlaw(schema))
   return found
 }

@@ -46,6 +46,15 @@ export function findInSchema<Found>(
   return found
 }
 
+/** How many objects hold the schema at a path that `findInSchema` gave. */
+export function objectsAround(path: readonly string[]): number {
+  let objects = 0
+  for (let at = 0; at < path.length; at += holdMany.has(path[at] as string) ? 2 : 1) {
+    if (path[at] === 'properties') objects++
+  }
+  return objects
+}
+
 export function propertiesOf(schema: Schema): Schema {
   return isObject(schema.properties) ? schema.properties : {}
 }
@@ -77,6 +86,9 @@ export function malformedIn({ type, required, enum: values, items, properties }:
     return { value: type }
   }
   if (required !== undefined && !Array.isArray(required)) return { value: required, expected: ['array'] }
+  if (required?.some((key) => typeof key !== 'string')) {
+    return { value: required.find((key) => typeof key !== 'string'), expected: ['string'] }
+  }
   if (values !== undefined && !Array.isArray(values)) return { value: values, expected: ['array'] }
   if (items !== undefined && !isSchema(items)) return { value: items, expected: ['object', 'boolean'] }
   if (properties === undefined) return undefined

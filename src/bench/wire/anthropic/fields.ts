@@ -1,45 +1,63 @@
 // The fields of a Messages request, after the types of `@anthropic-ai/sdk`, and the API's words for a flaw in one. Of
-// a server tool's results and of beta settings, only the outer fields are here.
+// most beta settings, only the outer fields are here.
 
 import type { Violation } from '../../script/rule-names.ts'
 import type { Flaw, Kind } from '../field-types.ts'
 import * as t from '../field-types.ts'
+import { anyTool, builtInTools, cached, caller, citable, serverResults } from './built-in-fields.ts'
 
 const orNull = t.nullable
 const maybeText = orNull(t.string)
 const maybeObject = orNull(t.anyObject)
-const cached = { 'cache_control?': orNull(t.object({ type: t.oneOf('ephemeral'), 'ttl?': t.oneOf('5m', '1h') })) }
 
 const foreign = `image_url input_text output_text input_image input_file input_audio file refusal reasoning
   function function_call function_call_output`.split(/\s+/)
 
-const text = t.object({ text: t.string, 'citations?': orNull(t.objects), ...cached }, { foreign: ['annotations'] })
+const inDocument = { cited_text: t.string, document_index: t.integer(), document_title: maybeText }
+const blockRange = { start_block_index: t.integer(), end_block_index: t.integer() }
+const inResult = { cited_text: t.string, title: maybeText }
+
+const citation = t.tagged('type', {
+  char_location: t.object({ ...inDocument, start_char_index: t.integer(), end_char_index: t.integer() }),
+  page_location: t.object({ ...inDocument, start_page_number: t.integer(), end_page_number: t.integer() }),
+  content_block_location: t.object({ ...inDocument, ...blockRange }),
+  search_result_location: t.object({ ...inResult, ...blockRange, search_result_index: t.integer(), source: t.string }),
+  web_search_result_location: t.object({ ...inResult, encrypted_index: t.string, url: t.string }),
+})
+
+const text = t.object(
+  { text: t.string, 'citations?': orNull(t.list(citation)), ...cached },
+  { foreign: ['annotations'] },
+)
 const texts = t.list(t.choice({ text }))
 const elsewhere = { url: t.object({ url: t.string }), file: t.object({ file_id: t.string }) }
 const inline = (...types: string[]): t.FieldType => t.object({ media_type: t.oneOf(...types), data: t.string })
-const citations = t.object({ 'enabled?': t.boolean })
+
+const image = t.object({
+  source: t.choice({ base64: inline('image/jpeg', 'image/png', 'image/gif', 'image/webp'), ...elsewhere }),
+  'transformations?': maybeObject,
+  ...cached,
+})
+
+const textAndImages = t.either(t.string, t.list(t.tagged('type', { text, image }, { foreign })))
 
 /** What a user may say, and a tool may give. */
 const contents = {
   text,
-  image: t.object({
-    source: t.choice({ base64: inline('image/jpeg', 'image/png', 'image/gif', 'image/webp'), ...elsewhere }),
-    'transformations?': maybeObject,
-    ...cached,
-  }),
+  image,
   document: t.object({
     source: t.choice({
       base64: inline('application/pdf'),
       text: inline('text/plain'),
-      content: t.object({ content: t.either(t.string, t.objects) }),
+      content: t.object({ content: textAndImages }),
       ...elsewhere,
     }),
     'title?': maybeText,
     'context?': maybeText,
-    'citations?': orNull(citations),
+    'citations?': orNull(citable),
     ...cached,
   }),
-  search_result: t.object({ source: t.string, title: t.string, content: texts, 'citations?': citations, ...cached }),
+  search_result: t.object({ source: t.string, title: t.string, content: texts, 'citations?': citable, ...cached }),
 }
 
 const resultContent = t.tagged(
@@ -52,10 +70,40 @@ const resultContent = t.tagged(
   },
 )
 
-const use = { id: t.string, name: t.string, input: t.anyObject, 'caller?': t.anyObject, ...cached }
+const use = { id: t.string, name: t.string, input: t.anyObject, 'caller?': caller, ...cached }
 const result = { tool_use_id: t.string, ...cached }
-const serverResult = t.object({ ...result, content: t.anyObject })
-const toolChange = t.object({ tool: t.anyObject, ...cached })
+
+/** A missing name or schema breaks a rule of its own. */
+const customTool = t.object(
+  {
+    ...anyTool,
+    'name?': t.string,
+    'description?': t.string,
+    'input_schema?': t.anyObject,
+    'input_examples?': t.objects,
+    'eager_input_streaming?': orNull(t.boolean),
+  },
+  { foreign: ['parameters', 'function', 'inputSchema'] },
+)
+
+const tool = t.tagged(
+  'type',
+  { custom: customTool, ...builtInTools },
+  {
+    untagged: customTool,
+    foreign: ['function', 'web_search', 'web_search_preview', 'file_search', 'code_interpreter', 'mcp'],
+  },
+)
+
+const toolChange = t.object({
+  tool: t.tagged('type', {
+    tool_reference: t.object({ name: t.string }),
+    tool_definition: t.object({ definition: tool }),
+    mcp_tool_reference: t.object({ name: t.string, server_name: t.string }),
+    mcp_toolset_reference: t.object({ server_name: t.string }),
+  }),
+  ...cached,
+})
 
 const block = t.tagged(
   'type',
@@ -76,14 +124,8 @@ const block = t.tagged(
     ),
     server_tool_use: t.object(use),
     mcp_tool_use: t.object({ ...use, server_name: t.string }),
-    mcp_tool_result: t.object({ ...result, 'content?': t.either(t.string, t.objects), 'is_error?': t.boolean }),
-    web_search_tool_result: t.object({ ...result, content: t.either(t.objects, t.anyObject) }),
-    web_fetch_tool_result: serverResult,
-    code_execution_tool_result: serverResult,
-    bash_code_execution_tool_result: serverResult,
-    text_editor_code_execution_tool_result: serverResult,
-    tool_search_tool_result: serverResult,
-    advisor_tool_result: serverResult,
+    mcp_tool_result: t.object({ ...result, 'content?': textAndImages, 'is_error?': t.boolean }),
+    ...serverResults(contents.document),
     container_upload: t.object({ file_id: t.string, ...cached }),
     compaction: t.object({
       'content?': maybeText,
@@ -117,65 +159,32 @@ const roles = {
   }),
 }
 
-const anyTool = { 'defer_loading?': t.boolean, 'strict?': t.boolean, 'allowed_callers?': t.strings, ...cached }
-
-/** A missing name or schema breaks a rule of its own. */
-const customTool = t.object(
-  {
-    ...anyTool,
-    'name?': t.string,
-    'description?': t.string,
-    'input_schema?': t.anyObject,
-    'input_examples?': t.objects,
-    'eager_input_streaming?': orNull(t.boolean),
-  },
-  { foreign: ['parameters', 'function', 'inputSchema'] },
-)
-
-/** Each of Anthropic's own tools has a fixed name. */
-function builtIn(family: string, dates: number[], fields = {}, name = family): Record<string, t.FieldType> {
-  const type = t.object({ ...anyTool, name: t.oneOf(name), ...fields })
-  return Object.fromEntries(dates.map((date) => [`${family}_${date}`, type]))
-}
-
-const web = {
-  'allowed_domains?': orNull(t.strings),
-  'blocked_domains?': orNull(t.strings),
-  'max_uses?': orNull(t.integer()),
-}
-
-const tool = t.tagged(
-  'type',
-  {
-    custom: customTool,
-    ...builtIn('bash', [20241022, 20250124]),
-    ...builtIn('text_editor', [20241022, 20250124], {}, 'str_replace_editor'),
-    ...builtIn('text_editor', [20250429, 20250728], {}, 'str_replace_based_edit_tool'),
-    ...builtIn('computer', [20241022, 20250124, 20251124], {
-      display_width_px: t.integer(),
-      display_height_px: t.integer(),
-    }),
-    ...builtIn('code_execution', [20250522, 20250825, 20260120, 20260521]),
-    ...builtIn('web_search', [20250305, 20260209, 20260318], web),
-    ...builtIn('web_fetch', [20250910, 20260209, 20260309, 20260318], web),
-    ...builtIn('memory', [20250818]),
-    ...builtIn('tool_search_tool_bm25', [20251119]),
-    ...builtIn('tool_search_tool_regex', [20251119]),
-    ...builtIn('wait', [20261101]),
-    mcp_toolset: t.object({ mcp_server_name: t.string, ...cached }),
-  },
-  {
-    untagged: customTool,
-    foreign: ['function', 'web_search', 'web_search_preview', 'file_search', 'code_interpreter', 'mcp'],
-  },
-)
-
 const parallel = { 'disable_parallel_tool_use?': t.boolean }
 const display = {
   'display?': orNull(t.oneOf('summarized', 'omitted', 'titles', 'updates')),
   'block_binding?': maybeObject,
 }
 const format = orNull(t.object({ type: t.oneOf('json_schema'), schema: t.anyObject }))
+
+const amount = t.object({ type: t.string, value: t.integer() })
+
+const contextEdit = t.tagged('type', {
+  clear_tool_uses_20250919: t.object({
+    'trigger?': amount,
+    'keep?': amount,
+    'clear_at_least?': orNull(amount),
+    'clear_tool_inputs?': orNull(t.either(t.boolean, t.strings)),
+    'exclude_tools?': orNull(t.strings),
+  }),
+  clear_thinking_20251015: t.object({
+    'keep?': t.either(t.oneOf('all'), t.choice({ all: t.anyObject, thinking_turns: amount })),
+  }),
+  compact_20260112: t.object({
+    'trigger?': orNull(amount),
+    'instructions?': maybeText,
+    'pause_after_compaction?': t.boolean,
+  }),
+})
 
 const othersFields = `stop n seed user response_format max_completion_tokens max_output_tokens frequency_penalty
   presence_penalty logprobs logit_bias parallel_tool_calls stream_options reasoning reasoning_effort functions store
@@ -216,7 +225,7 @@ export const anthropicFields = t.object(
       t.object({ type: t.oneOf('url'), name: t.string, url: t.string, 'authorization_token?': maybeText }),
     ),
     'container?': t.either(maybeText, t.anyObject),
-    'context_management?': orNull(t.object({ 'edits?': t.objects })),
+    'context_management?': orNull(t.object({ 'edits?': t.list(contextEdit) })),
     'compaction?': maybeObject,
     'diagnostics?': maybeObject,
     'resumption?': maybeObject,

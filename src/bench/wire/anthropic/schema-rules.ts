@@ -33,6 +33,11 @@ function referenceCycle(root: Schema): string[] | undefined {
 }
 
 function keywordFlaw(schema: Schema): string | undefined {
+  if (schema.oneOf) return "Schema type 'oneOf' is not supported"
+  if (schema.type === 'array') {
+    if ('maxItems' in schema) return "For 'array' type, property 'maxItems' is not supported"
+    if (Number(schema.minItems) > 1) return "For 'array' type, 'minItems' values other than 0 or 1 are not supported"
+  }
   if (hasType(schema, 'object')) {
     if (schema.additionalProperties !== false) {
       return "For 'object' type, 'additionalProperties' must be explicitly set to false"

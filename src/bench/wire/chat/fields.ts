@@ -7,6 +7,7 @@ import {
   imageDetail,
   level,
   otherVendorsFields,
+  place,
   reasoningEffort,
   sharedSettings,
   toolMode,
@@ -143,7 +144,10 @@ export const chatFields = t.object(
       voice: t.either(t.string, t.object({ id: t.string })),
     }),
     'prediction?': t.choice({ content: t.object({ content: content({ text }) }) }),
-    'web_search_options?': t.object({ 'search_context_size?': level, 'user_location?': t.anyObject }),
+    'web_search_options?': t.object({
+      'search_context_size?': level,
+      'user_location?': t.choice({ approximate: t.object({ approximate: t.object(place) }) }),
+    }),
   },
   { foreign: [...responsesFields.split(' '), ...otherVendorsFields] },
 )

@@ -81,9 +81,19 @@ const part = message(
     text: string,
     thought: bool,
     thoughtSignature: string,
-    functionCall: message({ id: string, name: string, args: struct }, { foreign: ['arguments', 'input'] }),
+    functionCall: message(
+      { id: string, name: string, args: struct, partialArgs: repeated(struct), willContinue: bool },
+      { foreign: ['arguments', 'input'] },
+    ),
     functionResponse: message(
-      { id: string, name: string, response: struct, parts: repeated(message(media)), willContinue: bool },
+      {
+        id: string,
+        name: string,
+        response: struct,
+        parts: repeated(message(media)),
+        willContinue: bool,
+        scheduling: openEnum,
+      },
       { foreign: ['content', 'output', 'tool_call_id'] },
     ),
     executableCode: message({ id: string, code: string, language: openEnum }),

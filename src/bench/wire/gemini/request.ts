@@ -66,7 +66,13 @@ const geminiShape = message({
   tools: repeated(
     message({
       functionDeclarations: repeated(
-        message({ name: v.string(), description: text, parameters: schema, parametersJsonSchema: schema }),
+        message({
+          name: v.string(),
+          description: text,
+          parameters: schema,
+          parametersJsonSchema: schema,
+          response: v.optional(v.unknown()),
+        }),
       ),
     }),
   ),

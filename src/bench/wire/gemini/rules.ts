@@ -1,3 +1,4 @@
+import { field } from '../../../model/fields.ts'
 import type { Item } from '../../../model/items.ts'
 import type { Violation } from '../../script/rule-names.ts'
 import { flawsIn, type Step } from '../field-types.ts'
@@ -32,7 +33,7 @@ function schemaViolation(root: unknown, at: readonly Step[], isVertex: boolean):
 function* toolViolations({ tools }: GeminiRequest, isVertex: boolean): Generator<Violation> {
   const names = new Set<string>()
   for (const [toolIndex, { functionDeclarations }] of tools.entries()) {
-    for (const [index, { name, parameters, parametersJsonSchema }] of functionDeclarations.entries()) {
+    for (const [index, { name, parameters, parametersJsonSchema, response }] of functionDeclarations.entries()) {
       const at = ['tools', toolIndex, 'functionDeclarations', index]
       if (!/^[a-zA-Z_][\w:.-]{0,127}$/.test(name)) {
         const flaw =
@@ -46,7 +47,9 @@ function* toolViolations({ tools }: GeminiRequest, isVertex: boolean): Generator
         const flaw = 'parameters_json_schema must not be set when parameters is set.'
         yield invalidField('tool-schema', [...at, 'parametersJsonSchema'], flaw)
       }
-      const broken = schemaViolation(parameters, [...at, 'parameters'], isVertex)
+      const broken =
+        schemaViolation(parameters, [...at, 'parameters'], isVertex) ??
+        schemaViolation(response, [...at, 'response'], isVertex)
       if (broken) yield broken
     }
   }
@@ -74,6 +77,20 @@ function* settings(body: GeminiRequest, generation: number, isVertex: boolean): 
   }
 }
 
+/** Goes by the parts as they were sent, since one may hold a field that the mock does not read. */
+function* emptyParts({ contents }: GeminiRequest, json: unknown): Generator<Violation> {
+  for (const [index, { parts }] of contents.entries()) {
+    for (const [at, { text, functionCall, functionResponse }] of parts.entries()) {
+      if (text != null || functionCall || functionResponse) continue
+      const entryOf = (list: unknown, place: number): unknown => (Array.isArray(list) ? list[place] : list)
+      const sent = entryOf(field(entryOf(field(json, 'contents'), index), 'parts'), at)
+      if (Object.values(sent ?? {}).some((value) => value !== null)) continue
+      const flaw = "required oneof field 'data' must have one initialized field"
+      yield invalidField('empty-content', ['contents', index, 'parts', at, 'data'], flaw)
+    }
+  }
+}
+
 export interface GeminiContext {
   /** The request as it was sent. */
   json: unknown
@@ -90,6 +107,7 @@ export function* geminiViolations(
   const generation = Number(model.match(/gemini-(\d+)/)?.[1])
   yield* flawsIn(json, geminiFields, 'null is absent').map(violationOf)
   yield* historyViolations(body, items, generation)
+  yield* emptyParts(body, json)
   if (body.tools.length > 0) yield* toolViolations(body, isVertex)
   if (body.generationConfig) yield* settings(body, generation, isVertex)
 }

@@ -1,5 +1,5 @@
-// The fields of a Responses request, after the `openai` package's types. Of a built-in tool and its items, only the
-// outer fields are here.
+// The fields of a Responses request, after the `openai` package's types. Of the built-in tools, these are the
+// common ones, and the items that an agent writes for them. The items that the API writes pass unread.
 
 import type { Violation } from '../../script/rule-names.ts'
 import * as t from '../field-types.ts'
@@ -9,6 +9,7 @@ import {
   imageDetail,
   level,
   otherVendorsFields,
+  place,
   reasoningEffort,
   sharedSettings,
   toolMode,
@@ -45,12 +46,13 @@ function content(parts: Record<string, t.FieldType>): t.FieldType {
 }
 
 const execution = t.oneOf('server', 'client')
+const callers = { 'allowed_callers?': t.list(t.oneOf('direct', 'programmatic')) }
 const callable = {
   name: t.string,
   'description?': t.string,
   'async?': t.boolean,
   'defer_loading?': t.boolean,
-  'allowed_callers?': t.list(t.oneOf('direct', 'programmatic')),
+  ...callers,
 }
 
 const ownTools = {
@@ -61,7 +63,17 @@ const ownTools = {
   custom: t.object({ ...callable, 'format?': t.choice({ text: t.anyObject, grammar }) }, { foreign: ['custom'] }),
 }
 
-const webSearch = t.object({ 'search_context_size?': level, 'user_location?': t.anyObject, 'filters?': t.anyObject })
+const webSearch = t.object({
+  'search_context_size?': level,
+  'search_content_types?': t.list(t.oneOf('text', 'image')),
+  'user_location?': t.object({ 'type?': t.oneOf('approximate'), ...place }),
+  'filters?': t.object({ 'allowed_domains?': t.strings }),
+  'external_web_access?': t.boolean,
+  'image_settings?': t.anyObject,
+})
+
+const container = t.object({ 'file_ids?': t.strings, 'memory_limit?': t.string, 'network_policy?': t.anyObject })
+const toolFilter = t.object({ 'tool_names?': t.strings, 'read_only?': t.boolean })
 
 const tools = t.list(
   t.tagged('type', {
@@ -70,8 +82,15 @@ const tools = t.list(
     tool_search: t.object({ 'description?': t.string, 'execution?': execution }),
     web_search: webSearch,
     web_search_preview: webSearch,
-    file_search: t.object({ vector_store_ids: t.strings, 'max_num_results?': t.integer(1, 50) }),
-    code_interpreter: t.object({ container: t.either(t.string, t.anyObject) }),
+    file_search: t.object({
+      vector_store_ids: t.strings,
+      'max_num_results?': t.integer(1, 50),
+      'filters?': t.anyObject,
+      'ranking_options?': t.anyObject,
+    }),
+    code_interpreter: t.object({ container: t.either(t.string, t.choice({ auto: container })), ...callers }),
+    apply_patch: t.object(callers),
+    shell: t.object({ 'environment?': t.anyObject, ...callers }),
     computer_use_preview: t.object({ display_width: t.integer(), display_height: t.integer(), environment: t.string }),
     mcp: t.object({
       server_label: t.string,
@@ -80,19 +99,27 @@ const tools = t.list(
       'connector_id?': t.string,
       'authorization?': t.string,
       'headers?': t.mapOf(t.string),
-      'allowed_tools?': t.either(t.strings, t.anyObject),
-      'require_approval?': t.either(t.oneOf('always', 'never'), t.anyObject),
+      'allowed_tools?': t.either(t.strings, toolFilter),
+      'defer_loading?': t.boolean,
+      'tunnel_id?': t.string,
+      ...callers,
+      'require_approval?': t.either(
+        t.oneOf('always', 'never'),
+        t.object({ 'always?': toolFilter, 'never?': toolFilter }),
+      ),
     }),
   }),
 )
 
 const anyItem = { 'id?': t.string, 'status?': t.oneOf('in_progress', 'completed', 'incomplete') }
-const linked = { ...anyItem, call_id: t.string, 'caller?': t.anyObject, 'namespace?': t.string }
+const caller = t.tagged('type', { program: t.object({ caller_id: t.string }) })
+const linkable = { ...anyItem, 'caller?': caller, 'namespace?': t.string }
+const linked = { ...linkable, call_id: t.string }
 const call = { ...linked, name: t.string, 'async?': t.boolean }
-const output = t.object(
-  { ...linked, output: content(inputParts), 'name?': t.string },
-  { foreign: ['tool_call_id', 'is_error'] },
-)
+const outputOf = (link: Record<string, t.FieldType>): t.FieldType =>
+  t.object({ ...link, output: content(inputParts), 'name?': t.string }, { foreign: ['tool_call_id', 'is_error'] })
+const outcome = t.choice({ exit: t.object({ exit_code: t.integer() }), timeout: t.anyObject })
+const screenshot = t.choice({ computer_screenshot: t.object({ 'file_id?': t.string, 'image_url?': t.string }) })
 const toolSearch = { ...anyItem, 'call_id?': t.string, 'execution?': execution }
 const mcpCall = { id: t.string, server_label: t.string, name: t.string, arguments: t.string }
 
@@ -114,8 +141,8 @@ const item = t.tagged(
     message: t.tagged('role', messages),
     function_call: t.object({ ...call, arguments: t.string }),
     custom_tool_call: t.object({ ...call, input: t.string }),
-    function_call_output: output,
-    custom_tool_call_output: output,
+    function_call_output: outputOf({ ...linkable, 'call_id?': t.string }),
+    custom_tool_call_output: outputOf(linked),
     reasoning: t.object({
       ...anyItem,
       summary: textOf('summary_text'),
@@ -128,14 +155,25 @@ const item = t.tagged(
     tool_search_call: t.object({ ...toolSearch, arguments: t.anything }),
     tool_search_output: t.object({ ...toolSearch, tools }),
     mcp_list_tools: t.object({ id: t.string, server_label: t.string, tools: t.objects }),
-    mcp_call: t.object({ ...mcpCall, 'output?': t.string }),
+    mcp_call: t.object({
+      ...mcpCall,
+      'output?': t.string,
+      'approval_request_id?': t.string,
+      'status?': t.string,
+      'error?': t.either(t.string, t.anyObject),
+    }),
     mcp_approval_request: t.object(mcpCall),
     mcp_approval_response: t.object({ approval_request_id: t.string, approve: t.boolean, 'reason?': t.string }),
-    computer_call_output: t.object({ ...linked, output: t.anyObject }),
-    shell_call_output: t.object({ ...linked, output: t.objects }),
-    local_shell_call_output: t.object({ output: t.string }),
+    computer_call_output: t.object({ ...linked, output: screenshot, 'acknowledged_safety_checks?': t.objects }),
+    shell_call_output: t.object({
+      ...linked,
+      output: t.list(t.object({ outcome, stdout: t.string, stderr: t.string })),
+      'max_output_length?': t.integer(),
+    }),
+    local_shell_call_output: t.object({ ...anyItem, output: t.string }),
     apply_patch_call_output: t.object({
       call_id: t.string,
+      'caller?': caller,
       status: t.oneOf('completed', 'failed'),
       'output?': t.string,
     }),

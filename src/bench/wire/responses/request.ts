@@ -58,7 +58,7 @@ const inputItem = v.pipe(
     message: ['role', 'content'],
     function_call: ['call_id', 'name', 'arguments'],
     custom_tool_call: ['call_id', 'name', 'input'],
-    function_call_output: ['call_id', 'output'],
+    function_call_output: ['output'],
     custom_tool_call_output: ['call_id', 'output'],
     item_reference: ['id'],
   }),
@@ -112,8 +112,9 @@ export function isCall({ type }: WireItem): boolean {
   return type === 'function_call' || type === 'custom_tool_call'
 }
 
-export function isOutput({ type }: WireItem): boolean {
-  return type === 'function_call_output' || type === 'custom_tool_call_output'
+/** An output with no `call_id` stands alone, and is the result of no call. */
+export function isOutput({ type, call_id: callId }: WireItem): boolean {
+  return callId != null && (type === 'function_call_output' || type === 'custom_tool_call_output')
 }
 
 function pieceOf(part: v.InferOutput<typeof contentPart>): Content {

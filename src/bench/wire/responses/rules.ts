@@ -47,6 +47,17 @@ function* settings(body: ResponsesRequest, tools: readonly OfferedTool[]): Gener
       message: `Tool choice '${forced}' not found in 'tools' parameter.`,
     }
   }
+  // The word does not count in `instructions`. It may be in what the server holds.
+  const isWhole = !body.previous_response_id && !body.conversation
+  if (
+    isWhole &&
+    textField(body.text, 'format', 'type') === 'json_object' &&
+    !/json/i.test(JSON.stringify(body.input))
+  ) {
+    const message =
+      "Response input messages must contain the word 'json' in some form to use 'text.format' of type 'json_object'."
+    yield { rule: 'parameters', param: 'input', message }
+  }
 }
 
 export interface ResponsesContext {
