@@ -22,6 +22,9 @@ export const recorded = Object.entries(files).flatMap(([protocol, file]) =>
     .map((exchange) => ({ ...exchange, protocol })),
 )
 
+/** False if part of the conversation is on the server. */
+export const isSelfContained = ({ request }) => !(request.previous_response_id || request.conversation)
+
 /** The model requests of real agent CLIs. */
 export const captured = readdirSync(new URL('captures', shared), { recursive: true })
   .filter((file) => file.endsWith('.json'))
