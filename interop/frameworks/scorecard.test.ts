@@ -6,7 +6,7 @@ import { scenarios } from '../../src/explore/contracts/scenarios.ts'
 import { tableread, workspace } from '../../test/cli/cli.ts'
 
 const here = import.meta.dirname
-const page = `${here}/../../docs/contracts.md`
+const page = `${here}/scorecard.md`
 
 /** Each subject's title and packages. */
 const subjects = {
@@ -21,7 +21,7 @@ const row = (cells: string[]) => `| ${cells.join(' | ')} |`
 const versionOf = (name: string) =>
   JSON.parse(readFileSync(`${here}/node_modules/${name}/package.json`, 'utf8')).version
 
-test('the scorecard in the docs is what the command prints', { timeout: 600_000 }, async () => {
+test('scorecard.md is what the command prints', { timeout: 600_000 }, async () => {
   const columns = await Promise.all(
     Object.keys(subjects).map(async (name) => {
       const home = workspace()
@@ -39,13 +39,13 @@ test('the scorecard in the docs is what the command prints', { timeout: 600_000 
     '',
     ...Object.entries(subjects).map(([name, [title, ...packages]]) => {
       const versions = packages.map((each) => `\`${each}\` ${versionOf(each)}`)
-      return `- [${title}](../interop/frameworks/subjects/${name}.ts): ${versions.join(', ')}`
+      return `- [${title}](subjects/${name}.ts): ${versions.join(', ')}`
     }),
   ]
   const [before, , after] = readFileSync(page, 'utf8').split('<!-- scorecard -->')
   const input = [before, `\n\n${scorecard.join('\n')}\n\n`, after].join('<!-- scorecard -->')
   // The page must also pass the linter, which aligns tables.
   const options = { input, cwd: `${here}/../..`, preferLocal: true, stripFinalNewline: false }
-  const formatted = await execa('biome', ['format', '--stdin-file-path=docs/contracts.md'], options)
+  const formatted = await execa('biome', ['format', '--stdin-file-path=scorecard.md'], options)
   await expect(formatted.stdout).toMatchFileSnapshot(page)
 })

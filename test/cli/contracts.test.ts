@@ -72,7 +72,7 @@ test.each([
   expect(await tableread(['contracts', path])).toMatchObject({ stderr, exitCode: 2 })
 })
 
-test('the docs list each scenario with its promise', () => {
-  const page = readFileSync(new URL('../../docs/contracts.md', import.meta.url), 'utf8').replace(/ +/g, ' ')
+test('the scorecard lists each scenario with its promise', () => {
+  const page = readFileSync('interop/frameworks/scorecard.md', 'utf8').replace(/ +/g, ' ')
   for (const { name, promise } of scenarios) expect(page).toContain(`| \`${name}\` | ${promise} |`)
 })
