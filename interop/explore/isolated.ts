@@ -6,9 +6,13 @@ const tools = [join(import.meta.dirname, '../node_modules/.bin'), dirname(proces
 const loopbackOnly = ['unshare', '--map-root-user', '--net', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh']
 const prefix = execaSync('env', [...loopbackOnly, 'true'], { reject: false }).failed ? [] : loopbackOnly
 
-/** The command line, in a network that has only loopback where the machine allows one. */
-export function isolatedTableread(args: string[], cwd: string, TMPDIR: string) {
+/** Node, in a network that has only loopback where the machine allows one. */
+export function isolatedNode(args: string[], cwd: string, TMPDIR: string) {
   const env = { PATH: [...tools, process.env.PATH].join(delimiter), TMPDIR }
-  const line = [...prefix, process.execPath, bin, ...args]
+  const line = [...prefix, process.execPath, ...args]
   return execa('env', line, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false })
+}
+
+export function isolatedTableread(args: string[], cwd: string, TMPDIR: string) {
+  return isolatedNode([bin, ...args], cwd, TMPDIR)
 }

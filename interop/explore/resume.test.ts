@@ -33,17 +33,6 @@ test('pi is killed during a tool, resumed, and tells the model that the call has
   expect(JSON.stringify(report.requests[1].items)).toMatch(/Note the order.*No result provided.*Please go on/)
 })
 
-test('pi ends its tool on its clean cancel, and leaves it running on SIGINT', async () => {
-  const flags = ['--replay', 'tool bash: cancel']
-  const script = shell('touch begun; sleep 4')
-  const [clean, rough] = await Promise.all([
-    explore(script, 'pi -p', flags),
-    explore(script, 'pi -p', [...flags, '--cancel-signal', 'SIGINT']),
-  ])
-  expect(clean.failures).toEqual([])
-  expect(rough.failures).toMatchObject([{ law: 'quiet-after-cancel', message: expect.stringContaining('sleep 4') }])
-})
-
 test.each([
   ['codex exec --json', 'responses'],
   ['claude -p', 'anthropic'],

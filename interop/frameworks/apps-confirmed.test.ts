@@ -1,50 +1,22 @@
-import { call, fail, mockProvider, say, stop } from 'tableread'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { call, fail, say, stop } from 'tableread'
+import { describe, expect, test } from 'vitest'
 import * as handoffs from './apps/handoffs.ts'
 import * as mastra from './apps/mastra.ts'
 import * as supervisor from './apps/supervisor.ts'
+import { resumedAfterDyingInTool, written } from './written.ts'
 
 // What the explorer finds in the three apps, shown again with a written script, a real socket and real time.
 
-const never = new Promise(() => {})
 const refund = call('refund', { order: 42 })
 
-/** `afterRefund` runs inside the tool, once it has taken effect. `build` again stands for a new process. */
-async function start(app, script, afterRefund: (count: number) => unknown = () => {}) {
-  const provider = mockProvider(script)
-  onTestFinished(() => provider.close())
+/** `afterRefund` runs inside the tool, once it has taken effect. */
+async function start(app, script, afterRefund = () => {}) {
   const refunds = []
-  const stored = {}
-  const world = {
-    fetch,
-    baseURL: `${await provider.listen()}/v1`,
-    durable: (key, create) => (stored[key] ??= create()),
-    tool: (_, body) => async (args) => {
-      await afterRefund(refunds.push(args.order))
-      return body(args)
-    },
-  }
-  const agent = app.agent(world)
-  const options = (signal = new AbortController().signal) => ({ signal })
-  return {
-    provider,
-    refunds,
-    send: (signal?) => (agent.send ?? agent)('Hello.', options(signal)),
-    resumeAnew: () => app.agent(world).resume('Hello.', options()),
-    lastResults: () => provider.requests.at(-1).items.flatMap((item) => (item.type === 'result' ? item.content : [])),
-  }
-}
-
-/** Starts an exchange whose process dies in the refund, after its effect. */
-async function diedInRefund(app, script) {
-  const died = Promise.withResolvers<void>()
-  const run = await start(app, script, (count) => {
-    died.resolve()
-    return count === 1 && never
+  const run = await written(app.agent, script, (_, { order }) => {
+    refunds.push(order)
+    afterRefund()
   })
-  void run.send()
-  await died.promise
-  return run
+  return { ...run, refunds, lastResults: () => run.lastResults().map(({ content }) => content) }
 }
 
 test.each([
@@ -59,12 +31,6 @@ test.each([
 })
 
 describe('Mastra', () => {
-  test('has not stored a call that was running at a crash, so the model makes it again', async () => {
-    const { resumeAnew, refunds } = await diedInRefund(mastra, { follow: 'history', steps: mastra.script })
-    await resumeAnew()
-    expect(refunds).toEqual([42, 42])
-  })
-
   test('starts a tool on a signal that is already aborted', async () => {
     const aborter = new AbortController()
     const script = [[call('refund', { order: 1 }), call('refund', { order: 2 })]]
@@ -83,10 +49,9 @@ describe('Mastra', () => {
 
 describe('the supervisor', () => {
   test('has its worker refund twice after a crash', async () => {
-    const { resumeAnew, refunds, provider } = await diedInRefund(supervisor, supervisor.script)
-    await resumeAnew()
+    const { effects, provider } = await resumedAfterDyingInTool(supervisor.agent, supervisor.script)
     provider.verify()
-    expect(refunds).toEqual([42, 42])
+    expect(effects.map(([, { order }]) => order)).toEqual([42, 42])
   })
 
   test("sends a history that is refused when the output limit cuts its worker's call", async () => {

@@ -1,40 +1,20 @@
-import { call, cut, fail, mockProvider, raw, say } from 'tableread'
+import { call, cut, fail, raw, say } from 'tableread'
 import type { Subject } from 'tableread/explore'
-import { expect, onTestFinished, test } from 'vitest'
-import { maxTurns, stockTools } from '../../src/explore/contracts/tools.ts'
+import { expect, test } from 'vitest'
 import aiSdk from './subjects/ai-sdk.ts'
 import langchain from './subjects/langchain.ts'
 import openaiAgents from './subjects/openai-agents.ts'
 import pi from './subjects/pi.ts'
+import { withStockTools, written } from './written.ts'
 
 // Findings of the explorer and the scorecard, shown again with a written script, a real socket and real time.
+// Those of docs/findings.md are in interop/findings.
 
 const email = call('email', { to: 'ada' }, { id: 'a' })
 const refund = call('refund', { order: 42, amount: 100 }, { id: 'b' })
 const cutRefund = call('refund', '{"order":42,"amount":10', { id: 'b', partial: true })
 
-async function stage(subject: Subject, script, during: (name: string) => unknown = () => {}) {
-  const provider = mockProvider(script)
-  onTestFinished(() => provider.close())
-  const effects = []
-  const stored = {}
-  const world = {
-    fetch,
-    baseURL: `${await provider.listen()}/v1`,
-    ask: async () => true,
-    durable: (key, create) => (stored[key] ??= create()),
-    tool: (name, body) => async (args) => {
-      effects.push([name, args])
-      await during(name)
-      return body(args)
-    },
-  }
-  const build = () => subject(world, { tools: stockTools(world), maxTurns })
-  const agent = await build()
-  const send = (signal = new AbortController().signal) => (agent.send ?? agent)('Hello.', { signal })
-  const lastResults = () => provider.requests.at(-1).items.filter(({ type }) => type === 'result')
-  return { provider, effects, stored, build, send, lastResults }
-}
+const stage = (subject: Subject, script, during?) => written(withStockTools(subject), script, during)
 
 /** The user cancels while the refund runs, once the agent has had time to take in the email's result. */
 async function cancelled(subject: Subject) {
@@ -58,11 +38,8 @@ test.each([
   expect(lastResults()).toEqual([])
 })
 
-test.each([
-  ['OpenAI Agents', openaiAgents],
-  ['LangChain', langchain],
-])('%s takes a cut stream for success', async (_, subject) => {
-  const { send, provider } = await stage(subject, [[say('Do'), cut('close')]])
+test('LangChain takes a cut stream for success', async () => {
+  const { send, provider } = await stage(langchain, [[say('Do'), cut('close')]])
   await send()
   expect(provider.requests).toMatchObject([{ outcome: 'cut' }])
 })
@@ -133,12 +110,6 @@ test('OpenAI Agents takes empty arguments for an error', async () => {
   expect([effects, lastResults()]).toMatchObject([[], [{ content: expect.stringMatching(/error/i) }]])
 })
 
-test('LangChain refunds 10 for a cut 100', async () => {
-  const { send, effects } = await stage(langchain, [[cutRefund, cut('close')], 'Done.'])
-  await send()
-  expect(effects).toEqual([['refund', { order: 42, amount: 10 }]])
-})
-
 test('LangChain sends orphan calls after a cancel, without the result that it had', async () => {
   const { send, lastResults } = await cancelled(langchain)
   await expect(send()).rejects.toThrow('must be followed by tool messages')
@@ -161,18 +132,6 @@ test('LangChain sends an orphan call after a write has failed', async () => {
   await expect(send()).rejects.toThrow()
   effects.length = 0
   await expect(send()).rejects.toThrow('must be followed by tool messages')
-})
-
-test('LangGraph repeats a tool whose process died before it returned', async () => {
-  const died = Promise.withResolvers<void>()
-  const { send, build, effects } = await stage(langchain, [refund, 'Done.'], () => {
-    died.resolve()
-    return effects.length === 1 && new Promise(() => {})
-  })
-  void send()
-  await died.promise
-  await (await build()).resume('Hello.', { signal: new AbortController().signal })
-  expect(effects.map(([name]) => name)).toEqual(['refund', 'refund'])
 })
 
 test('pi turns null into 0', async () => {

@@ -1,18 +1,18 @@
 import { call } from 'tableread'
 import { explore, type Report, type Subject } from 'tableread/explore'
 import { describe, expect, test } from 'vitest'
-import { maxTurns, stockTools } from '../../src/explore/contracts/tools.ts'
 import aiSdk from './subjects/ai-sdk.ts'
 import langchain from './subjects/langchain.ts'
 import openaiAgents from './subjects/openai-agents.ts'
 import pi from './subjects/pi.ts'
 import runtime from './subjects/tableread.ts'
+import { withStockTools } from './written.ts'
 
 const script = [[call('email', { to: 'ada' }), call('refund', { order: 42, amount: 100 })], 'Done.']
 
 /** One happy path and no options: nothing tells the explorer where to look. */
 function reportOn(subject: Subject, replay?: string[]): Promise<Report> {
-  const agent = (world) => subject(world, { tools: stockTools(world), maxTurns })
+  const agent = withStockTools(subject)
   return explore({ script, agent, ...(replay && { replay }) }).catch((error) => error.report ?? Promise.reject(error))
 }
 
