@@ -116,11 +116,14 @@ async function record(words: string[], options: RecordOptions): Promise<void> {
     console.error(note)
     saving.soon()
   }
-  const proxy: RecordingProxy = await startProxy({ upstream, key, model, port, onStep, onFull }).catch((error) => {
-    if (error instanceof BadUpstream) throw new UsageError(error.message)
-    if (error.syscall !== 'listen') throw error
-    throw new UsageError(`Cannot listen on port ${port}: ${messageOf(error)}. Leave out --port to get a free one.`)
-  })
+  const onRefused = (note: string): void => console.error(note)
+  const proxy: RecordingProxy = await startProxy({ upstream, key, model, port, onStep, onFull, onRefused }).catch(
+    (error) => {
+      if (error instanceof BadUpstream) throw new UsageError(error.message)
+      if (error.syscall !== 'listen') throw error
+      throw new UsageError(`Cannot listen on port ${port}: ${messageOf(error)}. Leave out --port to get a free one.`)
+    },
+  )
   let trouble: string | undefined
   if (words.length > 0) trouble = await runThrough(proxy, words, { ...options, key, signal })
   else {

@@ -38,6 +38,7 @@ export function reportOf(body: unknown, status: number | undefined, headers: unk
   const error = typeof inner === 'object' ? inner : envelope
   const details = [field(error, 'details')].flat()
   const codes = [
+    textField(headers, 'x-amzn-errortype')?.split(':')[0],
     ...['type', 'code', 'status'].map((key) => textField(error, key)),
     ...details.flatMap((detail) => [textField(detail, 'reason'), textField(detail, 'error_code')]),
     ...details.flatMap((detail) => listField(detail, 'violations').map((each) => textField(each, 'quotaId'))),
@@ -80,7 +81,7 @@ const signs: ErrorPattern[] = [
   {
     kind: 'quota',
     statuses: [402],
-    codes: /insufficient_quota|billing|spend_limit|usage_limit|PerDay/,
+    codes: /insufficient_quota|billing|spend_limit|usage_limit|PerDay|ServiceQuotaExceeded/,
     words:
       /credit balance is too low|reached your specified .{0,20}usage limits|reached your (hourly|session|weekly) usage limit/i,
   },

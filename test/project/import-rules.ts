@@ -13,6 +13,10 @@ const rules: Record<string, { ours: string[]; outside?: string[] }> = {
   'schema/': { ours: ['model/', 'text/'] },
   'bench/': { ours: ['secrets/', 'model/', 'text/', 'process/', 'schema/'] },
   'bench/wire/': { ours: ['model/', 'text/', 'bench/script/'], outside: ['valibot', 'node:crypto', 'node:util'] },
+  'bench/wire/bedrock/': {
+    ours: ['model/', 'text/', 'bench/script/', 'bench/wire/'],
+    outside: ['valibot', 'node:module', '@smithy/eventstream-codec'],
+  },
   'runtime/': { ours: ['sqlite/', 'secrets/', 'model/', 'text/', 'process/', 'schema/'] },
   'runtime/core/': { ours: ['model/', 'text/'], outside: [] },
   'providers/': { ours: ['secrets/', 'model/', 'text/'] },

@@ -2,7 +2,8 @@ import { isObject } from '../../model/fields.ts'
 import { excerpt } from '../../text/words.ts'
 import { BadBody, bodyBytes, bodyText, parseBody, tooLarge } from '../server/body.ts'
 import type { Incoming } from '../server/connection.ts'
-import { type Listener, listenOn } from '../server/http-front.ts'
+import { listenOn } from '../server/http-front.ts'
+import type { Listener } from '../server/web-server.ts'
 
 /** Half of what `tableread timeline` reads from one file. */
 const maxMiB = 128

@@ -1,9 +1,11 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
-import { dummyKey, type Environment, withDummies } from '../../secrets/environment.ts'
+import { withoutAwsAccount } from '../../secrets/aws.ts'
+import { dummyKey, type Environment, variablesInFiles, withDummies } from '../../secrets/environment.ts'
 import type { Protocol } from '../script/request.ts'
 import { sdkVariables } from '../server/sdk-variables.ts'
 import { type AgentName, presets } from './agents.ts'
+import { azureVariables } from './azure.ts'
 import { basicsOf, proxyExceptions } from './environment.ts'
 
 export interface Surroundings {
@@ -44,13 +46,23 @@ export async function commandEnvironment(
   surroundings: Surroundings,
 ): Promise<{ env: Environment; replaced: string[] }> {
   const { url, cwd, env, passEnv, agent } = surroundings
-  const forMock = sdkVariables(url)
+  const inFiles = Object.fromEntries(variablesInFiles(cwd))
+  const own = { ...inFiles, ...env }
+  const forMock = {
+    ...sdkVariables(url),
+    ...(!agent && azureVariables(url, { ...own, NODE_OPTIONS: env.NODE_OPTIONS }, cwd)),
+  }
   // Nothing that is passed on may point the command away from the mock.
   const passed = passEnv.filter((name) => (forMock[name] ?? dummyKey) === dummyKey).map((name) => [name, env[name]])
   const dummied = withDummies(env, passEnv, cwd)
-  const made = agent ? await scratchHome(agent, surroundings) : { ...dummied.env, ...forMock }
+  const aws = withoutAwsAccount(own, passEnv)
+  // A loader would fill a variable that is removed with the real value from its file.
+  const kept = Object.keys(inFiles).filter((name) => dummied.replaced.includes(name) && aws[name] === undefined)
+  const made = agent
+    ? await scratchHome(agent, surroundings)
+    : { ...dummied.env, ...aws, ...Object.fromEntries(kept.map((name) => [name, dummied.env[name]])), ...forMock }
   return {
     env: { ...made, ...Object.fromEntries(passed), ...proxyExceptions(made) },
-    replaced: agent ? [] : dummied.replaced,
+    replaced: agent ? [] : [...dummied.replaced, ...(own.AWS_PROFILE && 'AWS_PROFILE' in aws ? ['AWS_PROFILE'] : [])],
   }
 }

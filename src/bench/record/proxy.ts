@@ -1,11 +1,12 @@
 import { once } from 'node:events'
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import type { IncomingMessage, ServerResponse } from 'node:http'
 import { Masker } from '../../secrets/masker.ts'
 import { withoutKeys } from '../../secrets/request.ts'
 import { tooLarge } from '../server/body.ts'
 import { guardedOrigin } from '../server/control-guard.ts'
 import { routeOf } from '../server/routes.ts'
+import { headersOf, startWebServer } from '../server/web-server.ts'
+import { definitions } from '../wire/protocols.ts'
 import { type Outgoing, withModel } from './model-swap.ts'
 import { type ProxiedRequest, ProxyLog } from './proxy-log.ts'
 import type { Recording } from './recording.ts'
@@ -28,6 +29,8 @@ interface ProxyOptions {
   onStep?(request: ProxiedRequest): void
   /** Called once, when a limit stops the recording. It must not throw. */
   onFull?(note: string): void
+  /** Called for each request that only other options would let through. It must not throw. */
+  onRefused?(note: string): void
 }
 
 export interface RecordingProxy {
@@ -47,10 +50,14 @@ export interface RecordingProxy {
 
 const loopback = '127.0.0.1'
 
+const signedRequestNote =
+  "A request that is signed with AWS credentials cannot be recorded, because the signature is for the proxy's address. " +
+  'Put a Bedrock API key in a variable, and name that with --key-env.'
+
 /** A web page must not spend the key, or write steps into a script that will be run. */
-function objectionTo({ url = '', headers }: IncomingMessage): [status: number, message: string] | undefined {
+function objectionTo(url: string, headers: Record<string, string>): [status: number, message: string] | undefined {
   try {
-    guardedOrigin(headers as Record<string, string>, loopback)
+    guardedOrigin(headers, loopback)
   } catch {
     return [403, 'The recording proxy answers no web page, and no host name but its own. Use its IP address.']
   }
@@ -66,6 +73,7 @@ export async function startProxy({
   port = 0,
   onStep,
   onFull,
+  onRefused,
 }: ProxyOptions): Promise<RecordingProxy> {
   const upstream = new Upstream(base, key)
   const masker = new Masker(upstream.secrets)
@@ -73,16 +81,21 @@ export async function startProxy({
   const open = new Set<ServerResponse>()
 
   const pass = (request: IncomingMessage, response: ServerResponse): void => {
-    const objection = objectionTo(request)
-    if (objection) return void refuse(response, ...objection)
     const { method = 'GET', url: target = '/' } = request
-    const headers = Object.fromEntries(Object.entries(request.headers).map(([name, value]) => [name, `${value}`]))
+    const headers = headersOf(request)
+    const objection = objectionTo(target, headers)
+    if (objection) return void refuse(response, ...objection)
+    if (!upstream.canPassOn(headers)) {
+      onRefused?.(signedRequestNote)
+      return void refuse(response, 400, signedRequestNote)
+    }
     const route = routeOf(method, target, headers)
     const send = (outgoing: Outgoing, settle: (relayed: Relayed) => void): void => {
       const onward = {
         url: upstream.urlFor(outgoing.target),
         headers: upstream.headersFor(route.protocol, outgoing.headers),
         body: outgoing.body,
+        streamText: definitions[route.protocol].recording.streamText,
         hide: (text: string) => withoutKeys(upstream.secrets, text),
       }
       relay(request, response, onward, settle)
@@ -107,18 +120,14 @@ export async function startProxy({
     })
   }
 
-  const server = createServer({ keepAliveTimeout: 0 }, pass)
-  await once(server.listen(port, loopback), 'listening')
-  const { port: bound } = server.address() as AddressInfo
-  const url = `http://${loopback}:${bound}`
+  const server = await startWebServer(pass, port, loopback)
+  const { url } = server
   let closed: Promise<void> | undefined
   const close = async (): Promise<void> => {
-    const ends = [server.close(), ...open].map((each) => once(each, 'close'))
-    server.closeAllConnections()
-    await Promise.all(ends)
+    await Promise.all([...[...open].map((response) => once(response, 'close')), server.close()])
     log.recording()
   }
-  if ([url, `http://localhost:${bound}`].includes(upstream.base.origin)) {
+  if ([url, url.replace(loopback, 'localhost')].includes(upstream.base.origin)) {
     await close()
     throw new BadUpstream("The upstream is the proxy's own address. Give the proxy another port.")
   }

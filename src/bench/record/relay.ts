@@ -6,6 +6,7 @@ import { messageOf } from '../../text/words.ts'
 import { realTimers } from '../script/real-timers.ts'
 import { maxBodyBytes } from '../server/body.ts'
 import { readingTimeMs } from '../server/http-front.ts'
+import type { Recording } from '../wire/definition.ts'
 import type { Received } from './read/response.ts'
 import { endToEnd } from './upstream.ts'
 
@@ -16,7 +17,7 @@ export interface Relayed extends Received {
   isOverLimit?: boolean
 }
 
-interface Onward {
+interface Onward extends Pick<Recording, 'streamText'> {
   url: URL
   headers: Record<string, string>
   /** The request's body, if it has been read already. */
@@ -56,10 +57,16 @@ function inflated(bytes: Buffer, encoding = 'identity'): Buffer {
   return /zstd/i.test(encoding) ? zlib.zstdDecompressSync(bytes, upTo(ZSTD_e_flush)) : bytes
 }
 
-function textOf(copy: Copy, encoding: string | undefined): Pick<Relayed, 'body' | 'trouble' | 'isOverLimit'> {
+function textOf(
+  copy: Copy,
+  { headers }: IncomingMessage,
+  streamText: Onward['streamText'],
+): Pick<Relayed, 'body' | 'trouble' | 'isOverLimit'> {
   const overLimit = { isOverLimit: true, trouble: 'The response is over the limit of 64 MiB.' }
   try {
-    return { body: new TextDecoder().decode(inflated(copy.bytes(), encoding)), ...(copy.isOverLimit && overLimit) }
+    const bytes = inflated(copy.bytes(), headers['content-encoding'])
+    const body = streamText?.(bytes, headers['content-type'] ?? '') ?? new TextDecoder().decode(bytes)
+    return { body, ...(copy.isOverLimit && overLimit) }
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') return { body: '', ...overLimit }
     return { body: '', trouble: `The response could not be decompressed: ${messageOf(error)}.` }
@@ -69,14 +76,16 @@ function textOf(copy: Copy, encoding: string | undefined): Pick<Relayed, 'body' 
 /** The proxy's own answer, in an envelope that every SDK reads. */
 export function refuse(response: ServerResponse, status: number, message: string): Relayed {
   const headers = { 'content-type': 'application/json', 'x-should-retry': 'false' }
-  const body = JSON.stringify({ type: 'error', error: { type: 'tableread_proxy', code: status, message } })
+  const body = JSON.stringify({ type: 'error', message, error: { type: 'tableread_proxy', code: status, message } })
   response.writeHead(status, headers).end(body)
   return { status, headers, body, end: 'close' }
 }
 
 function drop(response: ServerResponse): void {
-  if (!response.headersSent) response.destroy()
-  else response.write('', () => realTimers.setTimeout(() => response.destroy(), readingTimeMs))
+  // On HTTP/2, a client would take a response that is merely destroyed for one that has ended.
+  const destroy = (): unknown => response.destroy(new Error('The upstream broke the connection.'))
+  if (!response.headersSent) destroy()
+  else response.write('', () => realTimers.setTimeout(destroy, readingTimeMs))
 }
 
 /** The client would follow a redirect past the proxy, and the proxy would take the key to a host that nobody named. */
@@ -90,7 +99,7 @@ function redirectMessage({ statusCode, headers }: IncomingMessage, from: URL): s
 export function relay(
   request: IncomingMessage,
   response: ServerResponse,
-  { url, headers, body, hide }: Onward,
+  { url, headers, body, hide, streamText }: Onward,
   settle: (relayed: Relayed) => void,
 ): void {
   const onward = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, { method: request.method, headers })
@@ -119,7 +128,7 @@ export function relay(
   onward.on('response', (answer) => {
     const status = answer.statusCode as number
     const copy = new Copy(answer)
-    soFar = () => ({ status, headers: answer.headers, ...textOf(copy, answer.headers['content-encoding']) })
+    soFar = () => ({ status, headers: answer.headers, ...textOf(copy, answer, streamText) })
     const whole = (): Relayed => ({ ...(soFar?.() ?? nothing), end: answer.complete ? 'close' : 'drop' })
     answer.on('error', () => {})
     if (status < 200 || status > 599 || (status >= 300 && status < 400 && status !== 304)) {

@@ -12,6 +12,8 @@ export class BadUpstream extends Error {
 type Headers = Record<string, string>
 
 const keyHeaders = ['authorization', 'x-api-key', 'x-goog-api-key', 'api-key']
+/** The rest of an AWS signature, which goes when a key takes its place. */
+const signatureHeaders = ['x-amz-security-token', 'x-amz-date', 'x-amz-content-sha256']
 /** These are about one connection, so a proxy does not pass them on. */
 const hopHeaders = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|host|expect)$/
 /** A shorter key is a stand-in, such as "ollama", which would match ordinary text. */
@@ -70,12 +72,17 @@ export class Upstream {
     return url
   }
 
+  /** An AWS signature covers the host, so the upstream would refuse it. Signing anew would take the user's whole account. */
+  canPassOn({ authorization = '' }: Readonly<Headers>): boolean {
+    return this.#key !== undefined || !authorization.startsWith('AWS4-')
+  }
+
   /** The key goes in the protocol's header, unless the client put its own in another, as for Azure or Vertex. */
   headersFor(protocol: Protocol, sent: Readonly<Headers>): Headers {
     // Compression would hold back deltas. And a kept connection that the server has just closed looks like a drop.
     const headers: Headers = { ...endToEnd(sent), 'accept-encoding': 'identity', connection: 'close' }
     if (sent['transfer-encoding']) headers['transfer-encoding'] = 'chunked'
-    if (this.#key) for (const name of keyHeaders) delete headers[name]
+    if (this.#key) for (const name of [...keyHeaders, ...signatureHeaders]) delete headers[name]
     if (this.#basic) headers.authorization = `Basic ${this.#basic}`
     const { keyHeader } = definitions[protocol].recording
     const name = [keyHeader, ...keyHeaders].find((each) => sent[each]) ?? keyHeader

@@ -2,7 +2,15 @@ import type { Content, Item, ReplyItem } from '../../model/items.ts'
 import type { JsonSchema, ModelSettings, ToolSpec } from '../../model/model.ts'
 
 /** The name of each protocol in wire/protocols.ts, and whether it can mark a tool's result as an error. */
-const flagsErrors = { chat: false, responses: false, anthropic: true, gemini: true, ollama: false }
+const flagsErrors = {
+  chat: false,
+  responses: false,
+  anthropic: true,
+  gemini: true,
+  ollama: false,
+  bedrock: true,
+  'bedrock-anthropic': true,
+}
 
 export type Protocol = keyof typeof flagsErrors
 export const protocols = Object.keys(flagsErrors) as readonly Protocol[]

@@ -250,7 +250,7 @@ export class RequestHandler {
     const broken = playback.firstBroken(read.violations())
     if (broken) return refuse(broken)
     const tokens = tokensIn(read)
-    if (playback.overflows(tokens)) return refuse(codec.overflow(tokens, playback.script.contextWindow))
+    if (playback.overflows(tokens)) return refuse(codec.overflow(tokens, playback.script.contextWindow, entry.model))
     const reply = await playback.answer(entry, tokens, connection)
     if (typeof reply === 'string') return this.#unscripted(entry, route.protocol, reply)
     const objection = rawObjection(reply, route.protocol, entry.stream) ?? read.cannotCarry(reply)

@@ -1,9 +1,9 @@
-import { once } from 'node:events'
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import type { Socket } from 'node:net'
 import { realTimers } from '../script/real-timers.ts'
 import { maxBodyBytes } from './body.ts'
 import { type Chunk, Connection, type Handler } from './connection.ts'
+import { headersOf, type Listener, startWebServer } from './web-server.ts'
 
 /** A client that sees a socket break throws away what it has not read yet, and nothing tells us when it has. */
 export const readingTimeMs = 50
@@ -14,18 +14,21 @@ const mostBytesBeforeReset = 32 * 1024
 
 class HttpConnection extends Connection {
   readonly #response: ServerResponse
+  readonly #socket: Socket
   #headers: Record<string, string> = {}
   #bytesWritten = 0
 
-  constructor(response: ServerResponse) {
+  constructor(response: ServerResponse, socket: Socket) {
     super()
+    this.#socket = socket
     this.#response = response
     response.sendDate = false
     response.on('close', () => response.writableEnded || this.leave())
   }
 
   override forbidReuse(): void {
-    this.#response.setHeader('connection', 'close')
+    // HTTP/2 has no such header.
+    if (this.#response.req.httpVersionMajor < 2) this.#response.setHeader('connection', 'close')
   }
 
   head(status: number, headers: Record<string, string>): void {
@@ -59,30 +62,33 @@ class HttpConnection extends Connection {
   }
 
   drop(): void {
-    const { socket, headersSent } = this.#response
+    const [socket, { headersSent }] = [this.#socket, this.#response]
     // Only Linux lets a client read what arrived before a reset. Elsewhere the socket closes in mid-response.
     const canReset = process.platform === 'linux' && this.#bytesWritten <= mostBytesBeforeReset
-    const reset = (): unknown => (canReset && !socket?.destroyed ? socket?.resetAndDestroy() : socket?.destroy())
-    if (headersSent) this.#response.write('', () => realTimers.setTimeout(reset, readingTimeMs))
+    const reset = (): unknown => (canReset && !socket.destroyed ? socket.resetAndDestroy() : socket.destroy())
+    const isHttp2 = this.#response.req.httpVersionMajor === 2
+    // In mid-response, Node's HTTP/2 client takes a reset socket for a clean end. So only the stream is reset.
+    const cut = isHttp2 ? (): void => this.hangUp() : reset
+    if (headersSent) this.#response.write('', () => realTimers.setTimeout(cut, readingTimeMs))
+    // It also misses a reset that comes in the same read as the settings that open the connection.
+    else if (isHttp2) realTimers.setTimeout(reset, readingTimeMs)
     else reset()
   }
 
   hangUp(): void {
-    this.#response.destroy()
+    // On HTTP/2, a client would take a response that is merely destroyed for one that has ended.
+    this.#response.destroy(new Error('The mock hung up.'))
     this.leave()
   }
 }
 
-function accept(handle: Handler, request: IncomingMessage, response: ServerResponse): void {
-  const connection = new HttpConnection(response)
+function accept(handle: Handler, request: IncomingMessage, response: ServerResponse, socket: Socket): void {
+  const connection = new HttpConnection(response, socket)
   let chunks: Buffer[] | undefined = []
   let size = 0
   const pass = (body: Uint8Array | undefined): void => {
     chunks = undefined
-    // Node gives this one header as a list.
-    if (request.headers['set-cookie'])
-      Object.assign(request.headers, { 'set-cookie': `${request.headers['set-cookie']}` })
-    const headers = request.headers as Record<string, string>
+    const headers = headersOf(request)
     handle({ method: request.method ?? 'GET', target: request.url ?? '/', headers, body }, connection).catch(() =>
       connection.hangUp(),
     )
@@ -106,24 +112,10 @@ export interface ListenOptions {
   host?: string
 }
 
-export interface Listener {
-  /** The origin, with no slash at the end. */
-  url: string
-  close(): Promise<void>
-}
-
-export async function listenOn(handle: Handler, { port = 0, host }: ListenOptions = {}): Promise<Listener> {
-  // Loaded here, because a test that uses only `fetch` should not pay for it.
-  const { createServer } = process.getBuiltinModule('node:http')
-  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => accept(handle, request, response))
-  await once(server.listen(port, host || loopback), 'listening')
-  const { address, family, port: bound } = server.address() as AddressInfo
-  return {
-    url: `http://${family === 'IPv6' ? `[${address}]` : address}:${bound}`,
-    async close() {
-      const closed = once(server.close(), 'close')
-      server.closeAllConnections()
-      await closed
-    },
-  }
+export function listenOn(handle: Handler, { port = 0, host }: ListenOptions = {}): Promise<Listener> {
+  return startWebServer(
+    (request, response, socket) => accept(handle, request, response, socket),
+    port,
+    host || loopback,
+  )
 }

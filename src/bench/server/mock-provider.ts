@@ -10,7 +10,8 @@ import type { ToolCall } from '../script/tools.ts'
 import type { Handler } from './connection.ts'
 import { fetchOver } from './fetch-front.ts'
 import { RequestHandler } from './handler.ts'
-import { type Listener, type ListenOptions, listenOn } from './http-front.ts'
+import { type ListenOptions, listenOn } from './http-front.ts'
+import type { Listener } from './web-server.ts'
 
 export interface MockProvider extends Bench {
   /** Give this to a client. It answers in process, for any host. */

@@ -15,7 +15,7 @@ export interface Envelope {
   text: string
   /** For protocols that put these in the path. */
   model?: string
-  framing?: 'sse' | 'array'
+  framing?: 'sse' | 'array' | 'event-stream'
 }
 
 export interface HttpError {
@@ -49,7 +49,7 @@ export interface StreamEncoder {
 /** How a stream travels, where that is not as server-sent events. */
 export interface StreamFormat {
   contentType: string
-  /** The encoder writes server-sent events all the same, so shapes can rewrite them. */
+  /** Shapes may rewrite the encoder's text as server-sent events. */
   isEvents: boolean
   /** For a binary stream: the bytes that stand for whole frames of the encoder's text. */
   bytesOf?(text: string): Uint8Array
@@ -109,7 +109,7 @@ export interface Codec {
   read(json: unknown, envelope: Envelope): Reading | Violation
   /** Answers the `own` routes of its protocol, with a 200 and this JSON. */
   serve?(request: OwnRequest): OwnAnswer
-  overflow(tokens: number, limit: number): Violation
+  overflow(tokens: number, limit: number, model?: string): Violation
   refusal(violation: Violation, serial: number): HttpError
   failure(failure: ReportedFailure, serial: number, model: string): HttpError
   headers(serial: number): Record<string, string>

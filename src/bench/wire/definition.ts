@@ -39,6 +39,8 @@ export interface Counting {
 /** How `tableread record` passes a request on, and reads what comes back. */
 export interface Recording {
   read: Reader
+  /** For a binary stream, the server-sent events that say the same. Undefined for a body of another type. */
+  streamText?(bytes: Buffer, contentType: string): string | undefined
   /** Where the real key goes, unless the client put its own in another header. */
   keyHeader: string
   /** The path that asks for another model, for a route that names its model there. */

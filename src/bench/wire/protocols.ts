@@ -3,6 +3,7 @@
 
 import type { Protocol } from '../script/request.ts'
 import { anthropic } from './anthropic/index.ts'
+import { bedrock, bedrockAnthropic } from './bedrock/index.ts'
 import { chat } from './chat/index.ts'
 import type { ProtocolDefinition } from './definition.ts'
 import { gemini } from './gemini/index.ts'
@@ -16,6 +17,8 @@ export const definitions: Readonly<Record<Protocol, ProtocolDefinition>> = {
   anthropic,
   gemini,
   ollama,
+  bedrock,
+  'bedrock-anthropic': bedrockAnthropic,
 }
 
 /** It answers a client that no protocol knows as its own. */

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path'
 import { type AgentName, presets } from '../../bench/command/agents.ts'
 import { sdkVariables } from '../../bench/server/sdk-variables.ts'
 import { anchored } from '../../process/paths.ts'
+import { withoutAwsAccount } from '../../secrets/aws.ts'
 import type { Environment } from '../../secrets/environment.ts'
 import { TrialError } from '../errors.ts'
 import type { Account } from '../sandbox/sandbox.ts'
@@ -52,10 +53,11 @@ export function commandAgent(words: readonly string[], preset: AgentName | undef
     needsNetwork: true,
     async work({ task, sandbox, account, env, endpoint, output, signal }) {
       const [command = '', ...args] = words.map((word) => anchored(word, sandbox.workspace, typedIn))
+      const aws = endpoint && !preset && withoutAwsAccount(passed, Object.keys(passed))
       const exit = await account.run({
         command,
         args,
-        env: { ...passed, ...env, ...(endpoint && (await pointAt(endpoint, preset, account))) },
+        env: { ...passed, ...aws, ...env, ...(endpoint && (await pointAt(endpoint, preset, account))) },
         stdin: { text: task.instruction },
         ...output.listening(signal),
       })

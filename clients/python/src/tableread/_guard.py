@@ -31,7 +31,7 @@ PROVIDER_HOST = re.compile(
     r"bedrock-runtime(-fips)?\..*\.amazonaws\.com"
 )
 MODEL_PATH = re.compile(
-    r"(/chat/completions|/v1/embeddings|"
+    r"(/chat/completions|/v1/embeddings|/model/.+/(converse(-stream)?|invoke-with-response-stream)|"
     r"(:|%3A)((stream)?(generateContent|rawPredict)|countTokens|embedContent|batchEmbedContents))/?$",
     re.IGNORECASE,
 )

@@ -134,7 +134,8 @@ def shape(*names: str) -> dict[str, Any]:
 
 
 def raw(
-    protocol: Literal["chat", "responses", "anthropic", "gemini", "ollama"], events: Sequence[Mapping[str, Any] | str]
+    protocol: Literal["chat", "responses", "anthropic", "gemini", "ollama", "bedrock", "bedrock-anthropic"],
+    events: Sequence[Mapping[str, Any] | str],
 ) -> dict[str, Any]:
     """The whole stream, as exact events of one protocol."""
     return {"raw": {"protocol": protocol, "events": events}}

@@ -8,6 +8,7 @@ goes straight to its new URL, since the client may have been made with a proxy.
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from importlib import import_module
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
@@ -82,8 +83,30 @@ def _requests(requests: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
     patch.setattr(adapter, "send", redirected)
 
 
+def _botocore(httpsession: Any, patch: pytest.MonkeyPatch, route: Route) -> None:
+    session = httpsession.URLLib3Session
+    send = session.send
+
+    def redirected(self: Any, request: Any) -> object:
+        url = route(request.method, request.url, _without_host(request.headers))
+        if url is None:
+            return send(self, request)
+        moved = copy(request)
+        moved.url = url
+        return send(session(timeout=self._timeout), moved)
+
+    patch.setattr(session, "send", redirected)
+
+
 def redirect(patch: pytest.MonkeyPatch, route: Route) -> None:
     """Imports each library that is installed, so that the result does not depend on what ran before."""
-    for name, adapt in [("httpx", _httpx), ("httpx2", _httpx), ("aiohttp", _aiohttp), ("requests", _requests)]:
+    adapters = {
+        "httpx": _httpx,
+        "httpx2": _httpx,
+        "aiohttp": _aiohttp,
+        "requests": _requests,
+        "botocore.httpsession": _botocore,
+    }
+    for name, adapt in adapters.items():
         with suppress(ImportError):
             adapt(import_module(name), patch, route)

@@ -1,12 +1,14 @@
-"""Keeps a test from the environment's secrets. The rules are those of src/secrets/environment.ts."""
+"""Keeps a test from the environment's secrets. The rules are those of src/secrets/environment.ts and aws.ts."""
 
 import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pytest
+if TYPE_CHECKING:
+    import pytest
 
 DUMMY = "tableread-dummy"
 
@@ -39,6 +41,43 @@ URL_CREDENTIAL = re.compile(
 )
 ENV_FILES = [".env", ".env.local", ".env.development", ".env.production"]
 ENV_LINE = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(?:(["'])([\s\S]*?)\2|([^#\n]*))""", re.MULTILINE)
+# Each leads to an AWS account.
+OF_AN_ACCOUNT = [
+    "AWS_PROFILE",
+    "AWS_DEFAULT_PROFILE",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_SECURITY_TOKEN",
+    "AWS_CREDENTIAL_EXPIRATION",
+    "AWS_CONFIG_FILE",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AWS_ROLE_ARN",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+]
+# With this one set, even to a dummy, boto3 refuses an endpoint that has no TLS.
+BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
+
+
+def without_aws_account(passed: Collection[str]) -> dict[str, str | None]:
+    """What to change so that AWS's SDKs start with a dummy account, and find no other. None removes a variable."""
+    no_key: dict[str, str | None] = {} if BEDROCK_KEY in passed else {BEDROCK_KEY: None}
+    if any(name in OF_AN_ACCOUNT for name in passed):
+        return no_key
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+    return {
+        **no_key,
+        **dict.fromkeys(OF_AN_ACCOUNT),
+        "AWS_ACCESS_KEY_ID": DUMMY,
+        "AWS_SECRET_ACCESS_KEY": DUMMY,
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_REGION": region,
+        "AWS_DEFAULT_REGION": os.environ.get("AWS_DEFAULT_REGION") or region,
+    }
 
 
 def is_secret(name: str, given: str) -> bool:
@@ -76,7 +115,7 @@ def _variables_in_files() -> Iterator[tuple[str, str]]:
                     yield variable, quoted or bare
 
 
-def replace_secrets(patch: pytest.MonkeyPatch, passed: Collection[str]) -> dict[str, str]:
+def replace_secrets(patch: "pytest.MonkeyPatch", passed: Collection[str]) -> dict[str, str]:
     """Gives each secret a dummy, unless it is in `passed`. The result has the real values by name.
 
     Those in .env files get one too, since loaders leave a variable that is set alone.
@@ -87,8 +126,8 @@ def replace_secrets(patch: pytest.MonkeyPatch, passed: Collection[str]) -> dict[
         for name, value in [*os.environ.items(), *in_files]
         if name not in passed and dummy_for(name, value) != value
     }
-    for name, value in real.items():
-        dummy = dummy_for(name, value)
+    dummies = {name: dummy_for(name, value) for name, value in real.items()}
+    for name, dummy in {**dummies, **without_aws_account(passed)}.items():
         if dummy is None:
             patch.delenv(name, raising=False)
         else:

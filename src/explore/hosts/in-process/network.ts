@@ -1,7 +1,8 @@
-// A request for a model never leaves the process. There are three nets, for three kinds of client:
+// A request for a model never leaves the process. There are four nets, for four kinds of client:
 //
 // - The global `fetch` leads to the world.
 // - So does Node's global dispatcher, which a `fetch` that was saved before the exploration still goes through.
+// - So does an HTTP/2 session with Bedrock.
 // - Any other HTTP client ends by writing to a socket. Such a request cannot be answered there, so it is stopped.
 
 import { Socket } from 'node:net'
@@ -10,6 +11,7 @@ import { types } from 'node:util'
 import { runInThisContext } from 'node:vm'
 import { unservedMcpUrl } from '../../../bench/server/mock-provider.ts'
 import { routeOf } from '../../../bench/server/routes.ts'
+import { redirectHttp2 } from './http2.ts'
 import { replace } from './replace.ts'
 import { type Context, currentContext, within } from './scope.ts'
 
@@ -144,6 +146,7 @@ export function guardNetwork(): void {
   // Under Jest, `globalThis` is a sandbox's. Node makes its dispatcher when one of its classes is first used.
   const realGlobal = runInThisContext('void Headers, globalThis') as Record<symbol, object | undefined>
   for (const version of [1, 2]) redirectDispatcher(realGlobal[Symbol.for(`undici.globalDispatcher.${version}`)] ?? {})
+  redirectHttp2((path) => kindOf('POST', path) === 'model')
   const stop: ProxyHandler<(...args: unknown[]) => unknown> = {
     apply(original, socket: Socket, args) {
       const context = currentContext()

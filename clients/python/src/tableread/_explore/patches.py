@@ -27,9 +27,16 @@ class Patches(ExitStack):
 
         return install
 
-    def setenv(self, name: str, value: str) -> None:
-        before = os.environ.get(name)
-        self.callback(lambda: os.environ.pop(name, None) if before is None else os.environ.update({name: before}))
+    def setenv(self, name: str, value: str | None) -> None:
+        """None removes the variable."""
+        self.callback(_put_variable, name, os.environ.get(name))
+        _put_variable(name, value)
+
+
+def _put_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
         os.environ[name] = value
 
 

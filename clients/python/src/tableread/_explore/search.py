@@ -8,6 +8,7 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+from .._secrets import without_aws_account
 from .exchange import Network
 from .instance import Instance, Subject
 from .link import Link
@@ -43,9 +44,6 @@ WORDING = {
         "cancel": {"why": "A sync agent has no task to cancel.", "cure": 'Write "send" with "async def".'},
     },
 }
-# The OpenAI Agents SDK would upload its traces, and botocore would ask a metadata server for credentials.
-DEFAULT_VARIABLES = {"OPENAI_AGENTS_DISABLE_TRACING": "1", "AWS_EC2_METADATA_DISABLED": "true"}
-AWS_DUMMIES = {"AWS_ACCESS_KEY_ID": "tableread", "AWS_SECRET_ACCESS_KEY": "tableread"}
 
 Callback = Callable[[Event], object]
 
@@ -67,10 +65,9 @@ def finished(value: object) -> object:
 
 
 def set_variables(patches: Patches, link: Link) -> None:
-    aws = {} if "AWS_PROFILE" in os.environ else AWS_DUMMIES
-    for name, value in {**DEFAULT_VARIABLES, **aws}.items():
-        patches.setenv(name, os.environ.get(name, value))
-    for name, value in link.env.items():
+    # The OpenAI Agents SDK would upload its traces.
+    tracing = {"OPENAI_AGENTS_DISABLE_TRACING": os.environ.get("OPENAI_AGENTS_DISABLE_TRACING", "1")}
+    for name, value in {**tracing, **without_aws_account([]), **link.env}.items():
         patches.setenv(name, value)
 
 

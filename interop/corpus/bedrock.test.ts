@@ -1,0 +1,102 @@
+import { mockProvider } from 'tableread'
+import { describe, expect, test } from 'vitest'
+import { readResponse } from '../../src/bench/record/read/response.ts'
+import { definitions } from '../../src/bench/wire/protocols.ts'
+import { exchangesIn, replay } from './recorded.ts'
+
+const all = [...exchangesIn('more/bedrock'), ...exchangesIn('more/refusals')]
+const exchanges = [
+  ...new Map(all.filter(({ protocol }) => /^bedrock-/.test(protocol)).map((each) => [each.id, each])).values(),
+]
+const accepted = exchanges.filter(({ status }) => status === 200)
+
+const removals = {
+  calls: { rule: 'orphan-result', isOne: (block) => block.toolUse || block.type === 'tool_use' },
+  results: { rule: 'unanswered-call', isOne: (block) => block.toolResult || block.type === 'tool_result' },
+}
+
+const blocksOf = ({ content }) => (Array.isArray(content) ? content : [])
+
+/** As a careless trim would: a message that loses all its content goes too. */
+function without(isOne, request) {
+  const messages = request.messages.flatMap((message) => {
+    if (!blocksOf(message).some(isOne)) return message
+    const content = message.content.filter((block) => !isOne(block))
+    return content.length > 0 ? { ...message, content } : []
+  })
+  return { ...request, messages }
+}
+
+test(`all ${accepted.length} accepted requests are accepted`, async () => {
+  expect(accepted.length).toBeGreaterThan(200)
+  const refused = []
+  for (const exchange of accepted) {
+    const { status, seen } = await replay(exchange)
+    if (status !== 200) refused.push([exchange.id, seen?.problem])
+  }
+  expect(refused).toEqual([])
+})
+
+const withTools = accepted.filter(({ request }) => request.messages.flatMap(blocksOf).some(removals.calls.isOne))
+
+test.each(['calls', 'results'])(`all ${withTools.length} tool histories are refused without their %s`, async (what) => {
+  expect(withTools.length).toBeGreaterThan(30)
+  const { rule, isOne } = removals[what]
+  const missed = []
+  for (const exchange of withTools) {
+    const { status, seen } = await replay({ ...exchange, request: without(isOne, exchange.request) })
+    if (status !== 400 || seen.problem.rule !== rule) missed.push([exchange.id, seen.problem])
+  }
+  expect(missed).toEqual([])
+})
+
+describe('recorded refusals', () => {
+  /** These turn on the models that AWS offers on the day, in the region. */
+  const ofTheCatalogue = /model identifier is invalid|on-demand throughput/
+  const refusals = exchanges.filter(({ status, body }) => status === 400 && !ofTheCatalogue.test(body))
+
+  test('there are some', () => expect(refusals).toHaveLength(4))
+
+  test.each(refusals)('$id', async (exchange) => {
+    const script = exchange.id.includes('context_length') ? { steps: [], contextWindow: 1 } : ['Fine.']
+    const { status, text, headers } = await replay(exchange, script)
+    expect([status, JSON.parse(text)]).toEqual([400, JSON.parse(exchange.body)])
+    expect(headers.get('x-amzn-errortype')).toMatch(exchange.headers['x-amzn-errortype'] ?? /^ValidationException:/)
+  })
+})
+
+describe('recorded replies', () => {
+  const protocolOf = ({ protocol }) => (protocol === 'bedrock-invoke' ? 'bedrock-anthropic' : 'bedrock')
+  const textOf = (exchange, bytes) =>
+    definitions[protocolOf(exchange)].recording.streamText(bytes, exchange.headers['content-type']) ?? bytes.toString()
+  const realText = (exchange) => textOf(exchange, Buffer.from(exchange.body, exchange.encoding ?? 'utf8'))
+  const read = (exchange, body) => readResponse(protocolOf(exchange), { status: 200, headers: {}, body, end: 'close' })
+
+  test('the recorder reads each to its end, with content and counts', () => {
+    const unread = accepted.filter((exchange) => {
+      const { ending, blocks, usage } = read(exchange, realText(exchange))
+      return ending.type !== 'stop' || blocks.length === 0 || usage.outputTokens === undefined
+    })
+    expect(unread.map(({ id }) => id)).toEqual([])
+  })
+
+  const fieldsIn = (value, path = '') =>
+    typeof value !== 'object' || value === null || /\.input$/.test(path)
+      ? [path]
+      : Object.entries(value).flatMap(([key, inner]) => fieldsIn(inner, Array.isArray(value) ? path : `${path}.${key}`))
+  const eventsIn = (text) =>
+    text.split('\n\n').flatMap((frame) => (frame ? JSON.parse(frame.replace(/^data: /, '')) : []))
+
+  test.each(['converse', 'converse-stream'])('the mock sends no field on %s that Bedrock does not', async (action) => {
+    const real = accepted.filter(({ path }) => path.endsWith(`/${action}`))
+    const known = new Set(real.flatMap((exchange) => fieldsIn(eventsIn(realText(exchange)))))
+    const step = [{ think: 'Hm.' }, 'Reading.', { call: { name: 'read', args: { path: 'a' } } }]
+    const response = await mockProvider([step]).fetch(`http://mock.invalid/model/anthropic.claude/${action}`, {
+      method: 'POST',
+      body: JSON.stringify({ messages: [{ role: 'user', content: [{ text: 'Go.' }] }] }),
+    })
+    const sent = fieldsIn(eventsIn(textOf(real[0], Buffer.from(await response.arrayBuffer()))))
+    expect(sent.length).toBeGreaterThan(10)
+    expect(sent.filter((name) => !known.has(name))).toEqual([])
+  })
+})
