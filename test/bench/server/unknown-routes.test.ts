@@ -56,10 +56,10 @@ test.each([
     const response = await post('/chat/completions', { model: 'm', messages: [{ role: 'user', content }] })
     if (asks(!response.ok)) await post('/moderations', {})
     if (!response.ok) throw new Error('The model failed.')
-    await response.json()
+    if ((await response.json()).choices[0].finish_reason !== 'stop') throw new Error('The reply was cut.')
   }
   const search = (more) => explore({ agent, script: { steps: ['Done.'], ...more }, inject: ['fault'] })
-  expect(await search({})).toMatchObject({
+  expect(await search({}).catch(({ report }) => report)).toMatchObject({
     status: 'inconclusive',
     doubt: { cause: expect.stringContaining('POST /v1/moderations'), cure: expect.stringContaining('allowRoutes') },
   })
