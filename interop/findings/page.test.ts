@@ -10,8 +10,8 @@ const opening = `# Findings
 [The explorer](exploring.md) finds these in released frameworks and coding agents. Some are trade-offs that the project
 documents. Each belongs to the version and the agent named, and other code around a framework can change it.
 
-[Tests](../interop/findings/entries.ts) write this page. They confirm each entry with a written script and no explorer, and
-try each cure against its story, unless it is marked as untested. A cure may leave other findings, so search again.
+The tests in \`interop/findings\` write this page. They confirm each entry with a written script and no explorer, and try
+each cure against its story, unless it is marked as untested. A cure may leave other findings, so search again.
 [The scorecards](contracts.md#the-scorecard) and [Frameworks](frameworks.md) have more results.`
 
 const fenced = (language: string, code: string) => `\`\`\`${language}\n${code}\`\`\``
