@@ -133,7 +133,9 @@ test("fromAiSdk goes by the option, then the provider's name, then the model's",
   expect(await isDeepSeek('work', 'deepseek-reasoner')).toBe(true)
   expect(await isDeepSeek('groq', 'deepseek-reasoner')).toBe(false)
   expect(await isDeepSeek('work', 'deepseek-reasoner', { dialect: 'openai' })).toBe(false)
-  await expect(isDeepSeek('work', 'big', { dialect: 'deepsek' })).rejects.toThrow('"dialect" is not valid')
+  await expect(isDeepSeek('work', 'big', { dialect: 'deepsek' })).rejects.toThrow(
+    '"dialect" must be one of openai, deepseek',
+  )
 })
 
 test("Bedrock's words for an overflow are one", async () => {

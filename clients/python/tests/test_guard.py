@@ -93,6 +93,7 @@ def test_a_url_that_is_set_in_code_is_answered_past_its_proxy(tableread, provide
     tableread.script(["Hello."])
     assert post(f"{REMOTE}/chat/completions?v=1", provider.url)["choices"][0]["message"]["content"] == "Hello."
     assert (tableread.requests[0].raw["path"], provider.paths) == ("/v1/chat/completions?v=1", [])
+    assert tableread.requests[0].raw["headers"]["x-forwarded-host"] == "models.invalid"
 
 
 def test_a_cached_client_follows_the_mock_unless_its_own_is_still_open(tableread_factory):

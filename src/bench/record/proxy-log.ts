@@ -46,6 +46,8 @@ type Entry = { -readonly [Key in keyof ProxiedRequest]: ProxiedRequest[Key] }
 
 export interface ClientRequest extends Pick<Envelope, 'model' | 'framing' | 'headers'> {
   protocol: Protocol
+  /** The upstream's. */
+  host?: string
   target: string
   body: Uint8Array
 }
@@ -113,7 +115,7 @@ export class ProxyLog {
   }
 
   /** Absent once the recording is full. */
-  begin({ protocol, target, headers: sent, body: bytes, model, framing }: ClientRequest): Settle | undefined {
+  begin({ protocol, target, headers: sent, body: bytes, model, framing, host }: ClientRequest): Settle | undefined {
     if (this.requests.length >= mostRequests) this.#stopAt(plural(mostRequests, 'request'))
     if (this.#fullNote) return undefined
     const { path, headers, keys } = maskHead(target, sent)
@@ -123,7 +125,8 @@ export class ProxyLog {
     const entry: Entry = { number, protocol, ...blank, outcome: 'pending', startedAt: now() }
     this.requests.push(entry)
     const envelope = { serial: number, path, headers, model, framing }
-    const read = this.#reader.read(protocol, bytes, envelope)
+    const read = this.#reader.read(protocol, bytes, envelope, host)
+    if (read.dialect) entry.dialect = read.dialect
     const { violations } = read
     const request = this.#masker.data(read.request)
     if (violations.length > 0) entry.breaks = [...new Set(violations.map(({ rule }) => rule))]
@@ -152,7 +155,10 @@ export class ProxyLog {
   #settle(entry: Entry, protocol: Protocol, unmasked: ParsedResponse, relayed: Relayed): Reply | undefined {
     const { status, end, trouble, isOverLimit } = relayed
     const parsed = this.#masker.data(unmasked)
-    const reply = replyOf({ ...parsed, ending: portable(parsed.ending, this.#reader.codec(protocol)) }, entry)
+    const reply = replyOf(
+      { ...parsed, ending: portable(parsed.ending, this.#reader.codec(protocol, entry.dialect)) },
+      entry,
+    )
     const { ending, usage } = reply
     const hasLeft = end === 'abort' && (status === undefined || ending.type === 'cut')
     Object.assign(entry, { endedAt: now(), status, usage, outcome: hasLeft ? 'aborted' : outcomeOf(ending) })

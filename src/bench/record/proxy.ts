@@ -112,7 +112,7 @@ export async function startProxy({
     request.on('end', () => {
       if (copy.isOverLimit) return void refuse(response, 413, tooLarge().message)
       const asked = { target, headers, body: copy.bytes() }
-      const settle = log.begin({ ...route, ...asked })
+      const settle = log.begin({ ...route, ...asked, host: upstream.base.host })
       send(model ? withModel(asked, model, route) : asked, (relayed) => {
         const settled = settle?.(relayed)
         if (settled) onStep?.(settled)

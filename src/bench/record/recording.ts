@@ -11,7 +11,7 @@ import type { Setup } from './transcript.ts'
 export interface RecordedRequest
   extends Pick<
     CapturedRequest,
-    'number' | 'model' | 'instructions' | 'items' | 'tools' | 'lane' | 'outcome' | 'problem'
+    'number' | 'model' | 'dialect' | 'instructions' | 'items' | 'tools' | 'lane' | 'outcome' | 'problem'
   > {
   reply?: RecordedReply
   leftOut?: readonly string[]
@@ -108,7 +108,10 @@ export function recordingOf(all: readonly RecordedRequest[], setup?: Setup): Rec
     return { number: recorded.number, lane, step, notes: notesOf(recorded, parts) }
   })
   rulesOff.delete('request-shape')
-  const script: ScriptObject = { version: 1, steps: steps.get(undefined) as Step[] }
+  // In a replay the host is the mock's, and no longer tells.
+  const [dialect, otherDialect] = new Set(answered.map((recorded) => recorded.dialect ?? '')).values()
+  const speaks = dialect && otherDialect === undefined && { dialect }
+  const script: ScriptObject = { version: 1, ...speaks, steps: steps.get(undefined) as Step[] }
   const used = lanes.flatMap(({ name, when }) =>
     steps.get(name)?.length ? [[name, { when, steps: steps.get(name) }]] : [],
   )

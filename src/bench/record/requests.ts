@@ -1,6 +1,6 @@
-import { isObject } from '../../model/fields.ts'
+import { field, isObject } from '../../model/fields.ts'
 import type { Reply } from '../script/reply.ts'
-import type { NeutralRequest, Protocol } from '../script/request.ts'
+import type { DialectName, NeutralRequest, Protocol } from '../script/request.ts'
 import type { RuleName, Violation } from '../script/rule-names.ts'
 import { BadBody, bodyText, parseBody } from '../server/body.ts'
 import type { Codec, Envelope } from '../wire/codec.ts'
@@ -20,6 +20,7 @@ const aboutReplies = new Set<RuleName>([
 
 export interface ParsedRequest {
   request?: NeutralRequest
+  dialect?: DialectName
   /** What the mock will object to in a replay. */
   violations: Violation[]
   /** Notes the reply, so that a later request which refers to it can be read. */
@@ -38,12 +39,12 @@ export class RequestReader {
     return Object.values(this.#codecs).reduce((sum, codec) => sum + (codec.storedBytes?.() ?? 0), 0)
   }
 
-  codec(protocol: Protocol): Codec {
+  codec(protocol: Protocol, dialect?: DialectName): Codec {
     this.#codecs[protocol] ??= definitions[protocol].codec()
-    return this.#codecs[protocol]
+    return this.#codecs[protocol].inDialect?.(dialect) ?? this.#codecs[protocol]
   }
 
-  read(protocol: Protocol, bytes: Uint8Array, envelope: Omit<Envelope, 'text'>): ParsedRequest {
+  read(protocol: Protocol, bytes: Uint8Array, envelope: Omit<Envelope, 'text'>, host?: string): ParsedRequest {
     let text: string
     let body: unknown
     try {
@@ -55,10 +56,12 @@ export class RequestReader {
     }
     const previous = isObject(body) && this.#responseIds.get(body.previous_response_id)
     const json = previous ? { ...(body as object), previous_response_id: previous } : body
-    const read = this.codec(protocol).read(json, { ...envelope, text })
+    const dialect = definitions[protocol].dialectOf?.({ host, model: field(body, 'model') })
+    const read = this.codec(protocol, dialect).read(json, { ...envelope, text, dialect })
     if ('rule' in read) return { violations: [read] }
     return {
       request: read.request,
+      dialect,
       violations: [...read.violations()].filter(({ rule }) => !this.#hasReplied || !aboutReplies.has(rule)),
       issue: (reply, responseId) => {
         this.#hasReplied ||= reply.body.length > 0

@@ -14,7 +14,7 @@ import type { Masker } from '../../secrets/masker.ts'
 import { checkedJson } from '../../text/checked-json.ts'
 import { cutKinds } from '../script/format.ts'
 import type { Reply } from '../script/reply.ts'
-import { type CapturedRequest, protocols } from '../script/request.ts'
+import { type CapturedRequest, dialectNames, protocols } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
 import type { ToolCall } from '../script/tools.ts'
 
@@ -81,6 +81,7 @@ const request = v.object({
   startedAt: time,
   endedAt: v.optional(time),
   model: words,
+  dialect: v.optional(v.picklist(dialectNames)),
   lane: words,
   step: count,
   /** Indexes in the transcript's lists of the same names. */

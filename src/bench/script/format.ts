@@ -1,7 +1,7 @@
 import type { ErrorKind } from '../../model/errors.ts'
 import type { stopReasons, Usage } from '../../model/model.ts'
 import type { Schema } from '../../schema/schema.ts'
-import type { CapturedRequest, Protocol } from './request.ts'
+import type { CapturedRequest, DialectName, Protocol } from './request.ts'
 import type { RuleName } from './rule-names.ts'
 
 /** Text, or a list of strings that fixes its deltas. */
@@ -155,18 +155,6 @@ export interface Expectations {
   /** For `tableread run`: 0 if left out. */
   exitCode?: number
 }
-
-/** `openai` is no dialect. `mistral-strict` adds two rules that only some of Mistral's models enforce. */
-export const dialectNames = [
-  'openai',
-  'deepseek',
-  'mistral',
-  'mistral-strict',
-  'openrouter',
-  'groq',
-  'cerebras',
-] as const
-export type DialectName = (typeof dialectNames)[number]
 
 export interface ScriptObject {
   $schema?: string

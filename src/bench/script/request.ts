@@ -19,6 +19,23 @@ export function hasErrorFlag(protocol: Protocol | 'model'): boolean {
   return protocol === 'model' || flagsErrors[protocol]
 }
 
+/** Whether it refuses a history in which calls and results do not pair up. */
+export function checksPairing(protocol: Protocol | 'model'): boolean {
+  return protocol !== 'ollama'
+}
+
+/** `openai` is no dialect. `mistral-strict` adds two rules that only some of Mistral's models enforce. */
+export const dialectNames = [
+  'openai',
+  'deepseek',
+  'mistral',
+  'mistral-strict',
+  'openrouter',
+  'groq',
+  'cerebras',
+] as const
+export type DialectName = (typeof dialectNames)[number]
+
 /** A request as it came over HTTP, with keys masked. */
 export interface RawRequest {
   method: string
@@ -58,6 +75,8 @@ export interface CapturedRequest extends NeutralRequest {
   /** `model` for a request to `scriptedModel`, which has no `raw`. */
   readonly protocol: Protocol | 'model'
   readonly raw?: RawRequest
+  /** The dialect in which it was answered, if the script, the host or the model's name chose one. */
+  readonly dialect?: DialectName
   /** The lane that took it, if not the main steps. */
   readonly lane?: string
   /** The step that answered it, from 1. */

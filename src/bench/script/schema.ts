@@ -1,8 +1,8 @@
 import * as v from 'valibot'
 import { errorKinds } from '../../model/errors.ts'
 import { stopReasons } from '../../model/model.ts'
-import { cutKinds, dialectNames, wireShapes } from './format.ts'
-import { protocols } from './request.ts'
+import { cutKinds, wireShapes } from './format.ts'
+import { dialectNames, protocols } from './request.ts'
 import { ruleNames } from './rule-names.ts'
 
 type Schema = v.GenericSchema

@@ -1,6 +1,8 @@
 /** A request, read whole. */
 export interface Incoming {
   method: string
+  /** The host of its URL, if it came with one and not over a socket. */
+  host?: string
   /** The path and the query. */
   target: string
   /** With lower-case names. */

@@ -87,10 +87,11 @@ async function incomingOf(input: string | URL | Request, init: RequestInit = {})
   // SDKs pass a URL and a string. That needs no Request, which costs more than all the rest of a reply.
   const request =
     input instanceof Request || typeof text !== 'string' ? new Request(input, { ...init, signal: null }) : undefined
-  const { pathname, search } = new URL(request?.url ?? (input as string | URL))
+  const { host, pathname, search } = new URL(request?.url ?? (input as string | URL))
   const body = request ? new Uint8Array(await request.arrayBuffer()) : utf8.encode(text as string)
   return {
     method: (request?.method ?? init.method ?? 'GET').toUpperCase(),
+    host,
     target: pathname + search,
     headers: Object.fromEntries(request?.headers ?? new Headers(init.headers)),
     body: body.length > maxBodyBytes ? undefined : body,

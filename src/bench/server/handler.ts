@@ -170,6 +170,11 @@ export class RequestHandler {
     if ('rule' in body) return { raw, envelope, read: body }
     const requestIn = route.kind === 'count' ? definitions[route.protocol].count?.requestIn : undefined
     const json = requestIn ? requestIn(body.json) : body.json
+    envelope.dialect = definitions[route.protocol].dialectOf?.({
+      chosen: this.#playback.script.dialect,
+      host: incoming.headers['x-forwarded-host'] ?? incoming.host ?? incoming.headers.host,
+      model: body.json.model,
+    })
     const codec = this.#codec(route.protocol)
     const read = codec.read(json, envelope)
     const sent = sentText && codec.read(parseObject(sentText), { ...envelope, text: sentText })
@@ -237,14 +242,15 @@ export class RequestHandler {
     connection: Connection,
   ): Promise<Delivery> {
     const playback = this.#playback
-    const codec = this.#codec(route.protocol)
+    const { raw, envelope, read } = this.#read(route, incoming, entry.number)
+    const codec = this.#codec(route.protocol).inDialect?.(envelope.dialect) ?? this.#codec(route.protocol)
     const refuse = (violation: Violation): Delivery => {
       playback.reject(entry, violation)
       const error = codec.refusal(violation, entry.number)
       return plainDelivery({ ...error, headers: { ...error.headers, 'x-tableread-rule': violation.rule } })
     }
-    const { raw, envelope, read } = this.#read(route, incoming, entry.number)
     entry.raw = raw
+    if (envelope.dialect) entry.dialect = envelope.dialect
     if ('rule' in read) return refuse(read)
     Object.assign(entry, read.request)
     const broken = playback.firstBroken(read.violations())

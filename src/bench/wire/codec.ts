@@ -1,6 +1,6 @@
 import type { Failure, WireShape } from '../script/format.ts'
 import type { Block, Ending, Reply } from '../script/reply.ts'
-import type { NeutralRequest } from '../script/request.ts'
+import type { DialectName, NeutralRequest } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
 import type { SseEvent } from './sse.ts'
 
@@ -16,6 +16,7 @@ export interface Envelope {
   /** For protocols that put these in the path. */
   model?: string
   framing?: 'sse' | 'array' | 'event-stream'
+  dialect?: DialectName
 }
 
 export interface HttpError {
@@ -118,6 +119,8 @@ export interface Codec {
   readonly keepAlive?: string
   /** About the memory that it holds of the requests so far. */
   storedBytes?(): number
+  /** The codec whose errors are that provider's. */
+  inDialect?(dialect: DialectName | undefined): Codec
   /** Lets go of whatever it stored of a request. */
   forget?(serial: number): void
 }

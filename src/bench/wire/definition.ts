@@ -1,7 +1,7 @@
 // All that the rest of tableread knows of a wire protocol. Each folder here exports one definition, and protocols.ts
 // lists them. The handler, the recorder, the environment and the explorer ask a definition, and never go by its name.
 
-import type { CapturedRequest } from '../script/request.ts'
+import type { CapturedRequest, DialectName } from '../script/request.ts'
 import type { Violation } from '../script/rule-names.ts'
 import type { Codec, Envelope, OwnRoute } from './codec.ts'
 import type { Reader } from './draft.ts'
@@ -30,6 +30,14 @@ export type Endpoint =
   | EmbedRoute
   | OwnRoute
 
+/** What may tell which provider a request is meant for. */
+export interface DialectClues {
+  /** The script's option. */
+  chosen?: DialectName
+  host?: string
+  model: unknown
+}
+
 export interface Counting {
   /** Where the request to count lies, if it is not the whole body. */
   requestIn?(json: Record<string, unknown>): unknown
@@ -55,8 +63,6 @@ export interface Traits {
   hasKeepAlives: boolean
   /** False if a rate limit comes with no time to wait. */
   asksForWaits?: false
-  /** False if it takes a history in which calls and results do not pair up. */
-  checksPairing?: false
   /** Whether a stream is a row of events that a shape can rewrite. Every stream is, if this is left out. */
   streamsEvents?(request: CapturedRequest): boolean
   reasoning: {
@@ -78,6 +84,8 @@ export interface ProtocolDefinition {
   route(head: RequestHead): Endpoint | undefined
   /** For a route that several providers share, or that none has: whether this one's client is asking. */
   isItsClient?(head: RequestHead): boolean
+  /** For a protocol that several providers speak, each in its own way. */
+  dialectOf?(clues: DialectClues): DialectName | undefined
   /** Each mock makes one, at its first request of this protocol. */
   codec(): Codec
   /** One model, or with no name the list. Any model that is asked for by name exists. */

@@ -27,6 +27,9 @@ export function isWait(piece: Piece): piece is Wait {
   return typeof piece !== 'string' && 'type' in piece && piece.type !== 'apart'
 }
 
+/** These mean nothing to a stream that does not travel as server-sent events. */
+const shapesOfFraming: readonly WireShape[] = ['other-framing', 'done-marker']
+
 /** Of each kind. On a socket, every cut costs real time. */
 const maxCuts = 10
 /** JSON may begin with any amount of this. */
@@ -112,7 +115,10 @@ export function reshaped(
 ): { body: Piece[]; keepAlive?: KeepAlive } {
   const { shapes: asked = [], keepAliveTimer: timer } = reply
   const shapes = isRewritable(reply) ? asked : asked.filter((shape) => shapesOfAnyReply.includes(shape))
-  const fitting = format?.isEvents === false ? [] : shapes.filter((shape) => shape !== 'split-bytes')
+  const fitting =
+    format?.isEvents === false
+      ? []
+      : shapes.filter((shape) => shape !== 'split-bytes' && !(format?.bytesOf && shapesOfFraming.includes(shape)))
   const ofEvents = format ? fitting.filter((shape) => !shapesOfAnyReply.includes(shape)) : []
   const others = fitting.filter((shape) => !ofEvents.includes(shape))
   const reshape = format ? reshapedStream : reshapedWhole

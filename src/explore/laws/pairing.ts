@@ -2,7 +2,7 @@
 // no call, so there nothing is refused, and the model is simply not told.
 
 import { HistoryCheck } from '../../bench/script/history-check.ts'
-import { definitions } from '../../bench/wire/protocols.ts'
+import { checksPairing } from '../../bench/script/request.ts'
 import { between, exchangeStart, isScripted, lastIndexBefore, type RequestEntry } from '../world/ledger.ts'
 import type { Breach, Evidence } from './law.ts'
 
@@ -10,7 +10,7 @@ const elsewhere = 'This provider takes that, and most others refuse it.'
 
 export function* unpairedIn({ ledger, habits }: Evidence, entry: RequestEntry, at: number): Generator<Breach> {
   const { protocol, items } = entry.request
-  if (protocol === 'model' || definitions[protocol].traits.checksPairing !== false) return
+  if (checksPairing(protocol)) return
   for (const [slot, result] of entry.shown.calls) {
     // An agent may give every result as a message of its own.
     if (result || !habits.passesOn.has(slot.key)) continue

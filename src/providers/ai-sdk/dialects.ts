@@ -32,7 +32,7 @@ export const dialects = {
   },
   mistral: {
     host: 'mistral.ai',
-    models: /^(mi|mini|magi|code|dev|pix|vox)s?tral(-(tiny|small|medium|large|\d+b))?-(latest|\d{4})$/,
+    models: /^(mis|minis|magis|codes|devs|pix|vox)tral(-(tiny|small|medium|large|\d+b))?-(latest|\d{4})$/,
     reasoningField: 'content',
     documentUrls: true,
     refusesStreamOptions: true,

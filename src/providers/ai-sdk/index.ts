@@ -1,8 +1,7 @@
 import type { LanguageModelV4, LanguageModelV4StreamPart } from '@ai-sdk/provider'
-import * as v from 'valibot'
 import { unlessAborted } from '../../model/abort.ts'
 import type { Model, ModelEvent, ModelRequest } from '../../model/model.ts'
-import { checkOptions } from '../../text/options.ts'
+import { checkOptions, is } from '../../text/options.ts'
 import { excerpt } from '../../text/words.ts'
 import { callOptionsOf } from './call-options.ts'
 import { type DialectName, dialectNames } from './dialects.ts'
@@ -103,7 +102,7 @@ async function* attempt(
 /** A real model behind the Model port. It makes one request for each call of `stream`, and never retries. */
 export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model & { readonly name: string } {
   const languageModel = checked(model)
-  checkOptions('fromAiSdk', options, { dialect: v.picklist(dialectNames) })
+  checkOptions('fromAiSdk', options, { dialect: is.oneOf(dialectNames) })
   const name = `${model.provider}:${model.modelId}`
   return { name, stream: (request, call) => attempt(languageModel, { ...options, name }, request, call?.signal) }
 }

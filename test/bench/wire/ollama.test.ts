@@ -111,6 +111,11 @@ test('a request that does not say otherwise gets a stream of lines', async () =>
   ])
 })
 
+test('shapes of server-sent events leave its lines alone', async () => {
+  const bodyOf = async (step) => (await post(mockProvider([step]), { model, messages: [go] })).text()
+  expect(await bodyOf(['Hi.', { shape: ['other-framing', 'done-marker', 'keep-alives'] }])).toBe(await bodyOf('Hi.'))
+})
+
 test('raw events are lines', async () => {
   const response = await post(mockProvider([raw('ollama', [{ done: false }, 'x\n'])]), { model, messages: [go] })
   expect(await response.text()).toBe('{"done":false}\nx\n')

@@ -25,6 +25,7 @@ class Request:
     lane: str | None = None
     fault: str | None = None
     problem: dict[str, str] | None = None
+    dialect: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,18 @@
 import type { Usage } from '../../../model/model.ts'
-import { blocksOf, type CallBlock, type Reply } from '../../script/reply.ts'
+import { blocksOf, type CallBlock, type Reply, type TextBlock } from '../../script/reply.ts'
 import type { ReportedFailure, Stop, StreamEncoder } from '../codec.ts'
 import { createdAt, idOf } from '../ids.ts'
 import { sseFrame } from '../sse.ts'
+import type { Dialect } from './dialects/dialect.ts'
+import { reasoningIn } from './reasoning.ts'
 import type { ChatRequest } from './request.ts'
+
+/** The request that a reply answers. */
+interface Asked {
+  body: ChatRequest
+  serial: number
+  dialect: Dialect | undefined
+}
 
 const finishReasons: Record<Stop, string> = {
   end: 'stop',
@@ -13,8 +22,10 @@ const finishReasons: Record<Stop, string> = {
   refusal: 'stop',
 }
 
-/** OpenAI sends no reasoning here. `reasoning_content` is where compatible servers put it. */
-const textFields = { text: 'content', reasoning: 'reasoning_content', refusal: 'refusal' } as const
+const textFields = { text: 'content', refusal: 'refusal' } as const
+
+/** With no dialect, reasoning goes where most compatible servers put it. */
+const usualReasoning = 'reasoning_content'
 
 /** JSON never holds this character unescaped. */
 const textGoesHere = '\0'
@@ -34,10 +45,18 @@ function usageOf({ inputTokens, outputTokens, cachedInputTokens = 0, reasoningTo
   }
 }
 
-function headOf(body: ChatRequest, serial: number, object: string): object {
+function headOf({ body, serial, dialect }: Asked, object: string): object {
   const id = idOf('chatcmpl-', serial)
   const model = body.model ?? 'tableread'
-  return { id, object, created: createdAt, model, service_tier: 'default', system_fingerprint: 'fp_tableread' }
+  return {
+    id,
+    object,
+    created: createdAt,
+    model,
+    service_tier: 'default',
+    system_fingerprint: 'fp_tableread',
+    ...dialect?.head,
+  }
 }
 
 export function isCustomCall(body: ChatRequest, call: CallBlock): boolean {
@@ -50,44 +69,48 @@ function callOf(body: ChatRequest, call: CallBlock, args: string): object {
   return { id, type: 'function', function: { name, arguments: args } }
 }
 
-function textOfType(reply: Reply, type: keyof typeof textFields): string | undefined {
+function textOfType(reply: Reply, type: TextBlock['type']): string | undefined {
   let text: string | undefined
   for (const block of reply.body) if (block.type === type) text = (text ?? '') + block.text
   return text
 }
 
-export function wholeChat(body: ChatRequest, serial: number, reply: Reply, stop: Stop): object {
+function wholeReasoning(asked: Asked, reply: Reply): object {
+  const [thought, text] = [textOfType(reply, 'reasoning'), textOfType(reply, 'text')]
+  const fields = thought === undefined ? {} : reasoningIn(asked.dialect?.reasoning ?? usualReasoning, thought)
+  if (text) fields.content?.push({ type: 'text', text })
+  return fields
+}
+
+export function wholeChat(asked: Asked, reply: Reply, stop: Stop): object {
+  const { body } = asked
   const calls = reply.body.filter((block) => block.type === 'call').map((call) => callOf(body, call, call.args))
   const refusal = textOfType(reply, 'refusal') ?? null
   const message = {
     role: 'assistant',
     content: textOfType(reply, 'text') ?? (calls.length > 0 || refusal !== null ? null : ''),
-    reasoning_content: textOfType(reply, 'reasoning'),
+    ...wholeReasoning(asked, reply),
     tool_calls: calls.length > 0 ? calls : undefined,
     refusal,
     annotations: [],
   }
-  return Object.assign(headOf(body, serial, 'chat.completion'), {
+  return Object.assign(headOf(asked, 'chat.completion'), {
     choices: [{ index: 0, message, logprobs: null, finish_reason: finishReasons[stop] }],
     usage: usageOf(reply.usage),
   })
 }
 
-export function chatEncoder(
-  body: ChatRequest,
-  serial: number,
-  reply: Reply,
-  errorOf: (failure: ReportedFailure) => object,
-): StreamEncoder {
+export function chatEncoder(asked: Asked, reply: Reply, errorOf: (failure: ReportedFailure) => object): StreamEncoder {
+  const { body, dialect } = asked
   const { include_usage: sendsUsage, include_obfuscation: pads } = body.stream_options ?? {}
   // Only the delta differs between chunks, so the rest is serialised once.
-  const head = `data: ${JSON.stringify(headOf(body, serial, 'chat.completion.chunk')).slice(0, -1)},"choices":[`
+  const head = `data: ${JSON.stringify(headOf(asked, 'chat.completion.chunk')).slice(0, -1)},"choices":[`
   const tail = `${pads === false ? '' : ',"obfuscation":"pad"'}}\n\n`
   const afterChoice = `}]${sendsUsage ? ',"usage":null' : ''}${tail}`
-  const chunk = (delta: string, finish = 'null'): string =>
-    `${head}{"index":0,"delta":${delta},"logprobs":null,"finish_reason":${finish}${afterChoice}`
+  const chunk = (delta: string, finish = 'null', after = afterChoice): string =>
+    `${head}{"index":0,"delta":${delta},"logprobs":null,"finish_reason":${finish}${after}`
   let callIndex = -1
-  // The open block's chunk, on either side of the text.
+  // The open block's chunk, around each place of the text.
   let around: string[] = []
   const chunkAround = (delta: string): string[] => chunk(delta).split(textGoesHere)
   return {
@@ -97,6 +120,11 @@ export function chatEncoder(
       return chunk(JSON.stringify({ role: 'assistant', content, refusal: first === 'refusal' ? '' : null }))
     },
     open(block) {
+      if (block.type === 'reasoning') {
+        const delta = JSON.stringify(reasoningIn(dialect?.reasoning ?? usualReasoning, textGoesHere))
+        around = chunkAround(delta.replaceAll(JSON.stringify(textGoesHere), textGoesHere))
+        return ''
+      }
       if (block.type !== 'call') {
         around = chunkAround(`{"${textFields[block.type]}":${textGoesHere}}`)
         return ''
@@ -105,9 +133,14 @@ export function chatEncoder(
       around = chunkAround(`{"tool_calls":[{"index":${index},"function":{"arguments":${textGoesHere}}}]}`)
       return chunk(JSON.stringify({ tool_calls: [{ index, ...callOf(body, block, '') }] }))
     },
-    delta: (_, text) => around[0] + JSON.stringify(text) + around[1],
+    delta: (_, text) =>
+      around.length === 2 ? around[0] + JSON.stringify(text) + around[1] : around.join(JSON.stringify(text)),
     close: () => '',
     finish(stop) {
+      if (dialect?.usageWithFinish) {
+        const withUsage = `}],"usage":${JSON.stringify(usageOf(reply.usage))}${tail}`
+        return chunk('{}', `"${finishReasons[stop]}"`, withUsage) + sseFrame('[DONE]')
+      }
       const usage = sendsUsage ? `${head}],"usage":${JSON.stringify(usageOf(reply.usage))}${tail}` : ''
       return chunk('{}', `"${finishReasons[stop]}"`) + usage + sseFrame('[DONE]')
     },

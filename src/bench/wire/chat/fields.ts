@@ -20,13 +20,13 @@ const text = t.object({ text: t.string, ...cacheBreakpoint })
 const refusal = t.object({ refusal: t.string })
 
 const media = {
-  // Mistral and Ollama take the URL alone, so that is left to the rules on media.
+  // Mistral and Ollama take the URL alone, and Mistral the audio's data, so that is left to the rules on media.
   image_url: t.object({
     image_url: t.either(t.string, t.object({ url: t.string, 'detail?': imageDetail })),
     ...cacheBreakpoint,
   }),
   input_audio: t.object({
-    input_audio: t.object({ data: t.string, format: t.oneOf('wav', 'mp3') }),
+    input_audio: t.either(t.string, t.object({ data: t.string, format: t.oneOf('wav', 'mp3') })),
     ...cacheBreakpoint,
   }),
   file: t.object({

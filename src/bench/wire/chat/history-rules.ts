@@ -58,9 +58,13 @@ function mediaViolation({ role, content }: ChatMessage, index: number, model: st
     return { rule, param, code: 'invalid_value', message: `Invalid '${param}'. ${flaw}` }
   }
   for (let at = 0; at < content.length; at++) {
-    const { type, image_url: got } = content[at] as (typeof content)[number]
+    const { type, image_url: got, input_audio: audio } = content[at] as (typeof content)[number]
     if (type === 'input_audio' && textAndImagesOnly.test(model)) {
       return invalid('model-feature', 'Content blocks are expected to be either text or image_url type.')
+    }
+    if (type === 'input_audio' && typeof audio === 'string') {
+      const path = ['messages', index, 'content', at, type]
+      return violationOf({ problem: 'type', path, expected: ['object'], got: audio })
     }
     if (type !== 'image_url') continue
     if (role !== 'user') {

@@ -1,8 +1,10 @@
 import { type Endpoint, listedModel, type ProtocolDefinition, postedTo, type RequestHead } from '../definition.ts'
 import { createdAt } from '../ids.ts'
 import { chatCodec } from './codec.ts'
+import { dialectOf, dialects } from './dialects/index.ts'
 import { openAiEmbeddings } from './embeddings.ts'
 import { readChat } from './read-reply.ts'
+import type { ChatRequest } from './request.ts'
 
 function modelOf(id: string): Record<string, unknown> {
   return { id, object: 'model', created: createdAt, owned_by: 'tableread' }
@@ -18,6 +20,7 @@ export const chat: ProtocolDefinition = {
   title: 'Chat Completions',
   pathEnd: '/chat/completions',
   route,
+  dialectOf,
   codec: chatCodec,
   models: (name) => (name === undefined ? { object: 'list', data: [modelOf(listedModel)] } : modelOf(name)),
   embeddings: (_route, json) => openAiEmbeddings(json),
@@ -26,6 +29,9 @@ export const chat: ProtocolDefinition = {
   traits: {
     argumentsAsText: 'always',
     hasKeepAlives: true,
-    reasoning: { sentBy: 'DeepSeek and llama.cpp', mayCome: () => true },
+    reasoning: {
+      sentBy: 'DeepSeek, llama.cpp and most servers of reasoning models',
+      mayCome: ({ dialect = 'openai', raw }) => dialects[dialect]?.reasons?.(raw?.body as ChatRequest) ?? true,
+    },
   },
 }

@@ -1,17 +1,15 @@
 import { field, isObject, listField, parseObject, textField } from '../../../model/fields.ts'
 import { countAt, type Draft, type DraftCall, type Reader } from '../draft.ts'
+import { reasoningOf } from './reasoning.ts'
 
 const exact = { stop: 'end', tool_calls: 'tool_calls', length: 'length', content_filter: 'content_filter' } as const
 const near = { model_length: 'length', eos: 'end', eos_token: 'end', end_turn: 'end', stop_sequence: 'end' } as const
 
 function readTexts(message: unknown, draft: Draft): void {
-  draft.add('reasoning', textField(message, 'reasoning_content') ?? textField(message, 'reasoning'))
+  draft.add('reasoning', reasoningOf(message))
   draft.add('text', textField(message, 'content'))
   // Mistral sends a list.
-  for (const piece of listField(message, 'content')) {
-    for (const thought of listField(piece, 'thinking')) draft.add('reasoning', textField(thought, 'text'))
-    draft.add('text', textField(piece, 'text'))
-  }
+  for (const piece of listField(message, 'content')) draft.add('text', textField(piece, 'text'))
   draft.add('refusal', textField(message, 'refusal'))
   if (field(message, 'audio', 'data')) draft.leaveOut('audio')
   for (const extra of ['annotations', 'images']) if (listField(message, extra).length > 0) draft.leaveOut(extra)

@@ -10,13 +10,15 @@ import { toolChoiceOf } from '../openai.ts'
 import { violationOf } from '../openai-rules.ts'
 import { amount, flag, jsonObject, needing, text, textOrList } from '../shapes.ts'
 import { chatFields } from './fields.ts'
+import { reasoningOf } from './reasoning.ts'
 
 const contentPart = v.object({
   type: v.string(),
   text,
   refusal: text,
   image_url: v.nullish(v.union([v.string(), v.object({ url: v.string() })])),
-  input_audio: v.nullish(v.object({ data: text, format: text })),
+  input_audio: v.nullish(v.union([v.string(), v.object({ data: text, format: text })])),
+  document_url: v.optional(v.unknown()),
   file: v.nullish(v.object({ filename: text, file_data: text, file_id: text })),
 })
 
@@ -51,7 +53,12 @@ const chatShape = v.object({
   tools: v.nullish(
     v.array(
       v.pipe(
-        v.object({ type: v.string(), function: v.nullish(declared), custom: v.nullish(declared) }),
+        // Mistral takes a tool with no type.
+        v.object({
+          type: v.nullish(v.string(), 'function'),
+          function: v.nullish(declared),
+          custom: v.nullish(declared),
+        }),
         needing('type', { function: ['function'], custom: ['custom'] }),
       ),
     ),
@@ -80,19 +87,24 @@ export function parseChat(json: unknown): { body: ChatRequest } | Violation {
 function pieceOf(part: v.InferOutput<typeof contentPart>): Content {
   const { image_url: image, file, input_audio: audio } = part
   if (image) return { type: 'image', ...mediaAt(typeof image === 'string' ? image : image.url) }
+  if (typeof audio === 'string') return { type: 'file', data: audio }
+  if (typeof part.document_url === 'string') return { type: 'file', ...mediaAt(part.document_url) }
   if (audio) return { type: 'file', mediaType: `audio/${audio.format}`, data: audio.data ?? undefined }
   if (file) return { type: 'file', name: file.filename ?? file.file_id ?? undefined, ...mediaAt(file.file_data) }
   return { type: 'text', text: part.text ?? part.refusal ?? '' }
 }
 
 function addItems(items: Item[], message: ChatMessage): void {
-  const content = Array.isArray(message.content) ? simplest(message.content.map(pieceOf)) : (message.content ?? '')
+  const content = Array.isArray(message.content)
+    ? simplest(message.content.filter(({ type }) => type !== 'thinking').map(pieceOf))
+    : (message.content ?? '')
   if (message.role === 'tool') items.push({ type: 'result', callId: message.tool_call_id as string, content })
   else if (message.role !== 'assistant') {
     const role = message.role === 'system' || message.role === 'developer' ? 'system' : 'user'
     items.push({ type: 'input', role, content })
   } else {
-    if (message.reasoning_content) items.push({ type: 'reasoning', text: message.reasoning_content })
+    const thought = reasoningOf(message)
+    if (thought) items.push({ type: 'reasoning', text: thought })
     const said = contentText(content) || message.refusal
     if (said) items.push({ type: 'text', text: said })
     for (const { id, function: called, custom } of message.tool_calls ?? []) {

@@ -81,6 +81,11 @@ function interleavedCalls(events: Events): Events {
 function earlyFinish(events: Events): Events {
   const [last, finish] = choicesIn(events).slice(-2) as [Choice, Choice]
   last.finish_reason = finish.finish_reason
+  // Some dialects have the usage in that chunk too.
+  const [before, ending] = dataIn(events)
+    .filter(({ choices }) => choices.length > 0)
+    .slice(-2) as [Chunk, Chunk]
+  before.usage = ending.usage
   return events.filter((event) => choiceOf(event) !== finish)
 }
 

@@ -31,7 +31,6 @@ export const ollama: ProtocolDefinition = {
     argumentsAsText: 'never',
     hasKeepAlives: false,
     asksForWaits: false,
-    checksPairing: false,
     reasoning: {
       sentBy: 'thinking models on Ollama, unless think is false',
       mayCome: ({ raw }) => field(raw?.body, 'think') !== false,

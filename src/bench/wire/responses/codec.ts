@@ -1,4 +1,5 @@
 import { blocksOf, type Reply } from '../../script/reply.ts'
+import { interruptedCalls } from '../chat/dialects/deepseek.ts'
 import type { Codec, Stop } from '../codec.ts'
 import { idOf } from '../ids.ts'
 import { bareRefusalObjection } from '../objections.ts'
@@ -37,7 +38,7 @@ export function responsesCodec(): Codec {
     storedBytes: () => state.bytes,
     forget: (serial) => state.expire(idOf('resp_', serial)),
     serve: (request) => serveStored(request, state, (json) => codec.read(json, request.envelope)),
-    read(json, { serial }) {
+    read(json, { serial, dialect }) {
       const parsed = parseResponses(json)
       if ('rule' in parsed) return parsed
       const { body } = parsed
@@ -49,7 +50,10 @@ export function responsesCodec(): Codec {
       return {
         request: decodeResponses(body, thread, tools),
         savedTokens: thread.savedTokens,
-        violations: () => responsesViolations(body, { thread, state, tools }),
+        *violations() {
+          yield* responsesViolations(body, { thread, state, tools })
+          if (dialect === 'deepseek') yield* interruptedCalls(body.input)
+        },
         cannotCarry: (reply) => objection(reply, tools),
         issue: (reply) => state.issue(body, outputOf(reply, serial, tools), idOf('resp_', serial)),
         store: (reply, stop) => state.store(body, idOf('resp_', serial), () => whole(reply, stop)),

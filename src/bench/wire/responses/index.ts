@@ -1,4 +1,5 @@
 import { field } from '../../../model/fields.ts'
+import { dialectOf } from '../chat/dialects/index.ts'
 import { type ProtocolDefinition, postedTo } from '../definition.ts'
 import { responsesCodec } from './codec.ts'
 import { readResponses } from './read-reply.ts'
@@ -10,6 +11,7 @@ export const responses: ProtocolDefinition = {
   route: (head) =>
     postedTo(head, { '/responses': { kind: 'reply' }, '/responses/input_tokens': { kind: 'count' } }) ??
     storedRoute(head),
+  dialectOf,
   codec: responsesCodec,
   count: { body: (tokens) => ({ object: 'response.input_tokens', input_tokens: tokens }) },
   // Its clients read those of Chat Completions.

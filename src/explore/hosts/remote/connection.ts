@@ -22,9 +22,10 @@ export function incomingOf(message: Extract<InstanceMessage, { type: 'request' }
   const body = Buffer.from(message.body, 'base64')
   const kind = routeKind(method, url)
   if (kind === 'other' || (kind === 'ambiguous' && !body.includes('"model"'))) return undefined
-  const { pathname, search } = new URL(url)
+  const { host, pathname, search } = new URL(url)
   return {
     method: method.toUpperCase(),
+    host,
     target: pathname + search,
     headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])),
     body: body.length > maxBodyBytes ? undefined : body,
