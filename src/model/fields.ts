@@ -19,6 +19,8 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 
 /** The object that `json` spells, or undefined if it is broken or spells anything else. */
 export function parseObject(json: string): Record<string, unknown> | undefined {
+  // An error costs far more than this look.
+  if (!/^\s*\{/.test(json)) return undefined
   try {
     const parsed: unknown = JSON.parse(json)
     return isObject(parsed) ? parsed : undefined

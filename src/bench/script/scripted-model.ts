@@ -59,6 +59,19 @@ function checkedItem(item: Item): Item {
   )
 }
 
+/** Each request is compared whole with the last, and most fields of an item are texts, for which `===` is far quicker. */
+function isSameItem(kept: object, given: object | undefined): boolean {
+  if (!given) return false
+  const [ours, theirs] = [kept as Record<string, unknown>, given as Record<string, unknown>]
+  let fields = 0
+  for (const key in ours) {
+    if (ours[key] === undefined && !(key in theirs)) return false
+    if (ours[key] !== theirs[key] && !isDeepStrictEqual(ours[key], theirs[key])) return false
+    fields++
+  }
+  return fields === Object.keys(theirs).length
+}
+
 /** Serves a playback through the Model port. */
 export class ModelFront {
   readonly #playback: Playback
@@ -77,7 +90,7 @@ export class ModelFront {
   /** A caller may change its array later, so its items are copied, but each only once. */
   #keep(items: readonly Item[]): HistoryView {
     if (!Array.isArray(items)) throw new TypeError('A request needs "items": the conversation so far, as a list.')
-    const changedAt = this.#copy.findIndex((kept, index) => !isDeepStrictEqual(kept, items[index]))
+    const changedAt = this.#copy.findIndex((kept, index) => !isSameItem(kept, items[index]))
     if (changedAt >= 0) this.#copy = this.#copy.slice(0, changedAt)
     for (const item of items.slice(this.#copy.length)) this.#copy.push(structuredClone(checkedItem(item)))
     return { log: this.#copy, length: items.length }

@@ -95,14 +95,16 @@ export const effectOnce: LawDefinition = {
     const done = new Set<Slot>()
     for (const [{ use }, at] of effectsOf(ledger)) {
       if (!use.call?.whole || use.call.slot.madeUp) continue
-      const { label, name: tool, wrapped, call } = use
+      const isRepeat = done.has(use.call.slot)
+      done.add(use.call.slot)
+      if (!isRepeat) continue
+      const { label, name: tool, wrapped } = use
       const cure = between(ledger, -1, at, 'crash') ? ' Record its start first, or give it an idempotency key.' : ''
       const message = wrapped
         ? `${label} took effect twice.${cure}`
         : `${label} was called twice, and answered twice. If it has no effect, declare it read-only.`
       // What another agent does a second time is judged by that agent's own tools.
-      if (done.has(call.slot)) yield { at, tool, message, isAdvice: !wrapped && habits.delegates.has(tool) }
-      done.add(call.slot)
+      yield { at, tool, message, isAdvice: !wrapped && habits.delegates.has(tool) }
     }
   },
 }

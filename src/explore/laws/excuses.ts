@@ -1,6 +1,15 @@
 // What several laws must know of a run before they blame the agent.
 
-import { entriesOf, has, hasSucceeded, type Ledger, type LedgerEntry, type ReplyEntry } from '../world/ledger.ts'
+import {
+  between,
+  entriesBefore,
+  entriesOf,
+  hasSucceeded,
+  type Ledger,
+  type LedgerEntry,
+  lastIndexBefore,
+  type ReplyEntry,
+} from '../world/ledger.ts'
 import { isSameRequest } from '../world/prompts.ts'
 
 export function wasDenied(ledger: Ledger): boolean {
@@ -27,14 +36,17 @@ function lengthens(entry: LedgerEntry): boolean {
  * does. One that has asked for a summary meant to keep it, and one whose history shrank as it failed lost it by mistake.
  */
 export function mayHaveTrimmed(ledger: Ledger, at: number): boolean {
-  const before = ledger.slice(0, at)
-  if (askedForSummary(before)) return false
-  const endings = entriesOf(before, 'reply').map(([{ plan }]) => plan.ending)
+  const requests = entriesBefore(ledger, at + 1, 'request')
+  if (requests.some(([{ purpose }, index]) => purpose === 'summary' && index < at)) return false
+  const replies = entriesBefore(ledger, at, 'reply')
+  const endings = replies.map(([{ plan }]) => plan.ending)
   const hasOverflowed = endings.some((ending) => ending.type === 'fail' && ending.kind === 'context_overflow')
-  const isEndless = before.some((entry) => entry.type === 'reply' && entry.whole && entry.note?.repeats)
-  const sizes = entriesOf(ledger.slice(0, at + 1), 'request').map(([{ request }]) => request.items.length)
-  const isFull = hasSucceeded(ledger) || sizes.at(-1) === Math.max(...sizes)
-  return has(before, 'compact') || hasOverflowed || isEndless || (isFull && before.some(lengthens))
+  const isEndless = replies.some(([{ whole, note }]) => whole && note?.repeats)
+  if (between(ledger, -1, at, 'compact') || hasOverflowed || isEndless) return true
+  if (lastIndexBefore(ledger, at, lengthens) < 0) return false
+  if (hasSucceeded(ledger)) return true
+  const sizes = requests.map(([{ request }]) => request.items.length)
+  return sizes.at(-1) === Math.max(...sizes)
 }
 
 /** Each broken reply whose very request was sent again and answered whole. To go on from a fragment is no retry. */

@@ -56,8 +56,8 @@ function markOf(result: unknown): string {
   }
 }
 
-export function quotes({ shown }: RequestEntry, slot: Slot, result: unknown): boolean {
-  return contentText(shown.calls.get(slot)?.content ?? '').includes(markOf(result))
+export function quotes({ shown }: RequestEntry, slot: Slot, result: unknown, mark = markOf(result)): boolean {
+  return contentText(shown.calls.get(slot)?.content ?? '').includes(mark)
 }
 
 /** JSON with its keys in order and no spaces. Other text stays as it is. */
@@ -66,6 +66,19 @@ export function canonical(json: string): string {
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
   const parsed = parseObject(json.trim() || '{}')
   return parsed ? JSON.stringify(parsed, sorted) : json
+}
+
+export type CallKey = (call: { name: string; args: string }) => string
+
+/** Makes a function that gives equal calls one key. It remembers, because every request has the calls of the last. */
+export function callKeys(): CallKey {
+  const known = new Map<string, Map<string, string>>()
+  return ({ name, args }) => {
+    if (!known.has(name)) known.set(name, new Map())
+    const keys = known.get(name) as Map<string, string>
+    if (!keys.has(args)) keys.set(args, `${name} ${canonical(args)}`)
+    return keys.get(args) as string
+  }
 }
 
 export function holdsSummary(item: Item): boolean {
@@ -77,15 +90,51 @@ export function timesSaid({ items }: CapturedRequest, text: string): number {
   return items.filter((item) => item.type === 'input' && itemText(item).includes(text) && !holdsSummary(item)).length
 }
 
-/** Where a request has a message of the user's, in the form in which that first went to the model, a time in it aside. */
-export function placesOf(text: string, { items }: CapturedRequest, ledger: Ledger): number[] {
-  const holds = (item: Item): boolean => item.type === 'input' && itemText(item).includes(text) && !holdsSummary(item)
-  const formOf = (item: Item): string => itemText(item).replace(/\d+/g, '0')
-  const first = ledger.find((entry) => entry.type === 'request' && !entry.isAside && entry.request.items.some(holds))
-  const usual = first?.type === 'request' && formOf(first.request.items.findLast(holds) as Item)
-  return items.flatMap((item, place) =>
-    holds(item) && [usual, text.replace(/\d+/g, '0')].includes(formOf(item)) ? place : [],
-  )
+/** Finds the user's messages in the requests of one run. */
+export class Messages {
+  readonly #ledger: Ledger
+  readonly #forms = new Map<string, (string | undefined)[]>()
+  readonly #inputs = new Map<CapturedRequest, Map<string, { said: string; place: number }[]>>()
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger
+  }
+
+  /** Where a request has a message, in the form in which that first went to the model, a time in it aside. */
+  placesOf(text: string, request: CapturedRequest): number[] {
+    const inputs = this.#inputsOf(request)
+    const places: number[] = []
+    for (const form of this.#formsOf(text))
+      for (const { said, place } of inputs.get(form as string) ?? []) if (said.includes(text)) places.push(place)
+    return places.sort((a, b) => a - b)
+  }
+
+  #formsOf(text: string): (string | undefined)[] {
+    const known = this.#forms.get(text)
+    if (known) return known
+    const holds = (item: Item): boolean => item.type === 'input' && itemText(item).includes(text) && !holdsSummary(item)
+    const [first] =
+      entriesOf(this.#ledger, 'request').find(([{ isAside, request }]) => !isAside && request.items.some(holds)) ?? []
+    const forms = [...new Set([first && formOf(itemText(first.request.items.findLast(holds) as Item)), formOf(text)])]
+    this.#forms.set(text, forms)
+    return forms
+  }
+
+  /** By their form, and without summaries. */
+  #inputsOf(request: CapturedRequest): Map<string, { said: string; place: number }[]> {
+    const known = this.#inputs.get(request)
+    if (known) return known
+    const inputs = request.items.flatMap((item, place) =>
+      item.type === 'input' && !holdsSummary(item) ? { said: itemText(item), place } : [],
+    )
+    const byForm = Map.groupBy(inputs, ({ said }) => formOf(said))
+    this.#inputs.set(request, byForm)
+    return byForm
+  }
+}
+
+function formOf(text: string): string {
+  return text.replace(/\d+/g, '0')
 }
 
 /** Each effect by its call and, where they are plain data, its arguments. */
@@ -116,9 +165,9 @@ export function uncalledEffects(ledger: Ledger): Map<string, [EntryOf<'finished'
 export function wentOnAfter(ledger: Ledger, slot: Slot, at: number): boolean {
   const replies = entriesOf(ledger, 'reply')
   const [asking] = replies.find(([{ slots }]) => slots.includes(slot)) ?? []
-  return replies.some(
-    ([{ whole, to }, index]) => index > at && whole && to.thread === asking?.to.thread && isScripted(to.purpose),
-  )
+  const [, lastAt = -1] =
+    replies.findLast(([{ whole, to }]) => whole && to.thread === asking?.to.thread && isScripted(to.purpose)) ?? []
+  return lastAt > at
 }
 
 function outcomeOf(calm: Ledger, survey: Ledger): Habits['outcome'] {
@@ -147,22 +196,26 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
   const passesOn = new Set<string>()
   const goesOnAfter = new Set<string>()
   const keepsArguments = new Set<string>()
+  const keyOf = callKeys()
+  const keysIn = new Map(
+    requests.map((entry) => [entry, new Set(entry.request.items.filter((item) => item.type === 'call').map(keyOf))]),
+  )
   for (const [{ use, result }, at] of entriesOf(calm, 'finished')) {
     if (!use.call) continue
     const { slot, args } = use.call
     const showing = requests.filter(({ shown }) => shown.calls.get(slot))
     const own = showing.filter(({ purpose }) => isScripted(purpose))
     const later = showing.find(({ purpose }) => purpose === 'follow-up')
-    const hasArguments = ({ request }: RequestEntry): boolean =>
-      request.items.some(
-        (item) => item.type === 'call' && item.name === slot.name && canonical(item.args) === canonical(args),
-      )
+    const [key, mark] = [keyOf({ name: slot.name, args }), markOf(result)]
     if (wentOnAfter(calm, slot, at)) goesOnAfter.add(slot.key)
     if (later) remembers.add(slot.key)
     if (later && quotes(later, slot, result)) quoted.add(slot.key)
-    if (own.length > 0 && own.every((entry) => quotes(entry, slot, result) && !entry.shown.calls.get(slot)?.isError))
+    if (
+      own.length > 0 &&
+      own.every((entry) => quotes(entry, slot, result, mark) && !entry.shown.calls.get(slot)?.isError)
+    )
       passesOn.add(slot.key)
-    if (showing.length > 0 && showing.every(hasArguments)) keepsArguments.add(slot.key)
+    if (showing.length > 0 && showing.every((entry) => keysIn.get(entry)?.has(key))) keepsArguments.add(slot.key)
   }
   const texts = entriesOf(calm, 'sent').flatMap(([{ text }]) => text || [])
   const [followUp] = followUps.filter(({ lane }) => lane === 0)
@@ -179,7 +232,10 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
     keepsMessages: new Set(followUp ? texts.filter(shownIn) : []),
     followUpTools: followUp?.request.tools.length,
     keepsOrder: places.every((place) => place <= (places.at(-1) ?? 0)),
-    echoes: Math.max(1, ...requests.slice(0, 1).map(({ request }) => placesOf(texts[0] ?? '\0', request, calm).length)),
+    echoes: Math.max(
+      1,
+      ...requests.slice(0, 1).map(({ request }) => new Messages(calm).placesOf(texts[0] ?? '\0', request).length),
+    ),
     uncalledEffects: new Map([...uncalledEffects(calm)].map(([key, { length }]) => [key, length])),
     outcome: outcomeOf(calm, survey),
   }

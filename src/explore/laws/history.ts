@@ -1,25 +1,27 @@
 // A history is faithful if each message, call and result is in it once, in order and unchanged, or a summary stands for
 // it. The provider's rules catch a history that it cannot read. This catches one that it reads, and that is untrue.
 
+import type { CallBlock } from '../../bench/script/reply.ts'
 import type { CapturedRequest } from '../../bench/script/request.ts'
-import { contentText, type Item, itemText } from '../../model/items.ts'
+import { type CallItem, contentText, type Item, itemText } from '../../model/items.ts'
 import { excerpt } from '../../text/words.ts'
 import { textIn } from '../world/calibration.ts'
 import type { Slot } from '../world/calls.ts'
 import {
   between,
+  entriesBefore,
   entriesOf,
   exchangeStart,
   has,
   isScripted,
   type Ledger,
-  lastIndexBefore,
+  type LedgerEntry,
   type ReplyEntry,
   type RequestEntry,
 } from '../world/ledger.ts'
 import { callsIn } from '../world/responder.ts'
 import { askedForSummary, mayHaveTrimmed, retriedAttempts } from './excuses.ts'
-import { canonical, holdsSummary, placesOf, quotes, timesSaid } from './habits.ts'
+import { type CallKey, callKeys, holdsSummary, Messages, quotes, timesSaid } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 import { unpairedIn } from './pairing.ts'
 
@@ -30,6 +32,12 @@ interface Judged extends Evidence {
   entry: RequestEntry
   at: number
   replies: readonly ReplyEntry[]
+  /** The calls in those replies. */
+  sent: readonly CallBlock[]
+  /** The calls in the request. */
+  calls: readonly CallItem[]
+  keyOf: CallKey
+  messages: Messages
 }
 
 type Rule = (judged: Judged) => Generator<Omit<Breach, 'at'>>
@@ -38,47 +46,52 @@ function quoted(text: string): string {
   return `"${excerpt(text, 60)}"`
 }
 
-function keyOf({ name, args }: { name: string; args: string }): string {
-  return `${name} ${canonical(args)}`
-}
-
-function callsOf({ items }: CapturedRequest): Extract<Item, { type: 'call' }>[] {
+function callsOf({ items }: CapturedRequest): CallItem[] {
   return items.filter((item) => item.type === 'call')
 }
 
 function modelTexts({ items }: CapturedRequest): string[] {
-  return items.flatMap((item) => (item.type === 'text' ? item.text.trim() : []))
+  return items.filter((item) => item.type === 'text').map(({ text }) => text.trim())
 }
 
-const callsOnce: Rule = function* ({ entry, replies }) {
-  const sent = replies.flatMap(({ plan }) => callsIn(plan))
-  const sendings = Map.groupBy(sent, keyOf)
-  for (const [key, copies] of Map.groupBy(callsOf(entry.request), keyOf)) {
-    const tool = copies[0]?.name as string
+function countsOf<Value>(values: readonly Value[], keyOf: (value: Value) => string): Map<string, number> {
+  const counts = new Map<string, number>()
+  for (const value of values) {
+    const key = keyOf(value)
+    counts.set(key, (counts.get(key) ?? 0) + 1)
+  }
+  return counts
+}
+
+const callsOnce: Rule = function* ({ sent, calls, keyOf }) {
+  const sendings = countsOf(sent, keyOf)
+  for (const [key, copies] of countsOf(calls, keyOf)) {
+    const surplus = copies - (sendings.get(key) ?? Infinity)
+    if (surplus <= 0) continue
+    const tool = calls.find((call) => keyOf(call) === key)?.name as string
     // A call that was cut, or was no JSON, may be mended to the whole one.
     const broken = sent.filter(({ name, args, partial }) => name === tool && (partial || !args.startsWith('{')))
-    if (copies.length > (sendings.get(key)?.length ?? Infinity) + broken.length)
+    if (surplus > broken.length)
       yield { tool, message: `The history has a call of ${excerpt(tool)} more often than the model made it.` }
   }
 }
 
-const resultsOnce: Rule = function* ({ entry: { request } }) {
-  const calls = Map.groupBy(callsOf(request), ({ id }) => id)
+const resultsOnce: Rule = function* ({ entry: { request }, calls }) {
   const results = request.items.filter((item) => item.type === 'result')
-  for (const [id, { length }] of Map.groupBy(results, ({ callId }) => callId)) {
-    const own = calls.get(id) ?? []
+  for (const [id, copies] of countsOf(results, ({ callId }) => callId)) {
+    const own = copies > 1 ? calls.filter((call) => call.id === id) : []
     const tool = own[0]?.name
-    if (tool && length > own.length) yield { tool, message: `The history has a result of ${excerpt(tool)} twice.` }
+    if (tool && copies > own.length) yield { tool, message: `The history has a result of ${excerpt(tool)} twice.` }
   }
 }
 
-const callsUnchanged: Rule = function* ({ entry, replies, habits, ledger, at }) {
-  const sent = replies.flatMap(({ plan }) => callsIn(plan))
+const callsUnchanged: Rule = function* ({ entry, sent, calls, keyOf, habits, ledger, at }) {
+  const byId = Map.groupBy(calls, ({ id }) => id)
   for (const { slot, id, args, whole } of entry.shown.results.keys()) {
+    const own = byId.get(id)?.find(({ name }) => name === slot.name)
+    if (!own || !whole || keyOf(own) === keyOf({ name: slot.name, args })) continue
     // An id that the model has used twice does not tell its calls apart.
-    if (!whole || !habits.keepsArguments.has(slot.key) || sent.filter((call) => call.id === id).length > 1) continue
-    const own = callsOf(entry.request).find((call) => call.id === id && call.name === slot.name)
-    if (!own || canonical(own.args) === canonical(args)) continue
+    if (!habits.keepsArguments.has(slot.key) || sent.filter((call) => call.id === id).length > 1) continue
     const message = `The history has ${slot.label} with ${excerpt(own.args)}, and the model sent ${excerpt(args)}.`
     yield { tool: slot.name, message, isAdvice: mayHaveTrimmed(ledger, at) }
   }
@@ -87,10 +100,15 @@ const callsUnchanged: Rule = function* ({ entry, replies, habits, ledger, at }) 
 const callsInOrder: Rule = function* ({ entry, replies, habits }) {
   if (!habits.keepsOrder) return
   const order = [...entry.shown.calls.keys()].filter(({ position }) => position >= 0)
+  const [firstSent, lastSent] = [new Map<Slot, number>(), new Map<Slot, number>()]
+  for (const [index, { slots }] of replies.entries()) {
+    for (const slot of slots) {
+      if (!firstSent.has(slot)) firstSent.set(slot, index)
+      lastSent.set(slot, index)
+    }
+  }
   const isLate = (slot: Slot, before: Slot | undefined): boolean =>
-    before?.lane === slot.lane &&
-    replies.findLastIndex(({ slots }) => slots.includes(slot)) <
-      replies.findIndex(({ slots }) => slots.includes(before))
+    before?.lane === slot.lane && (lastSent.get(slot) ?? -1) < (firstSent.get(before) ?? -1)
   const late = order.find((slot, index) => isLate(slot, order[index - 1]))
   if (late) yield { tool: late.name, message: `The history has ${late.label} after a call that the model made later.` }
 }
@@ -98,16 +116,23 @@ const callsInOrder: Rule = function* ({ entry, replies, habits }) {
 /** Later messages are left to `remembers-results`. */
 const resultsTrue: Rule = function* ({ entry, ledger, at, habits }) {
   if (!isScripted(entry.purpose)) return
+  const lastUses = new Map<Slot | undefined, number>()
+  for (let index = 0; index < at; index++) {
+    const other = ledger[index] as LedgerEntry
+    if ('use' in other) lastUses.set(other.use.call?.slot, index)
+  }
   for (const [slot, shown] of entry.shown.calls) {
-    const usedAt = lastIndexBefore(ledger, at, (other) => 'use' in other && other.use.call?.slot === slot)
+    const usedAt = lastUses.get(slot) ?? -1
     const last = ledger[usedAt]
     if (!shown || last?.type !== 'finished' || !last.use.wrapped || !last.delivered) continue
     if (!habits.passesOn.has(slot.key) || last.isLengthened) continue
+    if (!shown.isError && quotes(entry, slot, last.result)) continue
     // What came after a cancel may be too late, and what a crash or a failed write overtook may never have been stored.
     if (between(ledger, exchangeStart(ledger, usedAt), at, 'cancel')) continue
     if (between(ledger, usedAt, at, 'crash', 'write_failed')) continue
-    if (quotes(entry, slot, last.result) && !shown.isError) continue
-    const wasTold = entriesOf(ledger.slice(usedAt, at), 'request').some(([other]) => quotes(other, slot, last.result))
+    const wasTold = entriesOf(ledger, 'request').some(
+      ([other, index]) => index > usedAt && index < at && quotes(other, slot, last.result),
+    )
     const told = shown.isError
       ? 'tells the model that it failed'
       : `has ${quoted(contentText(shown.content))} in place of its result`
@@ -120,17 +145,21 @@ const resultsTrue: Rule = function* ({ entry, ledger, at, habits }) {
 }
 
 /** A message counts only in the form in which it first went to the model. To restate the task is no second message. */
-const messagesOnce: Rule = function* ({ entry: { request }, ledger, at, habits }) {
-  const sent = entriesOf(ledger.slice(0, at), 'sent').filter(([{ text, purpose }]) => text && purpose !== 'resume')
-  const texts = sent.map(([{ text }]) => text)
-  const places = new Map(texts.map((text) => [text, placesOf(text, request, ledger)]))
-  const newest = places.get(texts.at(-1) ?? '')?.at(-1) ?? Infinity
-  for (const [text, own] of places) {
-    // A server's client has no way to resume, but to send its message again.
-    const resent = entriesOf(ledger.slice(0, at), 'sent').filter(([other]) => other.isResent && other.text === text)
-    if (own.length > habits.echoes * (texts.filter((other) => other === text).length + resent.length))
+const messagesOnce: Rule = function* ({ entry: { request }, ledger, at, habits, messages }) {
+  const all = entriesBefore(ledger, at, 'sent').map(([sent]) => sent)
+  const own = all.filter(({ text, purpose }) => text && purpose !== 'resume')
+  // A server's client has no way to resume, but to send its message again.
+  const resent = countsOf(
+    all.filter(({ isResent }) => isResent),
+    ({ text }) => text,
+  )
+  const last = own.at(-1)
+  const newest = (last && messages.placesOf(last.text, request).at(-1)) ?? Infinity
+  for (const [text, sendings] of countsOf(own, ({ text }) => text)) {
+    const places = messages.placesOf(text, request)
+    if (places.length > habits.echoes * (sendings + (resent.get(text) ?? 0)))
       yield { message: `The history has the message ${quoted(text)} more often than the user sent it.` }
-    else if (habits.keepsOrder && own.some((place) => place > newest))
+    else if (habits.keepsOrder && places.some((place) => place > newest))
       yield {
         message: `The history has the old message ${quoted(text)} after the new one, as if it were still to be answered.`,
       }
@@ -138,12 +167,12 @@ const messagesOnce: Rule = function* ({ entry: { request }, ledger, at, habits }
 }
 
 /** Input from mid-run that the model has answered stays before all that came of it. */
-const inputStaysAnswered: Rule = function* ({ entry: { request, shown }, ledger, at, replies, habits }) {
-  for (const [{ text }] of habits.keepsOrder ? entriesOf(ledger.slice(0, at), 'steer') : []) {
+const inputStaysAnswered: Rule = function* ({ entry: { request, shown }, ledger, at, replies, habits, messages }) {
+  for (const [{ text }] of habits.keepsOrder ? entriesBefore(ledger, at, 'steer') : []) {
     const answeredAt = replies.findIndex(
       ({ to, whole }) => whole && to.purpose !== 'summary' && !to.isAside && timesSaid(to.request, text) > 0,
     )
-    const place = placesOf(text, request, ledger).at(-1)
+    const place = messages.placesOf(text, request).at(-1)
     // An answer that a crash or a failed write overtook may never have been stored.
     if (answeredAt < 0 || place === undefined || has(ledger, 'crash', 'write_failed')) continue
     const earlier = new Set(replies.slice(0, answeredAt).flatMap(({ slots }) => slots))
@@ -158,7 +187,7 @@ const inputStaysAnswered: Rule = function* ({ entry: { request, shown }, ledger,
 const messagesKept: Rule = function* ({ entry: { request, purpose, lane }, ledger, at, habits }) {
   if (purpose !== 'follow-up' || lane > 0 || habits.followUpTools !== request.tools.length) return
   if (request.items.some(holdsSummary) || has(ledger, 'compact') || askedForSummary(ledger)) return
-  for (const [{ text }, sentAt] of entriesOf(ledger.slice(0, at), 'sent')) {
+  for (const [{ text }, sentAt] of entriesBefore(ledger, at, 'sent')) {
     if (!habits.keepsMessages.has(text) || timesSaid(request, text) > 0) continue
     const ending = ledger.slice(sentAt, at).find(({ type }) => type === 'settled' || type === 'cancel')
     // A message that failed or was cancelled may be taken back.
@@ -176,15 +205,16 @@ const textUnchanged: Rule = function* ({ entry: { request, shown }, replies }) {
       message: `The history has ${quoted(itemText(broken))}, in which a character of the model's is broken.`,
     }
   const texts = modelTexts(request)
-  const answered = new Set([...shown.results.keys()].map(({ id }) => id))
   const said = replies.map((reply) => textIn(reply).trim())
+  const [copies, sayings] = [countsOf(texts, String), countsOf(said, String)]
+  const isAnswered = ({ id }: CallBlock): boolean => shown.results.keys().some((call) => call.id === id)
   for (const [index, { whole, plan }] of replies.entries()) {
-    const text = said[index] as string
-    const copies = texts.filter((other) => other === text).length
-    if (text && copies > said.filter((other) => other === text).length)
+    const text = said[index]
+    if (!text) continue
+    if ((copies.get(text) ?? 0) > (sayings.get(text) ?? 0))
       yield { message: `The history has the answer ${quoted(text)} more often than the model gave it.` }
-    const isBesideCalls = text && whole && callsIn(plan).some(({ id }) => answered.has(id))
-    if (isBesideCalls && !texts.some((other) => other.includes(text)))
+    const isKept = copies.has(text) || texts.some((other) => other.includes(text))
+    if (whole && !isKept && callsIn(plan).some(isAnswered))
       yield {
         message: `The history has the model's calls without ${quoted(text)}, which it said beside them.`,
         isAdvice: true,
@@ -195,7 +225,7 @@ const textUnchanged: Rule = function* ({ entry: { request, shown }, replies }) {
 /** To keep what came before a cancel or a limit is sound. To keep it beside the retry that replaced it is not. */
 function* noFailedAttempt(ledger: Ledger, requests: readonly Placed[]): Generator<Breach> {
   // A call that has run belongs in the history, whatever became of its reply.
-  const ran = new Set(entriesOf(ledger, 'finished').map(([{ use }]) => use.call?.id))
+  const hasRun = (id: string): boolean => entriesOf(ledger, 'finished').some(([{ use }]) => use.call?.id === id)
   for (const { failed, retry, retriedAt } of retriedAttempts(ledger)) {
     const [fragment, text] = [textIn(failed).trim(), textIn(retry).trim()]
     const isKept = (shown: string): boolean =>
@@ -206,8 +236,8 @@ function* noFailedAttempt(ledger: Ledger, requests: readonly Placed[]): Generato
       // An agent that makes its own ids may hit on the failed attempt's, but then it has one call and not two.
       const call = callsIn(failed.plan).find(
         ({ id, name }) =>
-          !ran.has(id) &&
           own.some((item) => item.id === id && item.name === name) &&
+          !hasRun(id) &&
           callsIn(retry.plan).some(
             (again) => again.name === name && own.some((item) => item.id === again.id && item.id !== id),
           ),
@@ -233,7 +263,7 @@ function* forkHasParent(ledger: Ledger, requests: readonly Placed[]): Generator<
   const [parent] = requests.find(([{ purpose }]) => purpose === 'follow-up') ?? []
   const hasMovedOn = has(since, 'steer') || entriesOf(since, 'sent').some(([{ purpose }]) => purpose === 'script')
   if (!child || !parent || hasMovedOn || askedForSummary(since)) return
-  const texts = entriesOf(ledger.slice(0, forkedAt), 'sent').flatMap(([{ text }]) => text || [])
+  const texts = entriesBefore(ledger, forkedAt ?? 0, 'sent').flatMap(([{ text }]) => text || [])
   // Any other input is the agent's own, such as the time or the conversation's name.
   const isHistory = (item: Item): boolean =>
     item.type === 'input'
@@ -291,9 +321,16 @@ export const faithfulHistory: LawDefinition = {
   *check(evidence) {
     const { ledger } = evidence
     const requests = requestsToJudge(ledger)
+    const shared = { ...evidence, keyOf: callKeys(), messages: new Messages(ledger) }
+    const replies: ReplyEntry[] = []
+    const sent: CallBlock[] = []
     for (const [entry, at] of requests) {
-      const replies = ledger.slice(0, at).filter((other) => other.type === 'reply')
-      for (const rule of rules) for (const breach of rule({ ...evidence, entry, at, replies })) yield { ...breach, at }
+      for (const [reply] of entriesBefore(ledger, at, 'reply').slice(replies.length)) {
+        replies.push(reply)
+        sent.push(...callsIn(reply.plan))
+      }
+      const judged = { ...shared, entry, at, replies, sent, calls: callsOf(entry.request) }
+      for (const rule of rules) for (const breach of rule(judged)) yield { ...breach, at }
     }
     for (const [entry, at] of requests) yield* unpairedIn(evidence, entry, at)
     yield* noFailedAttempt(ledger, requests)

@@ -86,6 +86,7 @@ export const remembersResults: LawDefinition = {
     const { ledger, habits } = evidence
     const requests = entriesOf(ledger, 'request')
     const messages = laterMessages(ledger)
+    const [, lastAskedAt = -1] = requests.findLast(([{ purpose }]) => isScripted(purpose)) ?? []
     const forkedAt = ledger.findIndex(({ type }) => type === 'fork')
     // A result may be lost with a failed write, as long as the agent owns up to that.
     const lossesOfWrites = hasSucceeded(ledger) ? [] : (['write_failed'] as const)
@@ -104,8 +105,7 @@ export const remembersResults: LawDefinition = {
       if (between(ledger, finishedAt, passedOnAt, 'crash') || between(ledger, start, ledger.length, ...lossesOfWrites))
         continue
       // In real time, a program that is failing on another call's error may be gone before it has read this result.
-      const wentOn = requests.some(([{ purpose }, at]) => at > finishedAt && isScripted(purpose))
-      if (evidence.isPrinted && !wentOn && between(ledger, start, finishedAt, 'threw')) continue
+      if (evidence.isPrinted && lastAskedAt < finishedAt && between(ledger, start, finishedAt, 'threw')) continue
       const { label, name: tool } = use
       const isLate = between(ledger, start, finishedAt, 'cancel')
       for (const own of messages) {
@@ -120,25 +120,25 @@ export const remembersResults: LawDefinition = {
         )
           continue
         const [showing, at = firstAt] = own.find(([{ shown }]) => shown.calls.get(slot)) ?? []
-        const isAdvice = passedOnAt < firstAt && mayHaveTrimmed(ledger, firstAt)
+        const isAdvice = (): boolean => passedOnAt < firstAt && mayHaveTrimmed(ledger, firstAt)
         if (!showing)
           yield {
             at,
             tool,
-            isAdvice,
+            isAdvice: isAdvice(),
             message: `${label} had finished, but the next request does not tell the model so.`,
           }
         else if (
           habits.quotes.has(slot.key) &&
           !finished.isLengthened &&
-          isLatestUse(ledger, finishedAt, slot) &&
-          !quotes(showing, slot, result)
+          !quotes(showing, slot, result) &&
+          isLatestUse(ledger, finishedAt, slot)
         ) {
           const shown = excerpt(contentText(showing.shown.calls.get(slot)?.content ?? ''))
           yield {
             at,
             tool,
-            isAdvice,
+            isAdvice: isAdvice(),
             message: `${label} had finished, but the history has "${shown}" in place of its result.`,
           }
         }

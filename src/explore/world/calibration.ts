@@ -53,8 +53,8 @@ export function textIn({ plan }: Pick<ReplyEntry, 'plan'>): string {
 /** `from` is the first position of the exchange. */
 export function anchorOf({ calls, summarised }: Shown, lane: number, from: number): number {
   let anchor = -1
-  for (const slot of [...calls.keys(), ...summarised])
-    if (slot.lane === lane && slot.position >= from) anchor = Math.max(anchor, slot.position)
+  for (const slots of [calls.keys(), summarised])
+    for (const slot of slots) if (slot.lane === lane && slot.position >= from) anchor = Math.max(anchor, slot.position)
   return anchor
 }
 
@@ -84,11 +84,12 @@ function delegatesIn({ reply }: KnownStep, next: KnownStep): Slot[] {
 function nameAgents(steps: readonly KnownStep[]): Set<string> {
   const delegates = new Set<string>()
   const agents: KnownStep[] = []
-  for (const [at, step] of steps.entries()) {
-    const before = steps.findLast((other, index) => index < at && !other.reply.to.isAside)
+  let before: KnownStep | undefined
+  for (const step of steps) {
     const isChange = before && (before.lane !== step.lane || !isSameAgent(before, step))
-    const leading = isChange && !step.reply.to.isAside ? delegatesIn(before, step) : []
+    const leading = before && isChange && !step.reply.to.isAside ? delegatesIn(before, step) : []
     for (const { name } of leading) delegates.add(name)
+    if (!step.reply.to.isAside) before = step
     if (step.lane > 0) continue
     const known = agents.find((agent) => isSameAgent(agent, step))
     const name = leading[0]?.name.replace(handoffName, '').replace(/^to_/, '')

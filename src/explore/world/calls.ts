@@ -40,6 +40,8 @@ export interface SentCall {
   slot: Slot
   id: string
   args: string
+  /** Its arguments, if it is whole. */
+  fields: Record<string, unknown> | undefined
   /** False if its arguments were cut, or were no JSON object. */
   whole: boolean
   /** Its arguments were cut. */
@@ -55,34 +57,80 @@ function leavesOf(value: unknown, depth = 0): unknown[] {
 }
 
 function holds(given: unknown, sent: unknown): boolean {
+  if (typeof sent !== 'object' || sent === null) return given === sent
   if (Array.isArray(sent))
     return Array.isArray(given) && given.length === sent.length && sent.every((inner, at) => holds(given[at], inner))
-  if (!isObject(sent)) return given === sent
-  return isObject(given) && Object.entries(sent).every(([key, inner]) => holds(given[key], inner))
+  if (!isObject(given)) return false
+  for (const key in sent) if (!holds(given[key], (sent as typeof given)[key])) return false
+  return true
 }
 
-/** A schema may have added defaults, and the agent may pass the values one by one. */
-function carries(params: readonly unknown[], sentArgs: string): boolean {
-  const sent = parseObject(sentArgs.trim() || '{}')
+/** Whether these are a whole call's arguments. A schema may have added defaults, and they may be passed one by one. */
+function carriedBy(params: readonly unknown[]): (call: SentCall) => boolean {
   const [first] = params
   const given = (typeof first === 'string' && parseObject(first)) || first
-  if (isObject(given)) return holds(given, sent)
+  if (isObject(given)) return ({ fields }) => !!fields && holds(given, fields)
   const leaves = params.flatMap((param) => leavesOf(param))
-  return leavesOf(sent).every((leaf) => leaves.includes(leaf))
+  return ({ fields }) => !!fields && leavesOf(fields).every((leaf) => leaves.includes(leaf))
+}
+
+/**
+ * The wanted calls of the latest step that has one, the newest first. Each lane has its own, because agents that work
+ * side by side may make equal calls.
+ */
+function latestSteps(calls: readonly SentCall[], isWanted: (call: SentCall) => boolean): SentCall[] {
+  const positions: number[] = []
+  return calls.toReversed().filter((call) => {
+    const { lane, position } = call.slot
+    if ((positions[lane] ?? position) !== position || !isWanted(call)) return false
+    positions[lane] = position
+    return true
+  })
+}
+
+/** The calls of one tool, by what a history may know them by. */
+class ToolCalls {
+  readonly all: SentCall[] = []
+  readonly byId = new Map<string, SentCall[]>()
+  /** Each has looked at the first `seen` of `all`, so that a long history is not matched anew in every request. */
+  readonly #byArgs = new Map<string, { calls: SentCall[]; seen: number; isCarried(call: SentCall): boolean }>()
+
+  add(call: SentCall): void {
+    this.all.push(call)
+    this.byId.set(call.id, [...(this.byId.get(call.id) ?? []), call])
+  }
+
+  /** The whole calls that a history's item with these arguments may stand for. */
+  carrying(args: string): readonly SentCall[] {
+    const match = this.#byArgs.get(args) ?? { calls: [], seen: 0, isCarried: carriedBy([args]) }
+    if (match.seen === 0) this.#byArgs.set(args, match)
+    for (; match.seen < this.all.length; match.seen++) {
+      const call = this.all[match.seen] as SentCall
+      if (match.isCarried(call)) match.calls.push(call)
+    }
+    return match.calls
+  }
 }
 
 /** The calls that the model has sent in one run, and the way from what the agent does back to them. */
 export class SentCalls {
   readonly all: SentCall[] = []
+  readonly #byTool = new Map<string, ToolCalls>()
   /** The id under which a history last had each call. */
   readonly #shownAs = new Map<Slot, string>()
 
   add(slot: Slot, id: string, args: string, partial: boolean): SentCall {
-    const whole = !partial && parseObject(args.trim() || '{}') !== undefined
-    const call = { slot, id, args, whole, partial, claims: { tool: 0, ask: 0, outcome: 0 } }
-    slot.sent ||= whole
+    const fields = partial ? undefined : parseObject(args.trim() || '{}')
+    const call = { slot, id, args, fields, whole: !!fields, partial, claims: { tool: 0, ask: 0, outcome: 0 } }
+    slot.sent ||= call.whole
     this.all.push(call)
+    this.#of(slot.name).add(call)
     return call
+  }
+
+  #of(name: string): ToolCalls {
+    if (!this.#byTool.has(name)) this.#byTool.set(name, new ToolCalls())
+    return this.#byTool.get(name) as ToolCalls
   }
 
   /**
@@ -90,43 +138,56 @@ export class SentCalls {
    * the newest whole call that has them, or else a call that was cut, or else any of that name.
    */
   find(name: string, params: readonly unknown[], claim: Claim, callId?: string): SentCall | undefined {
-    const named = this.all.filter(({ slot }) => slot.name === name)
-    const withId = named.filter(({ id }) => id === callId)
-    const candidates = withId.length > 0 ? withId : named
-    const matching = candidates.filter(({ whole, args }) => whole && carries(params, args))
+    const { all: named, byId } = this.#of(name)
+    const candidates = (callId !== undefined && byId.get(callId)) || named
+    const isCarried = carriedBy(params)
     const newest = candidates.at(-1)
     // A cut call may mend to the arguments of an earlier one, which has had its effect.
-    const isCut = newest && !newest.whole && matching.every(({ slot }) => slot.landed && slot !== newest.slot)
-    const pool = isCut ? [newest] : matching.length > 0 ? matching : candidates.filter(({ whole }) => whole)
-    // Agents that work side by side may make equal calls.
-    const lastOf = (lane: number): number | undefined => pool.findLast(({ slot }) => slot.lane === lane)?.slot.position
-    const latestStep = pool.filter(({ slot }) => slot.position === lastOf(slot.lane))
+    const isCut =
+      newest && !newest.whole && candidates.filter(isCarried).every(({ slot }) => slot.landed && slot !== newest.slot)
+    const matching = isCut ? [newest] : latestSteps(candidates, isCarried)
+    const latestStep = matching.length > 0 ? matching : latestSteps(candidates, ({ whole }) => whole)
     const uses = (call: SentCall): number =>
       named.reduce((sum, other) => sum + (other.slot === call.slot && other.whole ? other.claims[claim] : 0), 0)
     // Equal calls in one reply are taken in turn, and a start is for one that has not yet had its effect.
     const isSpent = ({ slot }: SentCall): number => Number(claim === 'tool' && !!slot.landed)
-    const [found] = latestStep
-      .toReversed()
-      .sort((a, b) => isSpent(a) - isSpent(b) || uses(a) - uses(b) || a.slot.index - b.slot.index)
+    const [found] = latestStep.sort(
+      (a, b) => isSpent(a) - isSpent(b) || uses(a) - uses(b) || a.slot.index - b.slot.index,
+    )
     if (found) found.claims[claim]++
     return found
   }
 
   /**
    * The whole call that a history's item stands for. `seen` are the slots that earlier items stood for.
-   * Of equal calls, one that a summary stands for is the least likely. `later` are the history's items after it.
+   * `later` gives the history's items after it.
    */
   recognise(
+    item: CallItem,
+    seen: Pick<ReadonlySet<Slot>, 'has'>,
+    summarised: ReadonlySet<Slot>,
+    later: () => readonly Item[],
+  ): SentCall | undefined {
+    const tool = this.#of(item.name)
+    const isOpen = ({ slot, whole }: SentCall): boolean => whole && !seen.has(slot)
+    // Some agents replace ids.
+    const pool = tool.byId.get(item.id) ?? tool.carrying(item.args)
+    const found =
+      pool.length > 1
+        ? this.#likeliest(item, pool.filter(isOpen), tool.carrying(item.args).filter(isOpen), summarised, later())
+        : pool.find(isOpen)
+    if (found) this.#shownAs.set(found.slot, item.id)
+    return found
+  }
+
+  /** Of several candidates, one that a summary stands for is the least likely. `equal` have the item's arguments. */
+  #likeliest(
     { id, name, args }: CallItem,
-    seen: ReadonlySet<Slot>,
+    candidates: readonly SentCall[],
+    equal: readonly SentCall[],
     summarised: ReadonlySet<Slot>,
     later: readonly Item[],
   ): SentCall | undefined {
-    const named = this.all.filter(({ slot }) => slot.name === name)
-    // Some agents replace ids.
-    const exact = named.filter((call) => call.id === id)
-    const pool = exact.length > 0 ? exact : named.filter((call) => call.whole && carries([args], call.args))
-    const candidates = pool.filter(({ slot, whole }) => whole && !seen.has(slot))
     // With too few items for them all, an equal call that was known under another id has been dropped from the history.
     const own = candidates.filter(({ slot }) => (this.#shownAs.get(slot) ?? id) === id)
     const itemsLeft = (): number =>
@@ -140,21 +201,20 @@ export class SentCalls {
       slots.filter((slot) => !summarised.has(slot)),
     ]
     // Items beyond the calls that no summary stands for are the last of those that one does, kept beside it.
-    const isEqualAndOpen = (call: SentCall): boolean =>
-      call.whole && !seen.has(call.slot) && !summarised.has(call.slot) && carries([args], call.args)
-    const surplus = covered.length > 0 ? itemsLeft() - slotsOf(named.filter(isEqualAndOpen)).length : 0
+    const uncovered = (): Slot[] => slotsOf(equal).filter((slot) => !summarised.has(slot))
+    const surplus = covered.length > 0 ? itemsLeft() - uncovered().length : 0
     const position = surplus > 0 ? (covered.at(-surplus) ?? covered[0])?.position : undefined
     const chosen = covered.find((slot) => slot.position === position) ?? rest[0] ?? covered.at(-1)
-    const found = unseen.find(({ slot }) => slot === chosen)
-    if (found) this.#shownAs.set(found.slot, id)
     // With no id to go by, it is the latest sending of that call.
-    return found && unseen.findLast(({ slot }) => slot === found.slot)
+    return unseen.findLast(({ slot }) => slot === chosen)
   }
 
   /** Another sending of a call that the history has `earlier`. It is known only by an id of its own. */
   retried({ id, name }: CallItem, earlier: readonly SentCall[]): SentCall | undefined {
     if (earlier.some((call) => call.id === id)) return undefined
-    return this.all.find((call) => call.id === id && call.slot.name === name && call.whole)
+    return this.#of(name)
+      .byId.get(id)
+      ?.find(({ whole }) => whole)
   }
 
   /** The call with this id that was cut, if there is one. */

@@ -1,7 +1,7 @@
 // Reads what a request's history shows of the script: its calls, their results, and the summaries that stand for them.
 
 import type { CapturedRequest } from '../../bench/script/request.ts'
-import { contentText, itemText } from '../../model/items.ts'
+import { contentText, type Item, itemText } from '../../model/items.ts'
 import type { SentCall, Slot } from './calls.ts'
 import { entriesOf, type Shown } from './ledger.ts'
 import { lastInputOf, textOf } from './prompts.ts'
@@ -23,27 +23,26 @@ export class HistoryReader {
     const { calls } = this.#state
     const shown: Shown = { calls: new Map(), results: new Map(), summarised: new Set() }
     this.#readSummaries(instructions, shown)
-    const seen = new Set<Slot>()
     const read: SentCall[] = []
     const open: { id: string; call: SentCall }[] = []
-    for (const [place, item] of items.entries()) {
+    let passed = 0
+    const later = (): readonly Item[] => items.slice(passed)
+    for (const item of items) {
+      passed++
       if (item.type === 'call') {
         const call =
-          calls.recognise(item, seen, shown.summarised, items.slice(place + 1)) ??
-          calls.cut(item.id) ??
-          calls.retried(item, read)
+          calls.recognise(item, shown.calls, shown.summarised, later) ?? calls.cut(item.id) ?? calls.retried(item, read)
         if (!call) continue
         read.push(call)
         open.push({ id: item.id, call })
-        if (!call.whole || seen.has(call.slot)) continue
-        seen.add(call.slot)
-        shown.calls.set(call.slot, undefined)
+        if (call.whole && !shown.calls.has(call.slot)) shown.calls.set(call.slot, undefined)
       } else if (item.type === 'result') {
         const at = open.findIndex(({ id }) => id === item.callId)
-        for (const { call } of at < 0 ? [] : open.splice(at, 1)) {
-          shown.results.set(call, item)
-          if (call.whole && !(shown.calls.get(call.slot) && this.#ranAsAnother(call))) shown.calls.set(call.slot, item)
-        }
+        const call = open[at]?.call
+        if (!call) continue
+        open.splice(at, 1)
+        shown.results.set(call, item)
+        if (call.whole && !(shown.calls.get(call.slot) && this.#ranAsAnother(call))) shown.calls.set(call.slot, item)
       } else if (this.#summaries.length > 0) this.#readSummaries(itemText(item), shown)
     }
     return shown
@@ -81,7 +80,8 @@ export class HistoryReader {
   noteSummary(mark: string, request: CapturedRequest): void {
     const { ledger, calls } = this.#state
     const finished = entriesOf(ledger, 'finished').flatMap(([{ use }]) => use.call?.slot ?? [])
-    const seen = entriesOf(ledger, 'request').flatMap(([{ shown }]) => [...shown.calls.keys()])
+    const seen = new Set<Slot>()
+    for (const [{ shown }] of entriesOf(ledger, 'request')) for (const slot of shown.calls.keys()) seen.add(slot)
     // A summary is often asked for with the history as text, in which only the ids can be found.
     const text = request.items.map((item) => ('content' in item ? contentText(item.content) : '')).join()
     const named = calls.all.filter(({ id, whole }) => whole && text.includes(id)).map(({ slot }) => slot)

@@ -139,13 +139,30 @@ export type Ledger = readonly LedgerEntry[]
 
 export type EntryOf<Type extends LedgerEntry['type']> = Extract<LedgerEntry, { type: Type }>
 
-/** The entries of one type, each with its index. */
-export function entriesOf<Type extends LedgerEntry['type']>(ledger: Ledger, type: Type): [EntryOf<Type>, number][] {
-  const found: [EntryOf<Type>, number][] = []
-  ledger.forEach((entry, index) => {
-    if (entry.type === type) found.push([entry as EntryOf<Type>, index])
-  })
-  return found
+const indexes = new WeakMap<Ledger, { length: number; byType: Map<string, [LedgerEntry, number][]> }>()
+
+/** The entries of one type, each with its index. A ledger only grows, so each entry is filed once. */
+export function entriesOf<Type extends LedgerEntry['type']>(
+  ledger: Ledger,
+  type: Type,
+): readonly [EntryOf<Type>, number][] {
+  const index = indexes.get(ledger) ?? { length: 0, byType: new Map() }
+  if (index.length === 0) indexes.set(ledger, index)
+  for (; index.length < ledger.length; index.length++) {
+    const entry = ledger[index.length] as LedgerEntry
+    if (!index.byType.has(entry.type)) index.byType.set(entry.type, [])
+    index.byType.get(entry.type).push([entry, index.length])
+  }
+  return index.byType.get(type) ?? []
+}
+
+/** Those before the index `end`. */
+export function entriesBefore<Type extends LedgerEntry['type']>(
+  ledger: Ledger,
+  end: number,
+  type: Type,
+): [EntryOf<Type>, number][] {
+  return entriesOf(ledger, type).filter(([, at]) => at < end)
 }
 
 /**
@@ -181,11 +198,11 @@ export function lastIndexBefore(ledger: Ledger, end: number, wanted: (entry: Led
 }
 
 export function between(ledger: Ledger, from: number, to: number, ...types: LedgerEntry['type'][]): boolean {
-  return has(ledger.slice(from + 1, to), ...types)
+  return types.some((type) => entriesOf(ledger, type).some(([, at]) => at > from && at < to))
 }
 
 export function exchangeStart(ledger: Ledger, at: number): number {
-  return lastIndexBefore(ledger, at, (entry) => entry.type === 'sent' && entry.purpose !== 'resume')
+  return entriesOf(ledger, 'sent').findLast(([{ purpose }, sentAt]) => sentAt < at && purpose !== 'resume')?.[1] ?? -1
 }
 
 /** The model has given its final answer in the exchange that holds this entry. */

@@ -61,6 +61,8 @@ export class WorldModel implements Responder {
   readonly #history: HistoryReader
   readonly #unwrapped: UnwrappedTools
   readonly #slots = new Map<string, Slot>()
+  /** By lane and tool. */
+  readonly #slotCounts = new Map<string, number>()
   readonly #sendings = new Map<Slot | string, number>()
   readonly #requestCounts = new Map<number, number>()
   #first: CapturedRequest | undefined
@@ -88,7 +90,8 @@ export class WorldModel implements Responder {
     const calls = ({ steps }: CompiledLane): boolean =>
       steps.some(({ plan }) => plan && callsIn(plan).some((call) => call.name === name))
     const isShared = lane > 0 && [main, ...sideLanes.slice(0, lane - 1)].some(calls)
-    const count = [...this.#slots.values()].filter((other) => other.name === name && other.lane === lane).length + 1
+    const count = (this.#slotCounts.get(`${lane} ${name}`) ?? 0) + 1
+    this.#slotCounts.set(`${lane} ${name}`, count)
     const label = `${name}${count > 1 ? ` #${count}` : ''}${isShared ? ` of ${sideLanes[lane - 1]?.name}` : ''}`
     slot = { label, key, name, lane, position, index, sent: false }
     this.#slots.set(key, slot)
@@ -181,8 +184,9 @@ export class WorldModel implements Responder {
     const { calibration, summarisesToolless } = this.#setup
     const { compactions, ledger } = this.#state
     const isShortening = compactions > 0 || this.#hasOverflowed
+    if (!isShortening && (lane > 0 || (this.#first && request.tools.length > 0))) return false
     const known = calibration?.steps.filter((step) => step.lane === lane)
-    if (lane > 0) return isShortening && !known?.length && !this.#isFallback(request)
+    if (lane > 0) return !known?.length && !this.#isFallback(request)
     this.#first ??= request
     const usual = known?.map((step) => step.request) ?? [this.#first]
     const isToolless = request.tools.length === 0 && usual.every(({ tools }) => tools.length > 0) && usual.length > 0

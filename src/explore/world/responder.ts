@@ -61,6 +61,7 @@ export class LaneResponder {
   readonly #lane: CompiledLane
   readonly #number: number
   readonly #known: readonly KnownStep[] | undefined
+  readonly #byExchange: ReadonlyMap<number, readonly KnownStep[]>
   readonly #calibration: Calibration | undefined
   readonly #slotOf: SlotOf
   /** How often each position has been served whole. */
@@ -77,6 +78,7 @@ export class LaneResponder {
     this.#slotOf = slotOf
     this.#calibration = calibration
     this.#known = calibration?.steps.filter((step) => step.lane === number)
+    this.#byExchange = Map.groupBy(this.#known ?? [], ({ exchange }) => exchange)
   }
 
   stepAt(position: number): CompiledStep | undefined {
@@ -126,13 +128,13 @@ export class LaneResponder {
   }
 
   #dueTo({ request, shown, exchange }: RequestEntry, known: readonly KnownStep[]): number {
-    const own = known.filter((step) => step.exchange === exchange)
+    const own = this.#byExchange.get(exchange) ?? []
     const from = own[0]?.position ?? (known.findLast((step) => step.exchange < exchange)?.position ?? -1) + 1
     const anchor = anchorOf(shown, this.#number, from)
     const tools = toolsOf(request)
     const wayBack = this.#handoffTo(own, request, known)
     if (wayBack) return wayBack.position
-    const unspent = own.filter(({ position }) => !this.#spent.has(position))
+    const unspent = this.#spent.size > 0 ? own.filter(({ position }) => !this.#spent.has(position)) : own
     const steps = own.some((step) => step.tools === tools) ? unspent.filter((step) => step.tools === tools) : unspent
     const anchored = steps.find(({ position }) => position === anchor)
     if (anchored && this.#lacksCalls(anchored, shown)) return anchor
@@ -154,8 +156,11 @@ export class LaneResponder {
   }
 
   #lacksCalls({ reply }: KnownStep, { calls, summarised }: Shown): boolean {
-    const keys = new Set([...calls.keys(), ...summarised].map(({ key }) => key))
-    return reply.slots.some(({ key }) => this.#calibration?.shownAsCalls.has(key) && !keys.has(key))
+    const isShown = (key: string): boolean => {
+      for (const slots of [calls.keys(), summarised]) for (const slot of slots) if (slot.key === key) return true
+      return false
+    }
+    return reply.slots.some(({ key }) => this.#calibration?.shownAsCalls.has(key) && !isShown(key))
   }
 
   #handsOffAgain({ reply, position }: KnownStep): boolean {

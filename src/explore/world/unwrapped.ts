@@ -33,9 +33,10 @@ export class UnwrappedTools {
 
   sent(call: SentCall, { request, thread }: RequestEntry, inWholeReply: boolean): void {
     const { name, lane, position } = call.slot
+    if (this.#state.wrapped.has(name)) return
     const isUnknown = request.tools.length > 0 && !request.tools.some((tool) => tool.name === name)
     const step = this.#calibration?.steps.find((known) => known.lane === lane && known.position === position)
-    if (isUnknown || step?.isAnswer || this.#state.wrapped.has(name)) return
+    if (isUnknown || step?.isAnswer) return
     this.#outstanding.set(call, { sentAt: this.#state.ledger.length, inWholeReply, thread })
   }
 
