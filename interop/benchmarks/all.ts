@@ -1,17 +1,21 @@
-// Measures us beside the peers, and prints a Markdown table: node all.ts [GROUP...]
+// Measures us beside the peers, and prints a Markdown table: node all.ts [--release FOLDER] [GROUP...]
 import { availableParallelism, cpus, loadavg } from 'node:os'
+import { resolve } from 'node:path'
+import { parseArgs } from 'node:util'
 import { measureExplorer } from './explorer.ts'
 import { measureMock } from './mock.ts'
 import { measureSoak } from './mock-soak.ts'
 import type { Row } from './row.ts'
 import { measureInMemory, measureOnSqlite, measureResume } from './runtime.ts'
 
-const groups: Record<string, () => Row[] | Promise<Row[]>> = {
+const { values, positionals } = parseArgs({ options: { release: { type: 'string' } }, allowPositionals: true })
+
+const groups: Record<string, () => Iterable<Row> | Promise<Row[]>> = {
   memory: measureInMemory,
   sqlite: measureOnSqlite,
   resume: measureResume,
   mock: measureMock,
-  explorer: measureExplorer,
+  explorer: () => measureExplorer(values.release && resolve(values.release)),
   soak: measureSoak,
 }
 
@@ -29,7 +33,7 @@ function lineOf({ work, unit, ours, beside, theirs, target }: Row): string {
   return `| ${[work, unit, left, beside, right, ratio.toFixed(2), verdictOn(ratio, target)].join(' | ')} |`
 }
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups)
+const chosen = positionals.length > 0 ? positionals : Object.keys(groups)
 if (!chosen.every((name) => Object.hasOwn(groups, name))) {
   console.error(`Choose from: ${Object.keys(groups).join(', ')}.`)
   process.exit(2)

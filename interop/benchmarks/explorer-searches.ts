@@ -1,9 +1,12 @@
-// The searches that are timed. They use only what the release had too. Each gives the work, once it is ready to begin.
+// The searches that are timed. All but `module` use only what the release had too.
+// Each gives the work, once it is ready to begin.
 import { deepStrictEqual, ok } from 'node:assert'
 import { call, generate, type Item } from 'tableread'
 import { type ExploreOptions, explore, type Report, type World } from 'tableread/explore'
 
-type Work = () => Promise<{ runs: number; turns?: number }>
+type Work = () => Promise<{ runs: number; turns?: number; report?: string }>
+
+const turnsInAll = 6000
 
 function reportOf(search: Promise<Report>): Promise<Report> {
   return search.catch((error) => error.report ?? Promise.reject(error))
@@ -33,16 +36,16 @@ function plainLoop(world: World, onRequest: () => void): (text: string, options:
 
 /** Every length gets about the same number of turns, after a search of a short script that warms the code up. */
 async function longScript(turns: number, agentOf: (onRequest: () => void) => ExploreOptions['agent']): Promise<Work> {
-  const search = async (length: number, allTurns: number): ReturnType<Work> => {
+  const search = async (length: number): ReturnType<Work> => {
     let requests = 0
     const script = [...Array.from({ length: length - 1 }, (_, line) => call('note', { line })), 'Done.']
     const agent = agentOf(() => requests++)
-    const { runs, status } = await reportOf(explore({ script, agent, maxRuns: allTurns / length }))
+    const { runs, status } = await reportOf(explore({ script, agent, maxRuns: turnsInAll / length }))
     ok(status !== 'inconclusive')
     return { runs, turns: requests }
   }
-  await search(10, 2000)
-  return () => search(turns, Number(process.env.TURNS ?? 10_000))
+  await search(20)
+  return () => search(turns)
 }
 
 export const searches = {
@@ -80,4 +83,14 @@ export const searches = {
       return { runs }
     }
   },
-} satisfies Record<string, (turns: number) => Promise<Work>>
+
+  async module(jobs) {
+    const { input, script } = await import('../../examples/find-a-bug/search.ts')
+    const module = new URL('explorer-module.ts', import.meta.url)
+    return async () => {
+      const report = await reportOf(explore({ input, script, module, jobs, disruptions: 2, maxRuns: 4000, seed: 1 }))
+      ok(report.status !== 'inconclusive')
+      return { runs: report.runs, report: JSON.stringify(report) }
+    }
+  },
+} satisfies Record<string, (size: number) => Promise<Work>>
