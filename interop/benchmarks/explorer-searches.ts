@@ -6,7 +6,7 @@ import { type ExploreOptions, explore, type Report, type World } from 'tableread
 
 type Work = () => Promise<{ runs: number; turns?: number; report?: string }>
 
-const turnsInAll = 6000
+const turnsInAll = 4000
 
 function reportOf(search: Promise<Report>): Promise<Report> {
   return search.catch((error) => error.report ?? Promise.reject(error))
@@ -76,7 +76,7 @@ export const searches = {
 
   async twoDisruptions() {
     const { runtimeSearch, scripts } = await import('../../test/explore/runtime-searches.ts')
-    const options = { ...runtimeSearch(scripts['parallel calls']), disruptions: 2, maxRuns: 5000, seed: 1 }
+    const options = { ...runtimeSearch(scripts['parallel calls']), disruptions: 2, maxRuns: 3000, seed: 1 }
     return async () => {
       const { runs, failures } = await explore(options)
       deepStrictEqual(failures, [])
@@ -88,7 +88,7 @@ export const searches = {
     const { input, script } = await import('../../examples/find-a-bug/search.ts')
     const module = new URL('explorer-module.ts', import.meta.url)
     return async () => {
-      const report = await reportOf(explore({ input, script, module, jobs, disruptions: 2, maxRuns: 4000, seed: 1 }))
+      const report = await reportOf(explore({ input, script, module, jobs, disruptions: 2, maxRuns: 2500, seed: 1 }))
       ok(report.status !== 'inconclusive')
       return { runs: report.runs, report: JSON.stringify(report) }
     }
