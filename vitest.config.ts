@@ -18,20 +18,27 @@ const alias = Object.entries<{ default?: string }>(exports).flatMap(([subpath, {
 /** Long searches, fuzzing and slow suites of processes, which only `npm run test:long` runs. */
 const long = '**/*.long.test.ts'
 
+/** These change or watch what a whole process shares: globals, variables, modules, telemetry, or the notes already shown. */
+const isolated = [
+  'examples/**/*.test.ts',
+  'test/{explore/contracts,process,secrets,telemetry}/**/*.test.ts',
+  'test/bench/{vitest,script/expectations}.test.ts',
+  'test/explore/{ci-reports,coverage,doubts,event-loop,globals,known,leads,leftovers,ollama,real-io,setup}.test.ts',
+]
+const exclude = [...configDefaults.exclude, long]
+
 export default defineConfig({
   resolve: { alias },
   test: {
     testTimeout: 120_000,
     maxWorkers: '100%',
     projects: [
+      // Most files take less time to run than to load the package, so they share a worker's modules.
       {
         extends: true,
-        test: {
-          name: 'quick',
-          include: ['test/**/*.test.ts', 'examples/**/*.test.ts'],
-          exclude: [...configDefaults.exclude, long],
-        },
+        test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: [...exclude, ...isolated], isolate: false },
       },
+      { extends: true, test: { name: 'isolated', include: isolated, exclude } },
       { extends: true, test: { name: 'long', include: [`test/${long}`] } },
     ],
   },

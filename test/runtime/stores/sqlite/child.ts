@@ -4,7 +4,7 @@ import { createRuntime } from '../../../../src/runtime/index.ts'
 import { sqliteStore } from '../../../../src/runtime/stores/sqlite/index.ts'
 import { note, oneToolRuntime, serveOrder, withCommitPoints } from './shop.ts'
 
-// The other process of processes.test.ts. It plays one role, and sends back what the role gives or throws.
+// The other process of processes.long.test.ts. It plays one role, and sends back what the role gives or throws.
 
 const [role, path, detail] = process.argv.slice(2)
 const store = sqliteStore(path)
