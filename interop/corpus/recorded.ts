@@ -10,15 +10,26 @@ const firstParty = /^api\.(openai|anthropic)\.com$|(^generativelanguage|aiplatfo
 
 export const protocols = Object.keys(files)
 
-export function exchangesIn(file) {
-  const lines = read(`corpus/${file}.jsonl`).trim().split('\n')
+export function linesOf(file) {
+  const lines = read(`${file}.jsonl`).trim().split('\n')
   return lines.map((line) => JSON.parse(line))
 }
+
+export const exchangesIn = (file) => linesOf(`corpus/${file}`)
+
+/** Every exchange that has its request, with any host. The files overlap, so each comes once. */
+export function allExchanges() {
+  const names = readdirSync(new URL('corpus', shared), { recursive: true }).filter((name) => name.endsWith('.jsonl'))
+  const all = names.sort().flatMap((name) => exchangesIn(name.replace('.jsonl', '')))
+  return [...new Map(all.filter(({ request }) => request).map((each) => [each.id, each])).values()]
+}
+
+export const isFirstParty = ({ host }) => firstParty.test(host)
 
 /** Exchanges with the providers' own hosts. */
 export const recorded = Object.entries(files).flatMap(([protocol, file]) =>
   exchangesIn(file)
-    .filter(({ host }) => firstParty.test(host))
+    .filter(isFirstParty)
     .map((exchange) => ({ ...exchange, protocol })),
 )
 
@@ -34,12 +45,12 @@ export const captured = readdirSync(new URL('captures', shared), { recursive: tr
     ),
   )
 
-/** Sends a request to a fresh mock. */
-export async function replay({ path, request, sentHeaders = {} }, script = ['Fine.']) {
+/** Sends a request to a fresh mock, within this process. The host in the URL may choose a dialect. */
+export async function replay({ host = 'mock.invalid', path, request, sentHeaders = {} }, script = ['Fine.']) {
   const provider = mockProvider(script)
   // The bodies are stored decompressed.
   const headers = { ...sentHeaders, 'content-encoding': 'identity' }
   const init = { method: 'POST', headers, body: JSON.stringify(request) }
-  const response = await provider.fetch(`http://mock.invalid${path}`, init)
+  const response = await provider.fetch(`http://${host}${path}`, init)
   return { status: response.status, headers: response.headers, text: await response.text(), seen: provider.requests[0] }
 }

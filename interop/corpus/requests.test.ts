@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest'
-import { captured, protocols, recorded, replay } from './recorded.ts'
+import { allExchanges, captured, isFirstParty, isSelfContained, linesOf, replay } from './recorded.ts'
 
-const leansOnServer = ({ request }) => request.previous_response_id || request.conversation
-const accepted = recorded.filter((exchange) => exchange.status === 200 && !leansOnServer(exchange))
+const all = allExchanges()
+const accepted = all.filter((exchange) => exchange.status === 200 && isSelfContained(exchange))
 
 const listOf = (request) => ['messages', 'input', 'contents'].find((key) => Array.isArray(request[key]))
 
@@ -10,12 +10,12 @@ const removals = {
   calls: {
     rule: 'orphan-result',
     entry: ({ type }) => type === 'function_call' || type === 'custom_tool_call',
-    part: (part) => part.type === 'tool_use' || part.functionCall || part.function_call,
+    part: (part) => part.type === 'tool_use' || part.functionCall || part.function_call || part.toolUse,
   },
   results: {
     rule: 'unanswered-call',
     entry: ({ type, role }) => role === 'tool' || type === 'function_call_output' || type === 'custom_tool_call_output',
-    part: (part) => part.type === 'tool_result' || part.functionResponse || part.function_response,
+    part: (part) => part.type === 'tool_result' || part.functionResponse || part.function_response || part.toolResult,
   },
 }
 
@@ -37,14 +37,15 @@ function without(what, request) {
 
 const changes = (what, request) => JSON.stringify(without(what, request)) !== JSON.stringify(request)
 
-const groups = [
-  ...protocols.map((protocol) => [`${protocol} recordings`, accepted.filter((each) => each.protocol === protocol)]),
-  ['agent CLIs', captured],
-]
+const groupOf = (exchange) =>
+  /^openai/.test(exchange.protocol) && !isFirstParty(exchange) ? `${exchange.protocol} at other hosts` : exchange.protocol
 
-describe.each(groups)('%s', (_, exchanges) => {
+const groups = [...Map.groupBy(accepted, groupOf), ['agent CLIs', captured]]
+
+test('every protocol has recordings', () => expect(groups).toHaveLength(10))
+
+describe.each(groups)('%s', (group, exchanges) => {
   test(`all ${exchanges.length} requests are accepted`, async () => {
-    expect(exchanges.length).toBeGreaterThan(40)
     const refused = []
     for (const exchange of exchanges) {
       const { status, seen } = await replay(exchange)
@@ -55,10 +56,11 @@ describe.each(groups)('%s', (_, exchanges) => {
 
   const withTools = exchanges.filter(({ request }) => changes('calls', request) && changes('results', request))
 
-  test.each(['calls', 'results'])(
+  // Ollama does not check that calls and results pair up.
+  test.each(group === 'ollama' ? [] : ['calls', 'results'])(
     `all ${withTools.length} tool histories are refused without their %s`,
     async (what) => {
-      expect(withTools.length).toBeGreaterThan(10)
+      expect(withTools.length).toBeGreaterThan(0)
       const missed = []
       for (const exchange of withTools) {
         const { status, seen } = await replay({ ...exchange, request: without(what, exchange.request) })
@@ -79,23 +81,44 @@ describe.each(groups)('%s', (_, exchanges) => {
   })
 })
 
+test.each(linesOf('cases/fidelity/bad-requests'))('$name is refused', async (bad) => {
+  const { status, seen } = await replay(bad)
+  expect([status, seen.outcome]).toEqual([400, 'rejected'])
+})
+
 describe('recorded refusals', () => {
-  /** These turn on what one model can do or on the key, or their prompt was cut out of the recording. */
-  const beyondRules =
-    /model_not_found|with this model|multimodal_tool_return|API_KEY_INVALID|too complex for compilation|context_length/
-  const refusals = recorded.filter(({ status, id, body }) => status === 400 && !beyondRules.test(id + body))
+  const isOverflow = /context_length|context_overflow/
 
-  test('there are some for every protocol', () => {
-    expect(new Set(refusals.map(({ protocol }) => protocol))).toEqual(new Set(protocols))
+  /** Why the request alone does not decide a refusal. Each is matched against the host, the id and the error. */
+  const beyondRules = {
+    'the key': /API_KEY_INVALID|API key/,
+    'the models on offer': /model_not_found|odel not found|model identifier|on-demand|API model names|Invalid model|valid model ID/,
+    "the model's window, which a script sets": isOverflow,
+    'what the model then said': /tool_use_failed/,
+    'what a URL held': /Cannot fetch content/,
+    'a server that the mock has no dialect for': /^(llamacpp.local .*multimodal_matrix|api.doubleword.ai .*invalid_temperature)/,
+  }
+
+  const reasonFor = ({ host, id, body }) =>
+    Object.keys(beyondRules).find((reason) => beyondRules[reason].test(`${host} ${id} ${body}`))
+  const refusals = all.filter(({ status }) => status === 400)
+  const decided = refusals.filter((exchange) => !reasonFor(exchange))
+
+  test(`${decided.length} of ${refusals.length} are decided by the request, and each other reason is in use`, () => {
+    expect(decided.length).toBeGreaterThan(40)
+    expect(new Set(refusals.map(reasonFor))).toEqual(new Set([undefined, ...Object.keys(beyondRules)]))
   })
 
-  test.each(refusals)('$id', async (exchange) => {
-    const { status, text } = await replay(exchange)
+  test.each(decided)('$id', async (exchange) => {
+    const { status, text, seen } = await replay(exchange)
+    expect([status, seen.outcome]).toEqual([400, 'rejected'])
+    // The words of the other providers are compared in their own files.
+    if (!isFirstParty(exchange)) return
     const { details: _, ...error } = JSON.parse(exchange.body).error
-    expect([status, JSON.parse(text).error]).toEqual([400, error])
+    expect(JSON.parse(text).error).toEqual(error)
   })
 
-  const overflows = recorded.filter(({ status, id }) => status === 400 && id.includes('context_length'))
+  const overflows = refusals.filter((exchange) => isFirstParty(exchange) && isOverflow.test(exchange.id))
   const errorIn = (text) => JSON.parse(JSON.stringify(JSON.parse(text).error).replace(/(?<!"code":\d*)\d+/g, 'N'))
 
   test.each(overflows)('$id', async (exchange) => {
