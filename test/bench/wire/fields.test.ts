@@ -56,7 +56,7 @@ test.each([
   ['responses', 'parameters', "the word 'json'", [], { text: { format: jsonObject }, instructions: 'Use JSON.' }],
   ['responses', 'parameters', "'b' not found in 'tools'", [], { tool_choice: responses.tool('b') }],
   ['responses', 'field-type', "'input[1].output'", outputWith({ call_id: 'a', output: { a: 1 } })],
-  ['responses', 'field-type', "Missing required parameter: 'input[1].call_id'", outputWith({})],
+  ['responses', 'request-shape', "Missing required parameter: 'input[1].call_id'", outputWith({})],
   ['responses', 'unanswered-call', 'function call a', [...responses.calls('a'), ...outputWith({ name: 'read' })]],
   ['anthropic', 'field-type', 'tool_result.content: Input should be a valid list', resultWith({ content: { a: 1 } })],
   ['anthropic', 'field-value', "'image/jpeg', 'image/png'", block(png('image/jpg'))],
@@ -141,4 +141,12 @@ test.each([
   const schema = { ...objectOf({ a: { ref: '#/defs/word' } }), defs: { word: { type: 'string' } } }
   const body = JSON.stringify(requestOf('gemini', [], declared(schema)))
   expect((await send(`${base}/models/gemini-2.5-pro:generateContent`, { method: 'POST', body })).status).toBe(status)
+})
+
+test("Claude's token count on Vertex needs no max_tokens, and uses no step", async () => {
+  const { provider, send } = await serve([])
+  const body = JSON.stringify(requestOf('anthropic', [], { max_tokens: undefined }))
+  const path = '/v1/projects/p/locations/l/publishers/anthropic/models/count-tokens:rawPredict'
+  expect(await (await send(path, { method: 'POST', body })).json()).toEqual({ input_tokens: 1 })
+  provider.verify()
 })

@@ -21,6 +21,7 @@ export const anthropic: ProtocolDefinition = {
   pathEnd: '/messages',
   route(head) {
     const { model, action } = googleAction(head)
+    if (action === 'rawPredict' && model === 'count-tokens') return { kind: 'count' }
     if (action === 'rawPredict' || action === 'streamRawPredict') return { kind: 'reply', model }
     return postedTo(head, { '/messages': { kind: 'reply' }, '/messages/count_tokens': { kind: 'count' } })
   },

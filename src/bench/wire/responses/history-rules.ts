@@ -1,6 +1,6 @@
 import { textField } from '../../../model/fields.ts'
 import type { Violation } from '../../script/rule-names.ts'
-import { badName, badRole, isName, tooLong, violationOf, type Waived } from '../openai-rules.ts'
+import { badName, badRole, isName, tooLong, type Waived } from '../openai-rules.ts'
 import { isMisused } from '../signatures.ts'
 import { isCall, isOutput, type OfferedTool, type ResponsesRequest, type WireItem } from './request.ts'
 import { isReference, type ServerState, type Thread } from './state.ts'
@@ -76,10 +76,6 @@ export function* itemViolations({ input }: Thread, waived: Waived): Generator<Vi
     const file =
       checksMedia && fileViolation(content ?? item.output, () => `input[${index}].${content ? 'content' : 'output'}`)
     if (file) yield file
-    // The SDK's types let an output name its tool and no call. With neither, the id was lost.
-    if (item.type === 'function_call_output' && callId == null && !item.name) {
-      yield violationOf({ problem: 'missing', path: ['input', index, 'call_id'] })
-    }
     if (!isCall(item) && !isOutput(item)) continue
     if (callId === '') {
       const param = `input[${index}].call_id`

@@ -92,10 +92,19 @@ export interface OfferedTool extends ToolSpec {
   async: boolean
 }
 
+/** The SDK's types let an output name its tool and no call. With neither, the id was lost. */
+function hasLostItsCall({ type, call_id: callId, name }: WireItem): boolean {
+  return type === 'function_call_output' && callId == null && !name
+}
+
 /** Gives the JSON itself, once it is known that the mock can read it. */
 export function parseResponses(json: unknown): { body: ResponsesRequest } | Violation {
   const { issues } = v.safeParse(responsesShape, json, { abortEarly: true })
   const body = json as ResponsesRequest
+  const unlinked = issues ? -1 : inputOf(body).findIndex(hasLostItsCall)
+  if (unlinked >= 0) {
+    return { ...violationOf({ problem: 'missing', path: ['input', unlinked, 'call_id'] }), rule: 'request-shape' }
+  }
   if (!issues && (body.input != null || body.previous_response_id || body.conversation || body.prompt)) return { body }
   const flaws = flawsIn(json, responsesFields, 'null is absent')
   // A Chat request that was sent here lacks `input`, but the cause is its `messages`.
