@@ -10,46 +10,6 @@ const exchanges = [
 ]
 const accepted = exchanges.filter(({ status }) => status === 200)
 
-const removals = {
-  calls: { rule: 'orphan-result', isOne: (block) => block.toolUse || block.type === 'tool_use' },
-  results: { rule: 'unanswered-call', isOne: (block) => block.toolResult || block.type === 'tool_result' },
-}
-
-const blocksOf = ({ content }) => (Array.isArray(content) ? content : [])
-
-/** As a careless trim would: a message that loses all its content goes too. */
-function without(isOne, request) {
-  const messages = request.messages.flatMap((message) => {
-    if (!blocksOf(message).some(isOne)) return message
-    const content = message.content.filter((block) => !isOne(block))
-    return content.length > 0 ? { ...message, content } : []
-  })
-  return { ...request, messages }
-}
-
-test(`all ${accepted.length} accepted requests are accepted`, async () => {
-  expect(accepted.length).toBeGreaterThan(200)
-  const refused = []
-  for (const exchange of accepted) {
-    const { status, seen } = await replay(exchange)
-    if (status !== 200) refused.push([exchange.id, seen?.problem])
-  }
-  expect(refused).toEqual([])
-})
-
-const withTools = accepted.filter(({ request }) => request.messages.flatMap(blocksOf).some(removals.calls.isOne))
-
-test.each(['calls', 'results'])(`all ${withTools.length} tool histories are refused without their %s`, async (what) => {
-  expect(withTools.length).toBeGreaterThan(30)
-  const { rule, isOne } = removals[what]
-  const missed = []
-  for (const exchange of withTools) {
-    const { status, seen } = await replay({ ...exchange, request: without(isOne, exchange.request) })
-    if (status !== 400 || seen.problem.rule !== rule) missed.push([exchange.id, seen.problem])
-  }
-  expect(missed).toEqual([])
-})
-
 describe('recorded refusals', () => {
   /** These turn on the models that AWS offers on the day, in the region. */
   const ofTheCatalogue = /model identifier is invalid|on-demand throughput/

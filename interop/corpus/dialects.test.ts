@@ -1,7 +1,6 @@
-import { mockProvider } from 'tableread'
 import { describe, expect, test } from 'vitest'
 import { readResponse } from '../../src/bench/record/read/response.ts'
-import { exchangesIn } from './recorded.ts'
+import { exchangesIn, replay } from './recorded.ts'
 
 const hosts = {
   ollama: 'ollama.local',
@@ -19,27 +18,8 @@ const files = [
 ]
 const all = [...new Map(files.flatMap(exchangesIn).map((exchange) => [exchange.id, exchange])).values()]
 
-/** The host in the URL chooses the dialect, and nothing leaves the process. */
-async function replay({ host, path, request }, script: unknown = ['Fine.']) {
-  const provider = mockProvider(script)
-  const response = await provider.fetch(`https://${host}${path}`, { method: 'POST', body: JSON.stringify(request) })
-  return { status: response.status, text: await response.text(), seen: provider.requests[0] }
-}
-
-const isResult = ({ role, type }) => role === 'tool' || type === 'function_call_output'
-const listOf = (request) => (request.messages ? 'messages' : 'input')
-
-const removals = {
-  calls: [
-    'orphan-result',
-    ({ tool_calls: calls, ...rest }) => (rest.type === 'function_call' || (calls && !rest.content) ? [] : rest),
-  ],
-  results: ['unanswered-call', (entry) => (isResult(entry) ? [] : entry)],
-} as const
-
-describe.each(Object.entries(hosts))('%s', (name, host) => {
+describe.each(Object.entries(hosts))('%s', (_, host) => {
   const accepted = all.filter((each) => each.host === host && each.status === 200 && !each.request.previous_response_id)
-  const withTools = accepted.filter(({ request }) => [request[listOf(request)]].flat().some(isResult))
 
   test(`all ${accepted.length} requests are accepted, also at an address that names no provider`, async () => {
     expect(accepted.length).toBeGreaterThan(5)
@@ -51,27 +31,6 @@ describe.each(Object.entries(hosts))('%s', (name, host) => {
       }
     expect(refused).toEqual([])
   })
-
-  // No tool history with Cerebras is recorded.
-  if (name !== 'cerebras')
-    test(`every result in ${withTools.length} tool histories is read under the id of a call`, async () => {
-      expect(withTools.length).toBeGreaterThan(0)
-      for (const exchange of withTools) {
-        const { items } = (await replay(exchange)).seen
-        const ids = (key) => items.flatMap((item) => item[key] ?? []).sort()
-        expect(ids('callId'), exchange.id).toEqual(ids('id'))
-      }
-    })
-
-  // Ollama does not check that calls and results pair up.
-  if (name !== 'ollama' && name !== 'cerebras')
-    test.each(Object.entries(removals))('they are refused without their %s', async (_, [rule, kept]) => {
-      for (const exchange of withTools) {
-        const key = listOf(exchange.request)
-        const request = { ...exchange.request, [key]: exchange.request[key].flatMap(kept) }
-        expect((await replay({ ...exchange, request })).seen.problem?.rule, exchange.id).toBe(rule)
-      }
-    })
 
   test('the recorder reads the reasoning of each reply that has some', () => {
     const reasoning = /"(reasoning|reasoning_content|thinking)": ?("[^"]|\[)/

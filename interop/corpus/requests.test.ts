@@ -38,7 +38,9 @@ function without(what, request) {
 const changes = (what, request) => JSON.stringify(without(what, request)) !== JSON.stringify(request)
 
 const groupOf = (exchange) =>
-  /^openai/.test(exchange.protocol) && !isFirstParty(exchange) ? `${exchange.protocol} at other hosts` : exchange.protocol
+  /^openai/.test(exchange.protocol) && !isFirstParty(exchange)
+    ? `${exchange.protocol} at other hosts`
+    : exchange.protocol
 
 const groups = [...Map.groupBy(accepted, groupOf), ['agent CLIs', captured]]
 
@@ -92,11 +94,13 @@ describe('recorded refusals', () => {
   /** Why the request alone does not decide a refusal. Each is matched against the host, the id and the error. */
   const beyondRules = {
     'the key': /API_KEY_INVALID|API key/,
-    'the models on offer': /model_not_found|odel not found|model identifier|on-demand|API model names|Invalid model|valid model ID/,
+    'the models on offer':
+      /model_not_found|odel not found|model identifier|on-demand|API model names|Invalid model|valid model ID/,
     "the model's window, which a script sets": isOverflow,
     'what the model then said': /tool_use_failed/,
     'what a URL held': /Cannot fetch content/,
-    'a server that the mock has no dialect for': /^(llamacpp.local .*multimodal_matrix|api.doubleword.ai .*invalid_temperature)/,
+    'a server that the mock has no dialect for':
+      /^(llamacpp.local .*multimodal_matrix|api.doubleword.ai .*invalid_temperature)/,
   }
 
   const reasonFor = ({ host, id, body }) =>

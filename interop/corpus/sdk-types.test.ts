@@ -10,7 +10,16 @@ import { sdkTypes } from './sdk-types.ts'
 
 const shapeRules = ['request-shape', 'field-type', 'field-value', 'foreign-field']
 /** These word some flaws of shape in their own way, such as a message with no content. */
-const nearShapeRules = [...shapeRules, 'role', 'empty-content', 'tool-name', 'tool-schema', 'parameters', 'media']
+const nearShapeRules = [
+  ...shapeRules,
+  'role',
+  'empty-content',
+  'tool-name',
+  'tool-schema',
+  'parameters',
+  'media',
+  'model-feature',
+]
 
 // Each pattern is matched against "place: change".
 
@@ -154,9 +163,9 @@ const types = sdkTypes()
 const sizeOf = ({ request }) => JSON.stringify(request).length
 
 describe.each(protocols)('%s', (protocol) => {
-  const exchanges = recorded.filter(
-    (each) => each.protocol === protocol && each.status === 200 && isSelfContained(each),
-  )
+  // Google also serves Chat, with rules of its own.
+  const isOwn = (each) => each.protocol === protocol && (protocol === 'gemini' || !each.host.includes('google'))
+  const exchanges = recorded.filter((each) => isOwn(each) && each.status === 200 && isSelfContained(each))
 
   test('each field of the recorded requests is held to its type', async ({ annotate }) => {
     // The order decides in which request a field is changed.
