@@ -10,16 +10,7 @@ import { sdkTypes } from './sdk-types.ts'
 
 const shapeRules = ['request-shape', 'field-type', 'field-value', 'foreign-field']
 /** These word some flaws of shape in their own way, such as a message with no content. */
-const nearShapeRules = [
-  ...shapeRules,
-  'role',
-  'empty-content',
-  'tool-name',
-  'tool-schema',
-  'parameters',
-  'media',
-  'model-feature',
-]
+const nearShapeRules = [...shapeRules, 'role', 'empty-content', 'tool-name', 'tool-schema', 'parameters', 'media']
 
 // Each pattern is matched against "place: change".
 

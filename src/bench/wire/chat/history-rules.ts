@@ -59,12 +59,12 @@ function mediaViolation({ role, content }: ChatMessage, index: number, model: st
   }
   for (let at = 0; at < content.length; at++) {
     const { type, image_url: got, input_audio: audio } = content[at] as (typeof content)[number]
-    if (type === 'input_audio' && textAndImagesOnly.test(model)) {
-      return invalid('model-feature', 'Content blocks are expected to be either text or image_url type.')
-    }
     if (type === 'input_audio' && typeof audio === 'string') {
       const path = ['messages', index, 'content', at, type]
       return violationOf({ problem: 'type', path, expected: ['object'], got: audio })
+    }
+    if (type === 'input_audio' && textAndImagesOnly.test(model)) {
+      return invalid('model-feature', 'Content blocks are expected to be either text or image_url type.')
     }
     if (type !== 'image_url') continue
     if (role !== 'user') {
