@@ -17,10 +17,13 @@ import { type RecordedRequest, type Recording, recordingOf } from './recording.t
 import type { Relayed } from './relay.ts'
 import { RequestReader } from './requests.ts'
 import { now, type RunSummary, type Transcript, transcriptOf } from './transcript.ts'
+import { withUnusual } from './unusual.ts'
 
 const mostRequests = 10_000
 /** Half of what a script may be, which leaves room for its layout. */
 const mostReplyBytes = 8 * 1024 * 1024
+/** Past this, an unusual stream is kept as parts, and a comment says what was left out. */
+const maxRawBytes = 4 * 1024 * 1024
 const mostRequestBytes = 256 * 1024 * 1024
 const mostUnrecorded = 10
 
@@ -68,7 +71,7 @@ function reportedIn({ body, status = 0, headers }: Relayed): ProxiedRequest['rep
   return report?.message || report?.codes ? { kind: kindOf(report), status: report.status } : undefined
 }
 
-function replyOf({ blocks, ending, usage }: ParsedResponse, entry: Entry): Reply {
+function replyOf({ blocks, ending, usage, shapes }: ParsedResponse, entry: Entry): Reply {
   const body = blocks.map((block, index) =>
     block.type === 'call'
       ? { ...block, id: block.id || `call_${entry.number}_${index + 1}`, pieces: [] }
@@ -78,7 +81,13 @@ function replyOf({ blocks, ending, usage }: ParsedResponse, entry: Entry): Reply
   // A request that was turned away cost nothing.
   const estimate = ending.type === 'fail' && size === 0 ? 0 : inputTokensOf(entry)
   const { inputTokens = estimate, outputTokens = tokensOf(size) } = usage
-  return { opening: [], body, ending, usage: { ...usage, inputTokens, outputTokens } }
+  return {
+    opening: [],
+    body,
+    ending,
+    ...(shapes?.length && { shapes }),
+    usage: { ...usage, inputTokens, outputTokens },
+  }
 }
 
 /** What has passed through a proxy, with no key in it. */
@@ -94,6 +103,7 @@ export class ProxyLog {
   readonly #maxRequestBytes: number
   readonly #onFull: ((note: string) => void) | undefined
   #replyBytes = 0
+  #rawBytes = 0
   /** Set once a limit has stopped the recording. */
   #fullNote: string | undefined
 
@@ -132,7 +142,11 @@ export class ProxyLog {
     if (violations.length > 0) entry.breaks = [...new Set(violations.map(({ rule }) => rule))]
     const issue = request && this.#keep(entry, request) ? read.issue : undefined
     return (relayed) => {
-      const parsed = readResponse(protocol, relayed)
+      const parsed = withUnusual(
+        protocol,
+        readResponse(protocol, relayed),
+        relayed.isOverLimit ? undefined : read.replay,
+      )
       const reply = this.#settle(entry, protocol, parsed, relayed)
       if (reply) issue?.(reply, parsed.responseId)
       return reply && entry
@@ -152,9 +166,16 @@ export class ProxyLog {
     return fits
   }
 
+  /** In deltas and raw events a key may lie in pieces, where no mask finds it. So a reply that has one keeps neither. */
+  #masked(response: ParsedResponse): ParsedResponse {
+    const whole = response.blocks.map(({ deltas: _, ...block }) => block)
+    const hasKey = JSON.stringify(this.#masker.data(whole)) !== JSON.stringify(whole)
+    return this.#masker.data(hasKey ? { ...response, blocks: whole, raw: undefined } : response)
+  }
+
   #settle(entry: Entry, protocol: Protocol, unmasked: ParsedResponse, relayed: Relayed): Reply | undefined {
     const { status, end, trouble, isOverLimit } = relayed
-    const parsed = this.#masker.data(unmasked)
+    const { raw, ...parsed } = this.#masked(unmasked)
     const reply = replyOf(
       { ...parsed, ending: portable(parsed.ending, this.#reader.codec(protocol, entry.dialect)) },
       entry,
@@ -174,9 +195,10 @@ export class ProxyLog {
     this.#counts.set(entry, parsed.usage)
     entry.reply = blocksOf(reply).map(itemOf)
     if (parsed.leftOut.length > 0) entry.leftOut = parsed.leftOut
-    // In a raw stream a key may lie in pieces, where no mask finds it.
-    const raw = JSON.stringify(parsed.blocks) === JSON.stringify(unmasked.blocks) ? parsed.raw : undefined
-    this.#replies.set(entry, raw ? { ...reply, body: [...reply.body, { type: 'raw', ...raw }] } : reply)
+    const rawBytes = raw ? Buffer.byteLength(JSON.stringify(raw)) : 0
+    const keepsRaw = raw && this.#rawBytes + rawBytes <= maxRawBytes
+    if (keepsRaw) this.#rawBytes += rawBytes
+    this.#replies.set(entry, keepsRaw ? { ...reply, body: [...reply.body, { type: 'raw', ...raw }] } : reply)
     return reply
   }
 
@@ -185,7 +207,10 @@ export class ProxyLog {
     const takes = this.requests.map((entry): RecordedRequest => {
       const reply = this.#replies.get(entry)
       const blocks = reply?.body.filter((block) => block.type !== 'gate') ?? []
-      return { ...entry, reply: reply && { blocks, ending: reply.ending, usage: this.#counts.get(entry) } }
+      return {
+        ...entry,
+        reply: reply && { blocks, ending: reply.ending, shapes: reply.shapes, usage: this.#counts.get(entry) },
+      }
     })
     const recording = recordingOf(takes)
     for (const { number, lane, step } of recording.places)

@@ -1,3 +1,4 @@
+import { isPortableId } from '../../model/portable.ts'
 import { excerpt } from '../../text/words.ts'
 import type { PartObject, ScriptObject, Step } from '../script/format.ts'
 import { laneTest } from '../script/lanes.ts'
@@ -67,6 +68,16 @@ function withoutPlainNamespaces(said: RecordedReply, tools: RecordedRequest['too
   return { ...said, blocks }
 }
 
+/** Calls keep their ids, on which a client's bug may depend. `seen` has those so far, and gains this reply's. */
+function* rulesAgainstIds({ blocks }: RecordedReply, seen: Set<string>): Generator<RuleName> {
+  for (const block of blocks) {
+    if (block.type !== 'call') continue
+    if (seen.has(block.id)) yield 'duplicate-id'
+    if (!isPortableId(block.id)) yield* ['id-format', 'id-length'] as const
+    seen.add(block.id)
+  }
+}
+
 function laneFinder(lanes: Setup['lanes']): (recorded: RecordedRequest) => string | undefined {
   const tests = lanes.map(({ name, when }) => ({ name, accepts: laneTest(when) }))
   return (recorded) => {
@@ -99,7 +110,8 @@ export function recordingOf(all: readonly RecordedRequest[], setup?: Setup): Rec
   const places = answered.map((recorded) => {
     const found = laneOf(recorded)
     const lane = steps.has(found) ? found : undefined
-    const parts = partsOf(withoutPlainNamespaces(recorded.reply, recorded.tools), ids)
+    const parts = partsOf(withoutPlainNamespaces(recorded.reply, recorded.tools))
+    for (const rule of rulesAgainstIds(recorded.reply, ids)) rulesOff.add(rule)
     for (const rule of [...(recorded.breaks ?? []), ...(parts[0]?.raw ? rulesAgainstRaw : [])]) rulesOff.add(rule)
     // Whether a side request or an abandoned one is made at all often depends on timing.
     if (lane !== undefined || recorded.outcome === 'aborted')

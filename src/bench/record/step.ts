@@ -1,11 +1,18 @@
 import { defined } from '../../model/fields.ts'
 import type { Usage } from '../../model/model.ts'
-import { isPortableId } from '../../model/portable.ts'
 import { ScriptError } from '../script/errors.ts'
-import type { CallPart, Failure, Part, PartObject, Step } from '../script/format.ts'
-import { planOf } from '../script/plan.ts'
+import {
+  type CallPart,
+  type Failure,
+  inOrder,
+  type Part,
+  type PartObject,
+  type Step,
+  shapesOfAnyReply,
+  type WireShape,
+} from '../script/format.ts'
+import { planOf, spaced } from '../script/plan.ts'
 import type { Ending } from '../script/reply.ts'
-import type { DraftCall } from '../wire/draft.ts'
 import { editable } from './editable.ts'
 import type { SavedReply } from './transcript.ts'
 
@@ -13,18 +20,23 @@ export type RecordedReply = Omit<SavedReply, 'usage'> & { usage?: Partial<Usage>
 
 const textKeys = { text: 'say', reasoning: 'think', refusal: 'refuse' } as const
 
-/** Keeps the provider's id where it can, so that the script can be read beside the agent's own logs. */
-function idFor(given: string, taken: Set<string>): string {
-  let id = given
-  for (let nth = taken.size + 1; !isPortableId(id) || taken.has(id); nth++) id = `call_${nth}`
-  taken.add(id)
-  return id
+type RecordedCall = Extract<RecordedReply['blocks'][number], { type: 'call' }>
+
+/** The arguments as a map, if that is sent with the same spelling. A partial call's map would be cut again. */
+function mapOf({ args, deltas, partial }: RecordedCall, spell: (json: string) => string): CallPart['args'] {
+  const map = partial || deltas ? undefined : editable(args)
+  return map && spell(JSON.stringify(map)) === args ? map : undefined
 }
 
-function callOf({ id, name, namespace, args, partial }: DraftCall, taken: Set<string>): CallPart {
-  // A partial call's map would be cut again.
-  const given = (partial ? undefined : editable(args)) ?? args
-  return defined({ name, namespace, args: given, id: idFor(id, taken), partial: partial || undefined })
+function callOf(call: RecordedCall, isSpaced: boolean): CallPart {
+  const { id, name, namespace, args, deltas, partial } = call
+  const given = mapOf(call, isSpaced ? spaced : String) ?? deltas ?? args
+  return defined({ name, namespace, args: given, id, partial: partial || undefined })
+}
+
+function shapeOf(shapes: readonly WireShape[]): PartObject[] {
+  const named = inOrder(shapes)
+  return named.length === 0 ? [] : [{ shape: named.length === 1 ? named[0] : named }]
 }
 
 function endOf(ending: Ending, content: readonly Part[]): PartObject[] {
@@ -47,18 +59,24 @@ function usageOf({ ending, usage = {} }: RecordedReply): PartObject[] {
   return ending.type === 'stop' && Object.keys(counts).length > 0 ? [{ usage: counts }] : []
 }
 
-/** A reply as the parts of a step. `takenIds` has the call ids of the script so far, and gains this step's. */
-export function partsOf(said: RecordedReply, takenIds: Set<string>): PartObject[] {
-  const { blocks, ending } = said
+/** A reply as the parts of a step. */
+export function partsOf(reply: RecordedReply): PartObject[] {
+  const { blocks, ending } = reply
+  // The mock itself leaves out the others when it breaks a reply.
+  const shapes = (reply.shapes ?? []).filter((shape) => ending.type === 'stop' || shapesOfAnyReply.includes(shape))
   const raws = blocks.flatMap((block) =>
     block.type === 'raw' ? { raw: { protocol: block.protocol, events: block.events } } : [],
   )
-  if (raws.length > 0) return ending.type === 'cut' ? [...raws, { cut: ending.how }] : raws
+  if (raws.length > 0) return [...raws, ...(ending.type === 'cut' ? [{ cut: ending.how }] : []), ...shapeOf(shapes)]
+  const isSpaced = blocks.some((block) => block.type === 'call' && !mapOf(block, String) && mapOf(block, spaced))
+  if (isSpaced) shapes.push('spaced-arguments')
   const content = blocks.flatMap((block): PartObject | [] => {
     if (block.type === 'raw') return []
-    return block.type === 'call' ? { call: callOf(block, takenIds) } : { [textKeys[block.type]]: block.text }
+    return block.type === 'call'
+      ? { call: callOf(block, isSpaced) }
+      : { [textKeys[block.type]]: block.deltas ?? block.text }
   })
-  return [...content, ...endOf(ending, content), ...usageOf(said)]
+  return [...content, ...endOf(ending, content), ...shapeOf(shapes), ...usageOf(reply)]
 }
 
 /** One map where no key comes twice, because that is easier to read than a list. */

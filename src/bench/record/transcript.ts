@@ -12,7 +12,7 @@ import type { Item } from '../../model/items.ts'
 import { stopReasons, type ToolSpec } from '../../model/model.ts'
 import type { Masker } from '../../secrets/masker.ts'
 import { checkedJson } from '../../text/checked-json.ts'
-import { cutKinds } from '../script/format.ts'
+import { cutKinds, wireShapes } from '../script/format.ts'
 import type { Reply } from '../script/reply.ts'
 import { type CapturedRequest, dialectNames, protocols } from '../script/request.ts'
 import type { RuleName } from '../script/rule-names.ts'
@@ -34,14 +34,18 @@ function list<Value>(item: v.GenericSchema<unknown, Value>): v.GenericSchema<unk
 /** A script that is made from the transcript checks these names. A timeline has no need to. */
 const ruleName = v.string() as v.GenericSchema<unknown, RuleName>
 
+/** Only where a client might depend on their boundaries. */
+const deltas = v.optional(list(v.string()))
+
 const block = v.variant('type', [
-  v.object({ type: v.picklist(['text', 'reasoning', 'refusal']), text: v.string(), closed: v.boolean() }),
+  v.object({ type: v.picklist(['text', 'reasoning', 'refusal']), text: v.string(), deltas, closed: v.boolean() }),
   v.object({
     type: v.literal('call'),
     id: v.string(),
     name: v.string(),
     namespace: words,
     args: v.string(),
+    deltas,
     partial: v.boolean(),
     closed: v.boolean(),
   }),
@@ -71,7 +75,7 @@ const usage = v.object({
   cachedInputTokens: count,
   reasoningTokens: count,
 })
-const reply = v.object({ blocks: v.array(block), ending, usage })
+const reply = v.object({ blocks: v.array(block), ending, usage, shapes: v.optional(list(v.picklist(wireShapes))) })
 
 /** The first `keep` items of the history of request number `base`, and then `add`, as indexes in `items`. */
 const history = v.object({ base: count, keep: v.number(), add: v.array(v.number()) })
@@ -205,14 +209,14 @@ function historyOf(root: Prefix, request: number, indexes: number[]): History {
   return { base: shared.request, keep, add: indexes.slice(keep) }
 }
 
-function savedReply({ body, ending, usage }: Reply): SavedReply {
+function savedReply({ body, ending, usage, shapes }: Reply): SavedReply {
   const blocks = body.flatMap((block): SavedReply['blocks'] => {
     if (block.type === 'gate') return []
     if (block.type === 'raw') return [block]
-    const { pieces: _deltas, ...whole } = block
+    const { pieces: _pieces, ...whole } = block
     return [whole]
   })
-  return { blocks, ending, usage }
+  return { blocks, ending, usage, ...(shapes && { shapes }) }
 }
 
 /** Headers, the command line and the environment are left out, because that is where keys are. */

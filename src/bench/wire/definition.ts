@@ -6,6 +6,7 @@ import type { Violation } from '../script/rule-names.ts'
 import type { Codec, Envelope, OwnRoute } from './codec.ts'
 import type { Reader } from './draft.ts'
 import type { Embedded } from './embeddings.ts'
+import type { Outline } from './outline.ts'
 
 /** What is known of a request before its body. */
 export interface RequestHead {
@@ -47,6 +48,8 @@ export interface Counting {
 /** How `tableread record` passes a request on, and reads what comes back. */
 export interface Recording {
   read: Reader
+  /** Without one, a stream is unusual wherever it has the mock's own fields in other events than the mock does. */
+  outline?: Outline
   /** For a binary stream, the server-sent events that say the same. Undefined for a body of another type. */
   streamText?(bytes: Buffer, contentType: string): string | undefined
   /** Where the real key goes, unless the client put its own in another header. */

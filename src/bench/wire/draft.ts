@@ -5,7 +5,8 @@ import type { Usage } from '../../model/model.ts'
 import type { CallBlock, TextBlock } from '../script/reply.ts'
 import type { Stop } from './codec.ts'
 
-export type DraftBlock = Omit<TextBlock, 'pieces'> | Omit<CallBlock, 'pieces'>
+/** `deltas` are the pieces in which its text or its arguments came. */
+export type DraftBlock = (Omit<TextBlock, 'pieces'> | Omit<CallBlock, 'pieces'>) & { deltas?: string[] }
 export type DraftCall = Extract<DraftBlock, { type: 'call' }>
 type DraftText = Exclude<DraftBlock, DraftCall>
 
@@ -22,10 +23,8 @@ export function countAt(root: unknown, ...path: string[]): number | undefined {
 /** A reply while it is being read. */
 export class Draft {
   readonly blocks: DraftBlock[] = []
-  /** What the response held that no part can say. */
+  /** What the response held that no part can say. A stream that has any is kept raw. */
   readonly leftOut = new Set<string>()
-  /** The agent would act differently without something that is left out. */
-  needsRaw = false
   /** `natural` is the end of a reply whose content tells the reason. Absent until the reply has ended. */
   stop: Stop | 'natural' | undefined
   /** The protocol's last event has come, so a broken connection loses nothing. */
@@ -44,8 +43,16 @@ export class Draft {
   add(type: DraftText['type'], text: string | undefined): void {
     if (!text) return
     const last = this.blocks.at(-1)
-    if (last?.type === type) last.text += text
-    else this.open(type, text)
+    this.append(last?.type === type ? last : this.open(type), text)
+  }
+
+  /** Adds one delta to a block's text, or to a call's arguments. */
+  append(block: DraftBlock, delta: string | undefined): void {
+    if (!delta) return
+    if (block.type === 'call') block.args += delta
+    else block.text += delta
+    block.deltas ??= []
+    block.deltas.push(delta)
   }
 
   call(given: Partial<DraftCall>): DraftCall {
@@ -59,21 +66,10 @@ export class Draft {
     if (this.leftOut.size < mostNotes) this.leftOut.add(what.slice(0, 200))
   }
 
-  cannotSay(what: string): void {
-    this.leaveOut(what)
-    this.needsRaw = true
-  }
-
   /** `exact` has the reasons that a script sends back as they came, and `near` those that it sends as another. */
   stopFor(reason: string, exact: Record<string, Draft['stop']>, near: Record<string, Draft['stop']>): void {
-    const note = `the stop reason "${reason}"`
-    if (Object.hasOwn(exact, reason)) this.stop = exact[reason]
-    else if (Object.hasOwn(near, reason)) {
-      this.stop = near[reason]
-      this.leaveOut(note)
-    } else {
-      this.stop = 'natural'
-      this.cannotSay(note)
-    }
+    const isExact = Object.hasOwn(exact, reason)
+    this.stop = isExact ? exact[reason] : Object.hasOwn(near, reason) ? near[reason] : 'natural'
+    if (!isExact) this.leaveOut(`the stop reason "${reason}"`)
   }
 }

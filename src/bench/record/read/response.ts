@@ -1,13 +1,11 @@
 import { kindOf, reportOf } from '../../../model/error-report.ts'
 import { field } from '../../../model/fields.ts'
 import type { Usage } from '../../../model/model.ts'
-import type { RawPart } from '../../script/format.ts'
+import type { RawPart, WireShape } from '../../script/format.ts'
 import type { Ending } from '../../script/reply.ts'
 import type { Protocol } from '../../script/request.ts'
 import { Draft, type DraftBlock } from '../../wire/draft.ts'
 import { definitions } from '../../wire/protocols.ts'
-import { sseFrame } from '../../wire/sse.ts'
-import { editable } from '../editable.ts'
 import { type Frame, type Frames, framesOf } from './frames.ts'
 
 /** All that came back for one request. */
@@ -20,13 +18,21 @@ export interface Received {
   end: 'close' | 'drop' | 'abort'
 }
 
+export interface Stream extends Frames {
+  text: string
+  /** How many frames came before any that is an error, or no JSON. */
+  soundFrames: number
+}
+
 export interface ParsedResponse {
   blocks: DraftBlock[]
   ending: Ending
   usage: Partial<Usage>
   /** What the response held that the blocks and the ending do not. */
   leftOut: string[]
-  /** The stream itself, where the agent would act differently without what is left out. */
+  /** Absent if the reply came whole. `withUnusual` turns it into `shapes` and `raw`. */
+  stream?: Stream
+  shapes?: WireShape[]
   raw?: RawPart
   responseId?: string
 }
@@ -54,11 +60,6 @@ function failureOf(said: unknown, { status = 200, headers }: Received): Ending {
   }
 }
 
-function rawOf(protocol: Protocol, { framing, frames }: Frames): RawPart {
-  if (framing === 'array') return { protocol, events: [`[${frames.map(({ text }) => text).join(',\n')}]`] }
-  return { protocol, events: frames.map(({ text, name }) => editable(text) ?? sseFrame(text, name)) }
-}
-
 function endingOf(draft: Draft, { framing, frames }: Frames, { end, body, headers }: Received): Ending {
   const has = (type: string): boolean => draft.blocks.some((block) => block.type === type)
   if (end === 'drop' && !draft.final) return { type: 'cut', how: 'drop' }
@@ -75,7 +76,7 @@ function endingOf(draft: Draft, { framing, frames }: Frames, { end, body, header
 /** Drops what a script cannot hold, and lets only the last call be unfinished. */
 function scriptable(draft: Draft): DraftBlock[] {
   if (draft.stop && draft.blocks.some((block) => block.type === 'call' && !block.name)) {
-    draft.cannotSay('a call with no name')
+    draft.leaveOut('a call with no name')
   }
   return draft.blocks
     .filter((block) => (block.type === 'call' ? block.name : block.text || block.type === 'reasoning'))
@@ -107,6 +108,6 @@ export function readResponse(protocol: Protocol, received: Received): ParsedResp
         ? { type: 'fail', kind: 'malformed' }
         : { ...failureOf(fault.data, received), ...inStream }
   }
-  const raw = draft.needsRaw && streamed && ending.type === 'stop' ? rawOf(protocol, framed) : undefined
-  return { blocks, ending, usage: draft.usage, leftOut: [...draft.leftOut], raw, responseId: draft.responseId }
+  const stream = streamed ? { ...framed, text: body, soundFrames: events.length } : undefined
+  return { blocks, ending, usage: draft.usage, leftOut: [...draft.leftOut], stream, responseId: draft.responseId }
 }

@@ -4,6 +4,7 @@ import { listedModel, type ProtocolDefinition, postedTo } from '../definition.ts
 import { googleAction, googlePathWith } from '../google.ts'
 import { createdAt } from '../ids.ts'
 import { anthropicCodec } from './codec.ts'
+import { anthropicOutline } from './outline.ts'
 import { readAnthropic } from './read-reply.ts'
 
 function modelOf(id: string): Record<string, unknown> {
@@ -33,7 +34,7 @@ export const anthropic: ProtocolDefinition = {
       : modelOf(name),
   count: { body: (tokens) => ({ input_tokens: tokens }) },
   variables: (url, key) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key }),
-  recording: { read: readAnthropic, keyHeader: 'x-api-key', pathWith: googlePathWith },
+  recording: { read: readAnthropic, outline: anthropicOutline, keyHeader: 'x-api-key', pathWith: googlePathWith },
   traits: {
     argumentsAsText: 'in streams',
     hasKeepAlives: true,

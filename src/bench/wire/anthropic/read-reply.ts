@@ -54,8 +54,8 @@ export const readAnthropic: Reader = (events, streamed, draft) => {
       open.set(index, { block: opened, content: opening })
     } else if (type === 'content_block_delta') {
       if (field(delta, 'citation')) draft.leaveOut('citations')
-      if (block?.type === 'call') block.args += textField(delta, 'partial_json') ?? ''
-      else if (block) block.text += textField(delta, 'text') ?? textField(delta, 'thinking') ?? ''
+      const text = textField(delta, 'partial_json') ?? textField(delta, 'text') ?? textField(delta, 'thinking')
+      if (block) draft.append(block, text)
     } else if (type === 'content_block_stop') closeBlock(block, content)
     else if (streamed ? type === 'message_stop' : Array.isArray(field(event, 'content'))) draft.final = true
   }

@@ -75,6 +75,6 @@ export const bedrockAnthropic: ProtocolDefinition = {
   }),
   codec: invokeCodec,
   variables: (url) => ({ ANTHROPIC_BEDROCK_BASE_URL: url }),
-  recording: { ...passedOn, read: anthropic.recording.read, streamText: chunksAsText },
+  recording: { ...anthropic.recording, ...passedOn, streamText: chunksAsText },
   traits: { ...anthropic.traits, hasKeepAlives: false, asksForWaits: false },
 }

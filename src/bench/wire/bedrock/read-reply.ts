@@ -31,7 +31,7 @@ function addText(block: DraftBlock | undefined, content: unknown, draft: Draft):
     field(thought, 'reasoningText'),
     ...listField(content, 'citationsContent', 'content'),
   ]
-  for (const holder of holders) block.text += textField(holder, 'text') ?? ''
+  for (const holder of holders) draft.append(block, textField(holder, 'text'))
 }
 
 function closeBlock(block: DraftBlock | undefined, input?: unknown): void {
@@ -64,7 +64,7 @@ export const readConverse: Reader = (events, streamed, draft) => {
       const [index, content] = [field(part, 'contentBlockIndex'), field(part, 'start') ?? field(part, 'delta')]
       if (!open.has(index)) open.set(index, openBlock(content, draft))
       const block = open.get(index)
-      if (block?.type === 'call') block.args += textField(content, 'toolUse', 'input') ?? ''
+      if (block?.type === 'call') draft.append(block, textField(content, 'toolUse', 'input'))
       else addText(block, content, draft)
     }
     const closing = field(event, 'contentBlockStop')

@@ -3,6 +3,7 @@ import { createdAt } from '../ids.ts'
 import { chatCodec } from './codec.ts'
 import { dialectOf, dialects } from './dialects/index.ts'
 import { openAiEmbeddings } from './embeddings.ts'
+import { chatOutline } from './outline.ts'
 import { readChat } from './read-reply.ts'
 import type { ChatRequest } from './request.ts'
 
@@ -25,7 +26,7 @@ export const chat: ProtocolDefinition = {
   models: (name) => (name === undefined ? { object: 'list', data: [modelOf(listedModel)] } : modelOf(name)),
   embeddings: (_route, json) => openAiEmbeddings(json),
   variables: (url, key) => ({ OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_BASE: `${url}/v1`, OPENAI_API_KEY: key }),
-  recording: { read: readChat, keyHeader: 'authorization' },
+  recording: { read: readChat, outline: chatOutline, keyHeader: 'authorization' },
   traits: {
     argumentsAsText: 'always',
     hasKeepAlives: true,

@@ -13,7 +13,7 @@ function readTexts(message: unknown, draft: Draft): void {
   draft.add('refusal', textField(message, 'refusal'))
   if (field(message, 'audio', 'data')) draft.leaveOut('audio')
   for (const extra of ['annotations', 'images']) if (listField(message, extra).length > 0) draft.leaveOut(extra)
-  if (field(message, 'function_call', 'name')) draft.cannotSay('a call in the old "function_call" form')
+  if (field(message, 'function_call', 'name')) draft.leaveOut('a call in the old "function_call" form')
 }
 
 /** Servers differ: some give no index, some give every call the same one, and some repeat the name. */
@@ -28,13 +28,12 @@ function readCall(piece: unknown, open: Map<unknown, DraftCall>, draft: Draft): 
   call.id ||= id ?? ''
   call.name ||= name ?? ''
   const args = field(inner, 'arguments') ?? field(inner, 'input')
-  call.args += isObject(args) ? JSON.stringify(args) : (textField(args) ?? '')
+  draft.append(call, isObject(args) ? JSON.stringify(args) : textField(args))
 }
 
 export const readChat: Reader = (events, streamed, draft) => {
   const open = new Map<unknown, DraftCall>()
   let reason: string | undefined
-  let hasRole = false
   for (const event of events) {
     const usage = field(event, 'usage') ?? field(event, 'x_groq', 'usage')
     if (usage) {
@@ -47,20 +46,16 @@ export const readChat: Reader = (events, streamed, draft) => {
     }
     for (const choice of listField(event, 'choices')) {
       if (field(choice, 'index')) {
-        draft.cannotSay('the choices after the first')
+        draft.leaveOut('the choices after the first')
         continue
       }
       const message = field(choice, streamed ? 'delta' : 'message')
-      hasRole ||= Boolean(field(message, 'role'))
       readTexts(message, draft)
       for (const piece of listField(message, 'tool_calls')) readCall(piece, streamed ? open : new Map(), draft)
       reason = textField(choice, 'finish_reason') ?? reason
     }
   }
   draft.final = streamed ? events.includes('[DONE]') : listField(events[0], 'choices').length > 0
-  // OpenAI's stream helper throws on these two, and the replay is well formed.
-  if (streamed && reason && !hasRole) draft.leaveOut('the lack of a role')
-  if ([...open.keys()].some((index, at) => index !== at)) draft.leaveOut('calls that are not numbered from 0')
   if (reason) draft.stopFor(reason, exact, near)
   else if (draft.final) {
     draft.stop = 'natural'

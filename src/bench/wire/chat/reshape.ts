@@ -14,6 +14,7 @@ interface Delta {
   role?: string
   content?: string | null
   reasoning_content?: string | null
+  reasoning?: string | null
   tool_calls?: Call[] | null
 }
 
@@ -65,9 +66,37 @@ function wholeCalls(events: Events): Events {
     ...pieces[0],
     function: { ...pieces[0].function, arguments: pieces.map((piece) => piece.function.arguments).join('') },
   }))
+  if (calls.length === 0) return events
   const finish = choicesIn(events).at(-1) as Choice
   finish.delta = { content: '', tool_calls: calls }
   return events.filter((event) => choiceOf(event) === finish || !callOf(event))
+}
+
+/** Each call comes in the one chunk that opens it. */
+function unsplitCalls(events: Events): Events {
+  const opening = new Set<Call | undefined>([undefined])
+  for (const pieces of piecesByCall(events)) {
+    pieces[0].function.arguments = pieces.map((piece) => piece.function.arguments).join('')
+    opening.add(pieces[0])
+  }
+  return events.filter((event) => opening.has(callOf(event)))
+}
+
+/** Ollama's Chat route names it `reasoning`. */
+function reasoningField(events: Events): Events {
+  for (const { delta } of choicesIn(events)) {
+    delta.reasoning ??= delta.reasoning_content
+    delta.reasoning_content = undefined
+  }
+  return events
+}
+
+/** Gives every delta the fields that it lacks. */
+function filledWith(fields: Delta): (events: Events) => Events {
+  return (events) => {
+    for (const choice of choicesIn(events)) choice.delta = { ...fields, ...choice.delta }
+    return events
+  }
 }
 
 /** Every call is opened, and then they take turns. */
@@ -91,7 +120,7 @@ function earlyFinish(events: Events): Events {
 
 /** Every delta has the role, and the usage comes with the finish reason once more. */
 function secondFinish(events: Events): Events {
-  for (const choice of choicesIn(events)) choice.delta = { role: 'assistant', content: '', ...choice.delta }
+  filledWith({ role: 'assistant', content: '' })(events)
   const at = finishAt(events)
   const again = { ...(events[at]?.data as Chunk), usage: dataIn(events).at(-1)?.usage }
   return [...events.slice(0, at + 1), { data: again }, { data: '[DONE]' }]
@@ -109,6 +138,11 @@ function emptyChoices(events: Events): SseEvent<unknown>[] {
 export const chatRewrites: Rewrites<Chunk, { choices: [{ message: Delta }] }> = {
   'whole-calls': { events: wholeCalls },
   'interleaved-calls': { events: interleavedCalls },
+  'unsplit-calls': { events: unsplitCalls },
+  'reasoning-field': { events: reasoningField },
+  'repeated-role': { events: filledWith({ role: 'assistant' }) },
+  'empty-content': { events: filledWith({ content: '' }) },
+  'null-content': { events: filledWith({ content: null, reasoning_content: null }) },
   'early-finish': { events: earlyFinish },
   'second-finish': { events: secondFinish },
   'empty-choices': { events: emptyChoices },
@@ -125,8 +159,7 @@ export const chatRewrites: Rewrites<Chunk, { choices: [{ message: Delta }] }> = 
   },
   'null-fields': {
     events(events) {
-      for (const choice of choicesIn(events))
-        choice.delta = { content: null, reasoning_content: null, tool_calls: null, ...choice.delta }
+      filledWith({ content: null, reasoning_content: null, tool_calls: null })(events)
       return fillLaterPieces(events, () => [null, null])
     },
     whole({ choices: [{ message }] }) {

@@ -3,6 +3,7 @@ import { type Endpoint, listedModel, type ProtocolDefinition, type RequestHead }
 import { googleAction, googlePathWith } from '../google.ts'
 import { geminiCodec } from './codec.ts'
 import { geminiEmbeddings } from './embeddings.ts'
+import { geminiOutline } from './outline.ts'
 import { readGemini } from './read-reply.ts'
 
 function route(head: RequestHead): Endpoint | undefined {
@@ -36,7 +37,7 @@ export const gemini: ProtocolDefinition = {
     GOOGLE_API_KEY: key,
     GOOGLE_GENERATIVE_AI_API_KEY: key,
   }),
-  recording: { read: readGemini, keyHeader: 'x-goog-api-key', pathWith: googlePathWith },
+  recording: { read: readGemini, outline: geminiOutline, keyHeader: 'x-goog-api-key', pathWith: googlePathWith },
   traits: {
     argumentsAsText: 'never',
     hasKeepAlives: false,

@@ -11,7 +11,7 @@ const extras = ['inlineData', 'fileData', 'executableCode', 'codeExecutionResult
 function readPart(part: unknown, draft: Draft): void {
   const call = field(part, 'functionCall')
   draft.add(field(part, 'thought') ? 'reasoning' : 'text', textField(part, 'text'))
-  if (field(call, 'willContinue') || field(call, 'partialArgs')) draft.cannotSay('arguments that come in pieces')
+  if (field(call, 'willContinue') || field(call, 'partialArgs')) draft.leaveOut('arguments that come in pieces')
   else if (call) {
     const args = JSON.stringify(field(call, 'args') ?? {})
     draft.call({ id: textField(call, 'id'), name: textField(call, 'name'), args })
@@ -38,7 +38,7 @@ export const readGemini: Reader = (events, streamed, draft) => {
     }
     for (const candidate of listField(event, 'candidates')) {
       if (field(candidate, 'index')) {
-        draft.cannotSay('the candidates after the first')
+        draft.leaveOut('the candidates after the first')
         continue
       }
       for (const part of listField(candidate, 'content', 'parts')) readPart(part, draft)

@@ -2,6 +2,7 @@ import { field } from '../../../model/fields.ts'
 import { dialectOf } from '../chat/dialects/index.ts'
 import { type ProtocolDefinition, postedTo } from '../definition.ts'
 import { responsesCodec } from './codec.ts'
+import { responsesOutline } from './outline.ts'
 import { readResponses } from './read-reply.ts'
 import { storedRoute } from './stored-routes.ts'
 
@@ -16,7 +17,7 @@ export const responses: ProtocolDefinition = {
   count: { body: (tokens) => ({ object: 'response.input_tokens', input_tokens: tokens }) },
   // Its clients read those of Chat Completions.
   variables: () => ({}),
-  recording: { read: readResponses, keyHeader: 'authorization' },
+  recording: { read: readResponses, outline: responsesOutline, keyHeader: 'authorization' },
   traits: {
     argumentsAsText: 'always',
     hasKeepAlives: true,

@@ -3,18 +3,18 @@ import { countAt, type Draft, type Reader } from '../draft.ts'
 
 const exact = { completed: 'natural', max_output_tokens: 'length', content_filter: 'content_filter' } as const
 const lastEvents = new Set<unknown>(['response.completed', 'response.incomplete', 'response.done'])
-/** Items that ask the client to act, and that are no call of a function or a custom tool. */
-const asksClient = /^(computer|local_shell|shell|apply_patch)_call$|^mcp_approval_request$/
 
 /** One output item: as it was last sent whole, and the deltas that came before it was done. */
 interface Slot {
   item: unknown
   done: boolean
-  streamed: string
+  deltas: string[]
   refuses?: boolean
 }
 
-function readItem({ item, done, streamed, refuses }: Slot, draft: Draft): void {
+function readItem({ item, done, deltas, refuses }: Slot, draft: Draft): void {
+  const streamed = deltas.join('')
+  const before = draft.blocks.length
   const type = textField(item, 'type') ?? 'message'
   if (type === 'function_call' || type === 'custom_tool_call') {
     draft.call({
@@ -35,8 +35,11 @@ function readItem({ item, done, streamed, refuses }: Slot, draft: Draft): void {
       draft.add('refusal', textField(piece, 'refusal'))
       if (listField(piece, 'annotations').length > 0) draft.leaveOut('annotations')
     }
-  } else if (asksClient.test(type) || field(item, 'execution') === 'client') draft.cannotSay(`a "${type}" item`)
-  else draft.leaveOut(`a "${type}" item`)
+  } else draft.leaveOut(`a "${type}" item`)
+  const block = draft.blocks[before]
+  if (!block || block.type === 'reasoning' || !streamed) return
+  if (streamed === (block.type === 'call' ? block.args : block.text)) block.deltas = deltas
+  else draft.leaveOut('deltas that differ from their finished item')
 }
 
 /** Keyed by `output_index`, because some servers change an item's id between events. */
@@ -47,10 +50,10 @@ function slotsOf(events: readonly unknown[]): Slot[] {
     const [, phase] = type.match(/^response\.output_item\.(added|done)$/) ?? []
     if (!phase && !/(text|refusal|arguments|input)\.delta$/.test(type)) continue
     const key = field(event, 'output_index') ?? field(event, 'item_id') ?? field(event, 'item', 'id') ?? slots.size
-    const slot = slots.get(key) ?? { item: undefined, done: false, streamed: '' }
+    const slot = slots.get(key) ?? { item: undefined, done: false, deltas: [] }
     slots.set(key, slot)
     if (phase) Object.assign(slot, { item: field(event, 'item'), done: phase === 'done' })
-    else slot.streamed += textField(event, 'delta') ?? ''
+    else if (textField(event, 'delta')) slot.deltas.push(textField(event, 'delta') as string)
     slot.refuses ||= type === 'response.refusal.delta'
   }
   return [...slots.values()]
@@ -59,9 +62,12 @@ function slotsOf(events: readonly unknown[]): Slot[] {
 export const readResponses: Reader = (events, streamed, draft) => {
   const last = streamed ? events.findLast((event) => lastEvents.has(field(event, 'type'))) : undefined
   const response = streamed ? field(last, 'response') : events[0]
-  const output = listField(response, 'output').map((item): Slot => ({ item, done: true, streamed: '' }))
+  const slots = slotsOf(events)
+  const output = listField(response, 'output').map(
+    (item, at): Slot => ({ item, done: true, deltas: slots[at]?.deltas ?? [] }),
+  )
   // The ChatGPT backend leaves the last event's output empty.
-  for (const slot of output.length > 0 ? output : slotsOf(events)) readItem(slot, draft)
+  for (const slot of output.length > 0 ? output : slots) readItem(slot, draft)
   draft.final = streamed ? last !== undefined : Array.isArray(field(response, 'output'))
   if (!draft.final) return
   const status = textField(response, 'status') ?? 'completed'

@@ -6,6 +6,7 @@ import { dataIn, type SseEvent } from '../sse.ts'
 interface Data {
   sequence_number: number
   item?: { type: string }
+  response?: { output: unknown[] }
 }
 
 type Events = SseEvent<Data>[]
@@ -27,7 +28,14 @@ function interleavedCalls(events: Events): Events {
   return renumbered([...open, ...closing, ...events.slice(end)])
 }
 
+/** The ChatGPT backend does not repeat the items in the last event. */
+function emptyOutput(events: Events): Events {
+  for (const { response } of dataIn(events)) if (response) response.output = []
+  return events
+}
+
 export const responsesRewrites: Rewrites<Data> = {
+  'empty-output': { events: emptyOutput },
   'whole-calls': {
     events: (events) => renumbered(events.filter(({ type }) => type !== 'response.function_call_arguments.delta')),
   },
