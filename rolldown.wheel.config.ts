@@ -33,6 +33,15 @@ const papers: Plugin = {
   },
 }
 
+/** A package that the source loads only when it is needed is hidden from a bundler, unless the call is a plain `require`. */
+const lazyPackages: Plugin = {
+  name: 'lazy-packages',
+  transform: {
+    filter: { id: { exclude: /node_modules/ }, code: 'createRequire' },
+    handler: (code) => code.replace(/createRequire\(import\.meta\.url\)(?=\(\s*'[@\w])/g, 'require'),
+  },
+}
+
 export default defineConfig({
   input: { bin: './src/cli/bin.ts' },
   platform: 'node',
@@ -41,7 +50,7 @@ export default defineConfig({
   // The main file of jsonc-parser hides its imports from a bundler.
   resolve: { mainFields: ['module', 'main'] },
   transform: { target: 'es2023' },
-  plugins: [papers],
+  plugins: [lazyPackages, papers],
   // An import that is not found would be left for the user's machine to fail on.
   onLog: (level, log, handle) => handle(log.code === 'UNRESOLVED_IMPORT' ? 'error' : level, log),
   // Chunks lie as deep as src/cli/package.ts, which reads ../../package.json.

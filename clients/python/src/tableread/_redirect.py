@@ -93,7 +93,9 @@ def _botocore(httpsession: Any, patch: pytest.MonkeyPatch, route: Route) -> None
             return send(self, request)
         moved = copy(request)
         moved.url = url
-        return send(session(timeout=self._timeout), moved)
+        limit = self._timeout
+        pair = (limit.connect_timeout, limit.read_timeout) if hasattr(limit, "read_timeout") else limit
+        return send(session(timeout=pair), moved)
 
     patch.setattr(session, "send", redirected)
 
