@@ -15,7 +15,7 @@ declare const model: import('@earendil-works/pi-ai').Model<'openai-completions'>
 
 test('the subjects, and the blocks in the docs that need these frameworks, type-check', async () => {
   const blocks = blocksIn([{ path, text: readFileSync(path, 'utf8') }], /^js$/)
-  expect(blocks).toHaveLength(4)
+  expect(blocks).toHaveLength(5)
   const cwd = mkdtempSync(join(here, 'node_modules/.docs-'))
   onTestFinished(() => rmSync(cwd, { recursive: true }))
   const files = { 'given.d.ts': given, ...Object.fromEntries(blocks.map(({ code }, at) => [`${at}.mts`, code])) }

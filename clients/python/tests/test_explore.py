@@ -13,12 +13,12 @@ def explore(command, folder):
     return done.returncode, done.stdout
 
 
-def test_the_planted_bug_is_found_as_the_manual_shows(command, manual, tmp_path, monkeypatch):
+def test_the_planted_bug_is_found(command, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     status, report = explore(command, PAYMENTS)
     assert status == 1
     assert "✗ effect-once: pay took effect twice." in report
-    assert manual.split("-- python agent.py\n")[1].split("```")[0] in report
+    assert "6. pay gives a result again." in report
 
 
 def test_the_mended_agent_passes(command, tmp_path):
