@@ -10,6 +10,33 @@ const exchanges = [
 ]
 const accepted = exchanges.filter(({ status }) => status === 200)
 
+function* placesIn(value, path = []) {
+  for (const [key, inner] of Object.entries(value)) {
+    yield [...path, key]
+    if (typeof inner === 'object' && inner !== null && !/^(json|input)$/.test(key))
+      yield* placesIn(inner, [...path, key])
+  }
+}
+
+test('a wrong value in any field of a recorded Converse request is answered or refused, and never a bug', async () => {
+  const tried = new Set()
+  const bugs = []
+  for (const exchange of accepted.filter(({ protocol }) => protocol === 'bedrock-converse')) {
+    for (const path of placesIn(exchange.request)) {
+      const place = `${/claude/.test(exchange.path)} ${path.join('.').replace(/\d+/g, 'N')}`
+      if (tried.has(place)) continue
+      tried.add(place)
+      for (const wrong of [undefined, null, 1.5, 'x', [], [null], {}]) {
+        const request = structuredClone(exchange.request)
+        path.slice(0, -1).reduce((outer, key) => outer[key], request)[path.at(-1)] = wrong
+        const { seen } = await replay({ ...exchange, request })
+        if (seen.outcome === 'unscripted') bugs.push([place, wrong, seen.problem.message])
+      }
+    }
+  }
+  expect([tried.size > 100, bugs]).toEqual([true, []])
+})
+
 describe('recorded refusals', () => {
   /** These turn on the models that AWS offers on the day, in the region. */
   const ofTheCatalogue = /model identifier is invalid|on-demand throughput/

@@ -12,7 +12,7 @@ documents. Each belongs to the version and the agent named, and other code aroun
 
 The tests in \`interop/findings\` write this page. They confirm each entry with a written script and no explorer, and try
 each cure against its story, unless it is marked as untested. A cure may leave other findings, so search again.
-[The scorecards](contracts.md#the-scorecard) and [Frameworks](frameworks.md) have more results.`
+[The scorecards](contracts.md#the-scorecard) have more results.`
 
 const fenced = (language: string, code: string) => `\`\`\`${language}\n${code}\`\`\``
 

@@ -1,7 +1,9 @@
+import { createAmazonBedrock } from '@ai-sdk/amazon-bedrock'
+import { embed } from 'ai'
 import { call, cut, fail, gate, mockProvider, refuse, say, stop, think, usage } from 'tableread'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { startProxy } from '../../src/bench/record/proxy.ts'
-import { clients, credentials, model } from './bedrock-clients.ts'
+import { clients, credentials, model, region } from './bedrock-clients.ts'
 
 const awkward = 'Line one\r\n\r\ndata: [DONE]\n\n"quoted" \\ \u2028 日本語 👩‍👩‍👧'
 
@@ -142,4 +144,11 @@ describe.each(clients)('$sdk, streamed: $streams', ({ sdk, protocol, streams, co
     provider.gate('between').release()
     expect((await asking).text).toBe('One two')
   })
+})
+
+test("the AI SDK gets Titan's embeddings, which use no step", async () => {
+  await using provider = mockProvider([])
+  const bedrock = createAmazonBedrock({ baseURL: await provider.listen(), region, ...credentials })
+  const { embedding } = await embed({ model: bedrock.embedding('amazon.titan-embed-text-v2:0'), value: 'red fox' })
+  expect([embedding.length, provider.embeddings[0].inputs, provider.requests]).toEqual([1024, ['red fox'], []])
 })

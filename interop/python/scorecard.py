@@ -41,8 +41,7 @@ def block_of(columns: dict[str, list[Score]]) -> str:
     rows.insert(1, ["-" * width for width in widths])
     table = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
     links = [
-        f"- [{title}](subjects/on_{name}.py): "
-        + ", ".join(f"`{package}` {version(package)}" for package in packages)
+        f"- [{title}](subjects/on_{name}.py): " + ", ".join(f"`{package}` {version(package)}" for package in packages)
         for name, (title, *packages) in SUBJECTS.items()
     ]
     return "\n".join(["", "", *table, "", *links, "", ""])

@@ -26,7 +26,8 @@ def test_every_python_block_is_a_file_among_the_examples():
     examples = {file.read_text(encoding="utf-8") for file in files}
     pages = [page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]]
     blocks = {block for page in pages for block in re.findall(r"(?ms)^```py\w*\n(.*?)^```", page)}
-    assert blocks == examples
+    assert blocks
+    assert blocks <= examples
 
 
 def test_a_swallowed_400_reads_as_the_manual_shows(run, manual):

@@ -77,7 +77,10 @@ def test_the_users_account_is_out_of_reach(monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_PROFILE", "work")
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "a-bedrock-api-key")
     with mock_provider(["Hi."]):
-        assert (boto3.Session().get_credentials().access_key, boto3.Session().available_profiles) == ("tableread-dummy", [])
+        assert (boto3.Session().get_credentials().access_key, boto3.Session().available_profiles) == (
+            "tableread-dummy",
+            [],
+        )
         client().converse(modelId=MODEL, messages=[GO])
     with mock_provider([], env=["AWS_PROFILE"]):
         assert boto3.Session().get_credentials().access_key == "AKIDOFTHEUSER"

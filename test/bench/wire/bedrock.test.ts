@@ -142,7 +142,7 @@ describe('InvokeModel', () => {
     [claude, { stream: true }, 'stream: Extra inputs are not permitted'],
     [claude, { model: claude }, 'model: Extra inputs are not permitted'],
     [claude, { max_tokens: undefined }, 'max_tokens: Field required'],
-    [nova, {}, "for Anthropic's models only"],
+    [nova, {}, "only for Anthropic's models"],
   ])('refuses %s %j', async (model, more, words) => {
     const provider = mockProvider(['Fine.'])
     const response = await post(provider, model, 'invoke', { ...body, ...more })

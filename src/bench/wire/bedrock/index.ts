@@ -7,6 +7,7 @@ import { anthropic, turnsThinkingOn } from '../anthropic/index.ts'
 import type { Endpoint, ProtocolDefinition, Recording, RequestHead } from '../definition.ts'
 import { thinkingOf } from './claude.ts'
 import { converseCodec } from './codec.ts'
+import { isTitanEmbeddings, titanEmbeddings } from './embeddings.ts'
 import { chunksAsText, eventsAsText } from './event-stream.ts'
 import { invokeCodec } from './invoke.ts'
 import { readConverse } from './read-reply.ts'
@@ -66,13 +67,19 @@ export const bedrock: ProtocolDefinition = {
   },
 }
 
+const invokeRoute = routeAmong({
+  invoke: { kind: 'reply' },
+  'invoke-with-response-stream': { kind: 'reply', framing: 'event-stream' },
+})
+
 export const bedrockAnthropic: ProtocolDefinition = {
   title: 'Anthropic Messages on Bedrock',
   pathEnd: '/model/ID/invoke',
-  route: routeAmong({
-    invoke: { kind: 'reply' },
-    'invoke-with-response-stream': { kind: 'reply', framing: 'event-stream' },
-  }),
+  route(head) {
+    const route = invokeRoute(head)
+    return route?.kind === 'reply' && isTitanEmbeddings(route.model) ? { kind: 'embed', model: route.model } : route
+  },
+  embeddings: titanEmbeddings,
   codec: invokeCodec,
   variables: (url) => ({ ANTHROPIC_BEDROCK_BASE_URL: url }),
   recording: { ...anthropic.recording, ...passedOn, streamText: chunksAsText },

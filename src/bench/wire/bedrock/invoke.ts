@@ -43,7 +43,7 @@ export function invokeCodec(): Codec {
     read(json, envelope) {
       const { model = '', framing } = envelope
       if (isOtherVendors(model)) {
-        const message = `tableread plays InvokeModel for Anthropic's models only. Call ${model} through Converse.`
+        const message = `tableread plays InvokeModel only for Anthropic's models and Titan's text embeddings, and not for ${model}. Converse works for every model that chats.`
         return { rule: 'request-shape', message }
       }
       const body = isObject(json) ? json : {}
