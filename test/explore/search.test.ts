@@ -215,3 +215,13 @@ describe('options', () => {
     [{ input: [user('Hello.')] }, /"input" must be a string/],
   ])('%o is refused', (options, message) => expect(reportOf(options)).rejects.toThrow(message))
 })
+
+test('of two equal calls, a start after a crash is for the one that was interrupted', async () => {
+  const lookup = call('lookup', {})
+  const script = [lookup, [lookup, lookup], call('refund', { amount: 1 }), 'Done.']
+  const replay = ['tool lookup #2: throw', 'write store.save (8): crash after']
+  expect(await explore({ script, agent: loop({ approve: ['refund'] }), replay })).toMatchObject({
+    status: 'bounded',
+    failures: [],
+  })
+})

@@ -17,6 +17,8 @@ export interface Slot {
   sent: boolean
   /** Its tool has finished at least once. */
   landed?: boolean
+  /** A crash came while its tool was running, and it has not been started since. */
+  isInterrupted?: boolean
   /** For a call that a move has made up, and that no real tool is given. */
   madeUp?: {
     /** The key of the scripted call that it is like. */
@@ -151,8 +153,9 @@ export class SentCalls {
       named.reduce((sum, other) => sum + (other.slot === call.slot && other.whole ? other.claims[claim] : 0), 0)
     // Equal calls in one reply are taken in turn, and a start is for one that has not yet had its effect.
     const isSpent = ({ slot }: SentCall): number => Number(claim === 'tool' && !!slot.landed)
+    const isOwed = ({ slot }: SentCall): number => Number(!!slot.isInterrupted)
     const [found] = latestStep.sort(
-      (a, b) => isSpent(a) - isSpent(b) || uses(a) - uses(b) || a.slot.index - b.slot.index,
+      (a, b) => isSpent(a) - isSpent(b) || uses(a) - uses(b) || isOwed(b) - isOwed(a) || a.slot.index - b.slot.index,
     )
     if (found) found.claims[claim]++
     return found

@@ -77,6 +77,7 @@ export class WorldPort {
   readonly #state: RunState
   readonly #provider: Provider
   readonly #setup: PortSetup
+  readonly #running = new Set<ToolUse>()
   #runner: Runner | undefined
   #isCutOff = false
 
@@ -88,6 +89,7 @@ export class WorldPort {
 
   cutOff(): void {
     this.#isCutOff = true
+    for (const { call } of this.#running) if (call) call.slot.isInterrupted = true
   }
 
   set surroundings(surroundings: Surroundings) {
@@ -150,7 +152,11 @@ export class WorldPort {
     const isReadOnly = readOnly || isHarmless || this.#setup.readOnly.includes(name)
     const use: ToolUse = { label, name, params, call, readOnly: isReadOnly, key, wrapped: true, transport }
     state.record({ type: 'started', use, wasToldToStop: !!signal?.aborted })
-    if (call) state.awaited.delete(call)
+    this.#running.add(use)
+    if (call) {
+      state.awaited.delete(call)
+      call.slot.isInterrupted = false
+    }
     const { promise, resolve } = Promise.withResolvers<Permission>()
     const decide = (fate: Fate): void => resolve(this.#permit(use, fate, signal))
     const [point, moment] = [`tool ${label}`, `while ${label} is running`]
@@ -174,6 +180,7 @@ export class WorldPort {
     const state = this.#state
     const { call } = use
     const end = (outcome: Settled): Promise<Settled> => {
+      this.#running.delete(use)
       // MCP sends no result for a call that its client has given up.
       const delivered = fate.type === 'run' && !this.#isCutOff && !(use.transport && signal?.aborted)
       if (outcome.error)
