@@ -38,6 +38,8 @@ export interface StreamEncoder {
   open(block: Block): string
   /** `last` means that nothing but a normal end follows. */
   delta(block: Block, text: string, last: boolean): string
+  /** For speed: what stands around the JSON string of each delta of the open block, where that never varies. */
+  aroundDelta?(): readonly string[]
   close(block: Block, last: boolean): string
   finish(stop: Stop): string
   fail(failure: ReportedFailure): string

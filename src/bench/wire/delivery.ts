@@ -1,7 +1,17 @@
 import type { CutKind } from '../script/format.ts'
-import { blocksOf, type Ending, gatesOf, outcomeOf, pauseBefore, type Reply, type Wait } from '../script/reply.ts'
+import {
+  type Block,
+  blocksOf,
+  type Ending,
+  gatesOf,
+  outcomeOf,
+  pauseBefore,
+  type Reply,
+  type Wait,
+} from '../script/reply.ts'
 import type { Outcome } from '../script/request.ts'
 import type { Codec, Envelope, HttpError, Reading, ReportedFailure, StreamEncoder, StreamFormat } from './codec.ts'
+import { bytesOfRun, minRunLength } from './delta-run.ts'
 import { type KeepAlive, type Piece, reshaped } from './reshape.ts'
 
 /** All that happens on a connection in answer to one request. */
@@ -21,6 +31,8 @@ export interface Delivery {
 
 const json = 'application/json'
 const serverSentEvents: StreamFormat = { contentType: 'text/event-stream; charset=utf-8', isEvents: true }
+/** JSON never holds this character unescaped. */
+const runGoesHere = '\0'
 const garbage = '{"garbled": <\ufffd'
 const connectionFailures: Partial<Record<string, CutKind>> = {
   network: 'drop',
@@ -86,6 +98,29 @@ function streamBody(reply: Reply, encoder: StreamEncoder): (string | Wait)[] {
   return [...body, text]
 }
 
+/** The same as `streamBody`, for a stream that goes out as it is encoded. Its longest block is written as a run. */
+function quickStreamBody(reply: Reply, encoder: StreamEncoder): Piece[] {
+  const [long] = blocksOf(reply).sort((a, b) => b.pieces.length - a.pieces.length)
+  const hasWaits = reply.pace || gatesOf(reply).length > reply.opening.length
+  if (!encoder.aroundDelta || !long || long.pieces.length < minRunLength || hasWaits) return streamBody(reply, encoder)
+  const emptied = { ...long, pieces: [] }
+  let around: readonly string[] = []
+  const open = (block: Block): string => {
+    const opening = encoder.open(block)
+    if (block !== emptied) return opening
+    around = encoder.aroundDelta?.() ?? []
+    return opening + runGoesHere
+  }
+  const [text] = streamBody(
+    { ...reply, body: reply.body.with(reply.body.indexOf(long), emptied) },
+    { ...encoder, open },
+  )
+  const [head = '', tail = ''] = (text as string).split(runGoesHere)
+  const [texts, [before = '', after = '']] = [long.pieces as string[], around]
+  if (around.length === 2) return [bytesOfRun(head, { before, after, texts }, tail)]
+  return [head + texts.map((delta) => around.join(JSON.stringify(delta))).join('') + tail]
+}
+
 /** With no stream to cut, the JSON is cut: all of the content arrives, and the last brace does not. */
 function unfinished(body: object, ending: Ending): string {
   const text = JSON.stringify(body).slice(0, -1)
@@ -127,8 +162,11 @@ export function deliveryOf(reply: Reply, codec: Codec, reading: Reading, { seria
   }
   const format = stream ? (reading.format ?? serverSentEvents) : undefined
   const head = { status: 200, headers: { 'content-type': format?.contentType ?? json, ...codec.headers(serial) } }
-  const body = stream ? streamBody(reply, reading.encoder(reply)) : [wholeBody(reply, reading)]
   const store = reading.store && ending.type === 'stop' ? () => reading.store?.(reply, ending.reason) : undefined
-  const delivery = { opening, head, body, end, outcome, store }
-  return reply.shapes || format?.bytesOf ? { ...delivery, ...reshaped(body, reply, codec, format) } : delivery
+  if (reply.shapes || format?.bytesOf) {
+    const text = stream ? streamBody(reply, reading.encoder(reply)) : [wholeBody(reply, reading)]
+    return { opening, head, end, outcome, store, ...reshaped(text, reply, codec, format) }
+  }
+  const body = stream ? quickStreamBody(reply, reading.encoder(reply)) : [wholeBody(reply, reading)]
+  return { opening, head, body, end, outcome, store }
 }

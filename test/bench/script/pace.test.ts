@@ -71,3 +71,26 @@ test('in a search, the pace follows the virtual clock', async () => {
   const report = await explore({ agent, script: { steps: ['One two three'], pace: 20_000 }, disruptions: 0 })
   expect([report.status, report.failures, spans[0]]).toEqual(['complete', [], 60])
 })
+
+test.each(['m', 'ü$&', 'deepseek-reasoner', 'openai/gpt-5'])(
+  'a long stream has the same bytes at once as at a pace: %s',
+  async (model) => {
+    logWaits([])
+    const deltas = Array.from({ length: 60 }, (_, at) => ['a', '', '",\n "', '\\', '\0', '少🙂', '\ud83d'][at % 7])
+    const body = JSON.stringify({ model, stream: true, messages: [{ role: 'user', content: 'Hi' }] })
+    for (const step of [
+      [{ think: 'Hm' }, { say: deltas }, call('a')],
+      [{ think: deltas }, 'Yes'],
+      [call('a', deltas), { cut: 'close' }],
+    ]) {
+      const [atOnce, paced] = await Promise.all(
+        [step, [pace(1), ...step]].map(async (parts) => {
+          const { fetch } = mockProvider({ steps: [parts], ...(model.includes('/') && { dialect: 'openrouter' }) })
+          return (await fetch(`${url}/v1/chat/completions`, { method: 'POST', body })).text()
+        }),
+      )
+      expect(atOnce).toContain('少🙂')
+      expect(atOnce).toBe(paced)
+    }
+  },
+)

@@ -135,6 +135,7 @@ export function chatEncoder(asked: Asked, reply: Reply, errorOf: (failure: Repor
     },
     delta: (_, text) =>
       around.length === 2 ? around[0] + JSON.stringify(text) + around[1] : around.join(JSON.stringify(text)),
+    aroundDelta: () => around,
     close: () => '',
     finish(stop) {
       if (dialect?.usageWithFinish) {
