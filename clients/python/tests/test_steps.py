@@ -9,7 +9,7 @@ import openai
 import pytest
 from pydantic import BaseModel, Field
 
-from tableread import VerifyError, call, repeat, say, think
+from tableread import VerifyError, call, pace, repeat, say, shape, think
 
 
 class Order(BaseModel):
@@ -78,3 +78,12 @@ def test_the_waiting_thread_ends_with_its_script(tableread_factory):
         ask()
     waiting.join(60)
     assert not waiting.is_alive()
+
+
+def test_deltas_and_a_shape_arrive_as_scripted_at_a_pace(tableread):
+    assert pace(1, first_ms=2) == {"pace": {"deltaMs": 1, "firstMs": 2}}
+    tableread.script([[call("pay", ["{}", " "]), pace(1, first_ms=2), shape("repeated-ids")]])
+    with openai.OpenAI(max_retries=0) as client:
+        stream = client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi."}], stream=True)
+        pieces = [piece.function for chunk in stream for piece in chunk.choices[0].delta.tool_calls or []]
+    assert [(piece.name, piece.arguments) for piece in pieces] == [("pay", ""), ("pay", "{}"), ("pay", " ")]
