@@ -76,9 +76,9 @@ const kindNames: Record<Kind, string> = {
   null: 'null',
 }
 
-const inList = new Intl.ListFormat('en')
-
 function invalidValue(got: string, allowed: readonly string[]): string {
+  // Made here, because the first use of Intl would add a tenth to the time that importing takes.
+  const inList = new Intl.ListFormat('en')
   return `Invalid value: '${got}'. Supported values are: ${inList.format(allowed.map((name) => `'${name}'`))}.`
 }
 
