@@ -17,7 +17,7 @@ export interface Relayed extends Received {
   isOverLimit?: boolean
 }
 
-interface Onward extends Pick<Recording, 'streamText'> {
+interface UpstreamRequest extends Pick<Recording, 'streamText'> {
   url: URL
   headers: Record<string, string>
   /** The request's body, if it has been read already. */
@@ -60,7 +60,7 @@ function inflated(bytes: Buffer, encoding = 'identity'): Buffer {
 function textOf(
   copy: Copy,
   { headers }: IncomingMessage,
-  streamText: Onward['streamText'],
+  streamText: UpstreamRequest['streamText'],
 ): Pick<Relayed, 'body' | 'trouble' | 'isOverLimit'> {
   const overLimit = { isOverLimit: true, trouble: 'The response is over the limit of 64 MiB.' }
   try {
@@ -99,7 +99,7 @@ function redirectMessage({ statusCode, headers }: IncomingMessage, from: URL): s
 export function relay(
   request: IncomingMessage,
   response: ServerResponse,
-  { url, headers, body, hide, streamText }: Onward,
+  { url, headers, body, hide, streamText }: UpstreamRequest,
   settle: (relayed: Relayed) => void,
 ): void {
   const onward = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, { method: request.method, headers })

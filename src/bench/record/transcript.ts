@@ -167,7 +167,7 @@ export function readTranscript(document: unknown, refuse: (why: string) => Error
 export const now = (): number => Math.round((performance.timeOrigin + performance.now()) * 1000) / 1000
 
 /** What a mock or a proxy has kept of its requests. */
-export interface Kept {
+export interface RequestLog {
   requests: readonly CapturedRequest[]
   times: ReadonlyMap<CapturedRequest, Times>
   replies: ReadonlyMap<CapturedRequest, Reply>
@@ -220,7 +220,7 @@ function savedReply({ body, ending, usage, shapes }: Reply): SavedReply {
 }
 
 /** Headers, the command line and the environment are left out, because that is where keys are. */
-export function transcriptOf(recorder: Kept, summary: RunSummary, otlp: unknown[]): Transcript {
+export function transcriptOf(recorder: RequestLog, summary: RunSummary, otlp: unknown[]): Transcript {
   const pools = { instructions: new Pool<string>(), tools: new Pool<readonly ToolSpec[]>(), items: new Pool<Item>() }
   const root: Prefix = { longer: new Map() }
   const requests = recorder.requests.map((entry): SavedRequest => {

@@ -27,7 +27,7 @@ export interface ScriptedRetriever extends Retriever, AsyncDisposable {
 
 const maxShown = 5
 
-class Player {
+class RetrieverPlayback {
   readonly queries: SearchRequest[] = []
   readonly #rounds: (ReturnType<typeof checkRounds>[number] & { uses: number; times: number })[]
   readonly #gates = new Map<string, GateState>()
@@ -119,17 +119,17 @@ export function scriptedRetriever(
   const { modes = searchModes } = options
   for (const mode of modes) checkMode(mode, searchModes, 'The scripted retriever')
   const site = locatorOf(undefined, rememberCallSite({}, scriptedRetriever))([])
-  const player = new Player(rounds, modes, site ? ` (${site})` : '')
+  const playback = new RetrieverPlayback(rounds, modes, site ? ` (${site})` : '')
   return {
     modes,
-    queries: player.queries,
-    search: (request, options) => player.search(request, options?.signal),
-    gate: (name) => player.gate(name),
-    verify: () => player.verify(),
-    close: async () => player.close(),
+    queries: playback.queries,
+    search: (request, options) => playback.search(request, options?.signal),
+    gate: (name) => playback.gate(name),
+    verify: () => playback.verify(),
+    close: async () => playback.close(),
     async [Symbol.asyncDispose]() {
-      player.close()
-      player.verify()
+      playback.close()
+      playback.verify()
     },
   }
 }

@@ -85,14 +85,14 @@ function typesOf(issue: v.BaseIssue<unknown>): string[] {
   return (issue.expected ?? '').replace(/[()]/g, '').split(' | ')
 }
 
-interface Explained {
+interface Diagnosis {
   problem: string
   at: ScriptPath
   /** The key of `at` that the problem names. */
   key?: string
 }
 
-function explain(issue: v.BaseIssue<unknown>, schema: v.GenericSchema): Explained {
+function explain(issue: v.BaseIssue<unknown>, schema: v.GenericSchema): Diagnosis {
   const at = issue.path?.map((step) => step.key as string | number) ?? []
   const key = String(at.at(-1))
   if (issue.type === 'custom') return { problem: issue.message, at }

@@ -8,7 +8,7 @@ import { reasoningIn } from './reasoning.ts'
 import type { ChatRequest } from './request.ts'
 
 /** The request that a reply answers. */
-interface Asked {
+interface RequestContext {
   body: ChatRequest
   serial: number
   dialect: Dialect | undefined
@@ -45,7 +45,7 @@ function usageOf({ inputTokens, outputTokens, cachedInputTokens = 0, reasoningTo
   }
 }
 
-function headOf({ body, serial, dialect }: Asked, object: string): object {
+function headOf({ body, serial, dialect }: RequestContext, object: string): object {
   const id = idOf('chatcmpl-', serial)
   const model = body.model ?? 'tableread'
   return {
@@ -75,14 +75,14 @@ function textOfType(reply: Reply, type: TextBlock['type']): string | undefined {
   return text
 }
 
-function wholeReasoning(asked: Asked, reply: Reply): object {
+function wholeReasoning(asked: RequestContext, reply: Reply): object {
   const [thought, text] = [textOfType(reply, 'reasoning'), textOfType(reply, 'text')]
   const fields = thought === undefined ? {} : reasoningIn(asked.dialect?.reasoning ?? usualReasoning, thought)
   if (text) fields.content?.push({ type: 'text', text })
   return fields
 }
 
-export function wholeChat(asked: Asked, reply: Reply, stop: Stop): object {
+export function wholeChat(asked: RequestContext, reply: Reply, stop: Stop): object {
   const { body } = asked
   const calls = reply.body.filter((block) => block.type === 'call').map((call) => callOf(body, call, call.args))
   const refusal = textOfType(reply, 'refusal') ?? null
@@ -100,7 +100,11 @@ export function wholeChat(asked: Asked, reply: Reply, stop: Stop): object {
   })
 }
 
-export function chatEncoder(asked: Asked, reply: Reply, errorOf: (failure: ReportedFailure) => object): StreamEncoder {
+export function chatEncoder(
+  asked: RequestContext,
+  reply: Reply,
+  errorOf: (failure: ReportedFailure) => object,
+): StreamEncoder {
   const { body, dialect } = asked
   const { include_usage: sendsUsage, include_obfuscation: pads } = body.stream_options ?? {}
   // Only the delta differs between chunks, so the rest is serialised once.
