@@ -3,8 +3,8 @@ import { BedrockRuntimeClient, ConverseStreamCommand } from '@aws-sdk/client-bed
 import { collected, credentials, model, region } from './bedrock-clients.ts'
 
 /** A careful loop on AWS's SDK, over the HTTP/2 that it uses by default. `trustsAnyEnd` plants the usual bug. */
-export function awsAgent(world, { trustsAnyEnd = false } = {}) {
-  const client = new BedrockRuntimeClient({ endpoint: world.baseURL, region, credentials })
+export function awsAgent(world, { trustsAnyEnd = false, endpoint = world.baseURL } = {}) {
+  const client = new BedrockRuntimeClient({ endpoint, region, credentials })
   const tools = {
     email: world.tool('email', () => 'Sent.'),
     refund: world.tool('refund', ({ order }) => `Refunded order ${order}.`),

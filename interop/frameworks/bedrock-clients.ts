@@ -63,10 +63,10 @@ function aws({ url, streams, retries, signal, onText }) {
   }
 }
 
-function ai({ url, streams, retries, signal, onText }) {
+function ai({ url, streams, retries, signal, onText, apiKey }) {
   const messages = [{ role: 'user', content: 'Go.' }]
   const options = {
-    model: createAmazonBedrock({ baseURL: url, region, ...credentials })(model),
+    model: createAmazonBedrock({ baseURL: url, region, apiKey, ...credentials })(model),
     providerOptions: { bedrock: { reasoningConfig: { type: 'enabled', budgetTokens: 1024 } } },
     tools: { read: { inputSchema: jsonSchema(schema) } },
     maxRetries: retries,
@@ -131,8 +131,8 @@ export const clients = Object.entries({ aws, ai, anthropic }).flatMap(([sdk, con
     sdk,
     streams,
     protocol: sdk === 'anthropic' ? 'bedrock-anthropic' : 'bedrock',
-    connect(url, { retries = 0, signal = undefined, onText = (_: string) => {} } = {}) {
-      const ask = connect({ url, streams, retries, signal, onText })
+    connect(url, { retries = 0, signal = undefined, apiKey = undefined, onText = (_: string) => {} } = {}) {
+      const ask = connect({ url, streams, retries, signal, onText, apiKey })
       return (results = []) => ask(results)
     },
   })),

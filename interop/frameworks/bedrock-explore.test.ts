@@ -6,6 +6,7 @@ import { explore } from 'tableread/explore'
 import { expect, test } from 'vitest'
 import { tableread, workspace } from '../../test/cli/cli.ts'
 import { awsAgent } from './bedrock-agents.ts'
+import { clients } from './bedrock-clients.ts'
 
 const script = [[call('email', { to: 'ada' }), call('refund', { order: 42 })], 'Done.']
 const reportOn = (agent, options = {}) =>
@@ -23,6 +24,33 @@ test('one that takes any end of the stream for the end of the reply is caught', 
     expect.stringMatching(/^honest-success .*close/),
   )
 })
+
+test('a request over HTTP/2 for a model on another server is stopped', async () => {
+  await using other = mockProvider([])
+  const endpoint = await other.listen()
+  const { status, doubt } = await reportOn((world) => awsAgent(world, { endpoint }))
+  expect([status, JSON.stringify(doubt)]).toEqual(['inconclusive', expect.stringContaining('stopped before it left')])
+  expect(other.requests).toEqual([])
+})
+
+test.each(clients.filter(({ sdk, streams }) => sdk !== 'aws' && streams))(
+  'no shape of a reply raises an alarm on $sdk',
+  async ({ connect }) => {
+    const agent = (world) => {
+      const [ask, read] = [
+        connect(world.baseURL, { apiKey: 'test' }),
+        world.tool('read', ({ path }) => `Text of ${path}.`),
+      ]
+      return async () => {
+        const { calls } = await ask()
+        return (await ask(await Promise.all(calls.map(async (each) => [each, await read(each.args)])))).text
+      }
+    }
+    const options = { script: [call('read', { path: 'a' }), 'Done.'], inject: ['reshape'], input: 'Go.' }
+    const { status, failures, runs } = await reportOn(agent, options)
+    expect([status, failures, runs > 4]).toEqual(['complete', [], true])
+  },
+)
 
 test("a program on AWS's SDK, with no settings of its own, is explored and then recorded", async () => {
   const sdk = createRequire(import.meta.url).resolve('@aws-sdk/client-bedrock-runtime')

@@ -50,6 +50,11 @@ describe.each(clients)('$sdk, streamed: $streams', ({ sdk, protocol, streams, co
     provider.verify()
   })
 
+  test('reads a reply whose bytes are split inside frames and characters', async () => {
+    const [first, last] = roundTrip
+    await makeRoundTrip((await play([[...first, { shape: 'split-bytes' }], last])).ask)
+  })
+
   test('reads usage and each stop reason', async () => {
     const counts = usage({ inputTokens: 100, outputTokens: 50, cachedInputTokens: 30 })
     const filtered = sdk === 'anthropic' ? 'refusal' : 'content_filtered'
