@@ -177,3 +177,15 @@ test.each([
   expect(readsByTurn.size).toBe(1)
   expect(model.requests[1].items).toEqual(items.slice(0, 3))
 })
+
+test.each([
+  ['a text', { content: 'One' }, { content: 'Two' }],
+  ['a part', { content: [{ type: 'text', text: 'One' }] }, { content: [{ type: 'text', text: 'Two' }] }],
+  ['a new field', {}, { id: 'a' }],
+  ['a field in place of an undefined one', { name: undefined }, { id: 'a' }],
+])('an item that differs from the last request by %s is kept anew', async (_, before, after) => {
+  const model = scriptedModel([['Hi', repeat(2)]])
+  const sent = [before, after].map((fields) => [{ ...user('One'), ...fields }])
+  for (const items of sent) await generate(model, { items })
+  expect(model.requests.map(({ items }) => items)).toStrictEqual(sent)
+})
