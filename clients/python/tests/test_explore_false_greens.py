@@ -173,3 +173,40 @@ def test_a_crash_undoes_what_was_not_committed(commits, payments):
     with suppress(ExploreError):
         explore(SCRIPT, agent=agent, replay=["tool refund: crash after"], check=lambda run: paid.append(run.effects))
     assert len(paid[-1]) == payments
+
+
+class Connection:
+    """As aiosqlite's, its methods give something to await, and are no coroutine functions."""
+
+    cursor = None
+
+    def __init__(self):
+        self.rows = []
+
+    def insert(self):
+        self.rows.append("refund")
+
+    def select(self):
+        return asyncio.sleep(0, list(self.rows))
+
+    def rollback(self):
+        async def undo():
+            await asyncio.sleep(0)
+            self.rows.clear()
+
+        return undo()
+
+
+def test_the_rollback_has_ended_before_the_next_instance_reads():
+    seen = []
+
+    async def agent(world):
+        db = world.durable("db", Connection, reads=["select"])
+        seen.append(await db.select())
+        db.insert()
+        chat = ChatAgent(world, {"refund": world.tool("refund", refund)})
+        return {"send": chat.send, "resume": chat.send}
+
+    with pytest.raises(ExploreError, match="effect-once"):
+        explore(SCRIPT, agent=agent, replay=["tool refund: crash after"])
+    assert not any(seen)

@@ -9,14 +9,13 @@ import asyncio
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 from typing import Any
 
 from .instance import Instance
 from .run import context_of
 from .scheduler import Scope, local
-from .transactions import connections_in
 from .work import perform, perform_async
 
 FORWARDED = "enter exit aenter aexit getitem setitem delitem contains len iter next aiter anext await call eq hash bool"
@@ -95,19 +94,6 @@ class Store:
     def inside(self, name: str) -> AbstractContextManager[None]:
         scheduler = self._run.scheduler
         return scheduler.body(Scope(scheduler.life, f"The call {name}", is_store=True))
-
-    def roll_back(self, key: str, real: object) -> None:
-        """A connection that is closed, or was never opened, refuses."""
-
-        async def finish(rollback: Awaitable[object]) -> None:
-            with self.inside(key), suppress(Exception):
-                await rollback
-
-        for connection in connections_in(real):
-            with self.inside(key), suppress(Exception):
-                if inspect.isawaitable(rollback := connection.rollback()):
-                    context = context_of(Scope(self._run.scheduler.life), copy_context())
-                    self._abandoned.append(context.run(asyncio.ensure_future, finish(rollback)))
 
     def _is_write(self, path: str) -> bool:
         names = path.replace("()", "")

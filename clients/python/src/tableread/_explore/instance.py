@@ -12,6 +12,7 @@ from .mailbox import Event
 from .run import Run, context_of
 from .scheduler import Ended, Life, Scope, current_scope
 from .threads import spawn
+from .transactions import roll_back
 from .values import described, plain
 
 MEMBERS = ("send", "resume", "steer", "compact", "fork", "close")
@@ -128,6 +129,7 @@ class Instance:
 
     def _start(self, start: Event, loop: asyncio.AbstractEventLoop) -> None:
         async def build() -> None:
+            await roll_back(self.run)
             agent = self._subject.build(self, start)
             self._members = members_of(await agent if inspect.isawaitable(agent) else agent, '"agent"')
 

@@ -41,8 +41,8 @@ class Run:
         self.instances: dict[int, Instance] = {}
         self.stores: dict[str, object] = {}
         self.awaited_stores: set[str] = set()
-        # Those that no instance has opened since a crash.
-        self.crashed_stores: set[str] = set()
+        # A crash may have left a transaction open.
+        self.needs_rollback = False
         self.mailboxes: dict[int, Mailbox] = {}
         self.repeats: dict[int, Callable[[bool], object]] = {}
         self.has_guests = False

@@ -192,7 +192,7 @@ class Search:
             run.instances[event["instance"]].command(event["id"], event["command"])
         elif kind == "kill":
             run.instances[event["instance"]].life.is_over = True
-            run.crashed_stores = set(run.stores)
+            run.needs_rollback = True
         elif kind == "fire":
             run.scheduler.fire(event["timer"])
         elif kind == "repeat":

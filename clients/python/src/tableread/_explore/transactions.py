@@ -4,8 +4,13 @@ A store here outlives the crash with its connection still open, so the next inst
 committed. The connections are found among the store's attributes.
 """
 
+import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+from .run import Run
+from .scheduler import Scope
 
 MAX_DEPTH = 3
 MAX_WIDTH = 50
@@ -17,10 +22,23 @@ def _is_connection(value: object) -> bool:
     return hasattr(kind, "rollback") and (hasattr(kind, "cursor") or hasattr(kind, "in_transaction"))
 
 
-def connections_in(value: object, depth: int = 0) -> Iterator[Any]:
+def _connections_in(value: object, depth: int = 0) -> Iterator[Any]:
     if _is_connection(value):
         yield value
     elif depth < MAX_DEPTH and not isinstance(value, type):
         members = value if isinstance(value, dict) else getattr(value, "__dict__", {})
         for member in list(members.values())[:MAX_WIDTH]:
-            yield from connections_in(member, depth + 1)
+            yield from _connections_in(member, depth + 1)
+
+
+async def roll_back(run: Run) -> None:
+    """To be awaited before an instance is built, which may read at once. A connection that is closed refuses."""
+    if not run.needs_rollback:
+        return
+    run.needs_rollback = False
+    for key, store in list(run.stores.items()):
+        for connection in _connections_in(store):
+            scope = Scope(run.scheduler.life, f"The rollback of {key}", is_store=True)
+            with run.scheduler.body(scope), suppress(Exception):
+                if inspect.isawaitable(rollback := connection.rollback()):
+                    await rollback

@@ -134,9 +134,6 @@ class World:
                 stores[key] = create()
             if inspect.iscoroutine(stores[key]):
                 self._run.awaited_stores.add(key)
-        elif key in self._run.crashed_stores:
-            self._run.crashed_stores.remove(key)
-            store.roll_back(key, stores[key])
         return cast(Value, when_created() if key in self._run.awaited_stores else stand_in())
 
     def _inquire(self, kind: str, name: str, args: object, call_id: str | None, on_repeat: object = None) -> Mailbox:
