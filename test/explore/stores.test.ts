@@ -327,3 +327,46 @@ test.each([
   const { failures } = await crashed(agentOn({ create, add, all }, true, { reads: ['isOpen'] }))
   expect(ids(failures).filter((id) => twice.length === 0 || id.startsWith('effect-once'))).toEqual(twice)
 })
+
+/** A client of a server, which cannot be asked whether it is in a transaction. */
+function client() {
+  const rows = []
+  let committed = 0
+  const query = async (statement, row) => {
+    const text = statement.text ?? statement
+    if (row) rows.push(row)
+    if (text.endsWith('COMMIT')) committed = rows.length
+    if (text === 'ROLLBACK') rows.length = committed
+  }
+  const [commit, rollback] = ['COMMIT', 'ROLLBACK'].map((text) => async () => query(text))
+  return { query, beginTransaction: async () => {}, commit, rollback, all: async () => [...rows] }
+}
+
+function sqlite(...first) {
+  const db = new DatabaseSync(':memory:')
+  for (const statement of [...first, 'CREATE TABLE messages (json)']) db.exec(statement)
+  const rows = () => db.prepare('SELECT json FROM messages').all()
+  return {
+    db,
+    begin: async () => db.isTransaction || db.exec('BEGIN'),
+    query: async (_, row) => void db.prepare('INSERT INTO messages VALUES (?)').run(JSON.stringify(row)),
+    all: async () => rows().map(({ json }) => JSON.parse(json)),
+  }
+}
+
+test.each([
+  ['with options', client, (db) => db.query('START TRANSACTION READ WRITE'), true],
+  ['in a query object', client, (db) => db.query({ text: 'begin' }), true],
+  ['before another statement', client, (db) => db.query('BEGIN; SET LOCAL lock_timeout = 10'), true],
+  ['with beginTransaction', client, (db) => db.beginTransaction(), true],
+  ["inside the store's own method", () => sqlite(), (db) => db.begin(), true],
+  ['by the test, around the whole run', () => sqlite('BEGIN'), (db) => db.begin(), false],
+])('a crash meets a transaction that was opened %s', async (_, create, begin, isUndone) => {
+  async function add(db, row) {
+    await begin(db)
+    await db.query('INSERT', row)
+  }
+  const agent = agentOn({ create, add }, true)
+  const { failures, doubt } = await search({ script, agent, replay: ['tool refund: crash after'] })
+  expect([ids(failures).includes('effect-once:refund:crash'), doubt]).toEqual([isUndone, undefined])
+})

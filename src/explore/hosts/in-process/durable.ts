@@ -307,6 +307,7 @@ export function durablesOf(
       throw new TypeError(`world.durable("${key}") must create an object, and not a promise. Put a plain value in one.`)
     }
     setting.stores.set(key, real)
+    setting.transactions.watch(real)
     if (!proxies.has(key)) proxies.set(key, new StoreProxy(key, options, setting).guard(key, real, true))
     return proxies.get(key) as Value
   }
