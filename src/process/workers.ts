@@ -3,10 +3,12 @@
 // own URL, and `serveIfWorker` as it loads, so it is found wherever a bundler has put it. All that passes is plain data.
 
 import { type ChildProcess, fork } from 'node:child_process'
+import { once } from 'node:events'
 import { fileURLToPath } from 'node:url'
 import { masker } from '../secrets/masker.ts'
 import { maskedStream } from '../secrets/stream.ts'
 import { excerpt, messageOf } from '../text/words.ts'
+import { ProcessTree } from './process-tree.ts'
 import { type Perform, Slots } from './slots.ts'
 
 /** The first request has the set-up in place of a task. */
@@ -14,6 +16,8 @@ type Request = { id: number; body: unknown }
 type Answer = { id: number; value?: unknown; error?: { name: string; message: string; stack?: string } }
 
 const workerVariable = 'TABLEREAD_WORKER'
+/** For a worker's exit handlers. One that is still loading, or is caught in a loop, does not hear that it should leave. */
+const exitGraceMs = 1000
 
 /** A worker has ended in the middle of a task. */
 export class WorkerEnded extends Error {}
@@ -21,7 +25,8 @@ export class WorkerEnded extends Error {}
 export interface Workers<Task, Result> {
   /** Each resolves when its worker is ready, and never if it could not start. */
   ready: Promise<Perform<Task, Result>>[]
-  close(): void
+  /** Ends them, and all that they have started. */
+  close(): Promise<void>
 }
 
 function callerOf(child: ChildProcess): Perform<unknown, unknown> {
@@ -49,12 +54,21 @@ function callerOf(child: ChildProcess): Perform<unknown, unknown> {
   }
 }
 
+async function dismiss(child: ChildProcess): Promise<void> {
+  if (!child.pid || child.exitCode !== null || child.signalCode !== null) return
+  if (child.connected) child.disconnect()
+  // A test's fake timers do not hold this one.
+  await once(child, 'exit', { signal: AbortSignal.timeout(exitGraceMs) }).catch(() => child.kill('SIGKILL'))
+}
+
 /** `jobs` counts this process too. Whatever the workers print goes to stderr, masked. */
 export function startWorkers<Task, Result>(url: string, jobs: number, setup: unknown): Workers<Task, Result> {
-  let isClosed = false
-  const env = { ...process.env, [workerVariable]: '1' }
   // A module that starts workers as it loads would otherwise do so without end.
-  const children = Array.from({ length: process.env[workerVariable] ? 0 : jobs - 1 }, () =>
+  if (jobs === 1 || process.env[workerVariable]) return { ready: [], close: async () => {} }
+  let closing: Promise<void> | undefined
+  const tree = new ProcessTree()
+  const env = { ...process.env, [workerVariable]: '1', [tree.marker]: '1' }
+  const children = Array.from({ length: jobs - 1 }, () =>
     fork(fileURLToPath(url), { env, serialization: 'advanced', stdio: ['ignore', 'pipe', 'pipe', 'ipc'] }),
   )
   let hasWarned = false
@@ -67,21 +81,20 @@ export function startWorkers<Task, Result>(url: string, jobs: number, setup: unk
     return new Promise<Perform<Task, Result>>((resolve) => {
       const warn = (error: unknown): void => {
         const reason = excerpt(masker().text(messageOf(error)), 600)
-        if (!isClosed && !hasWarned)
+        if (!closing && !hasWarned)
           process.stderr.write(`tableread: a worker could not start, so this takes longer. ${reason}\n`)
         hasWarned = true
       }
       call(setup).then(() => resolve(call), warn)
     })
   })
-  return {
-    ready,
-    close() {
-      isClosed = true
-      // One that is still loading, or is caught in a loop, would not hear a request to leave.
-      for (const child of children) child.kill('SIGKILL')
-    },
+  const close = async (): Promise<void> => {
+    // A process with an environment of its own is known only while its parent lives.
+    tree.members()
+    await Promise.all(children.map(dismiss))
+    tree.kill()
   }
+  return { ready, close: () => (closing ??= close()) }
 }
 
 /** If this process was started for the file at `url`, it performs its parent's tasks, one at a time, until that ends. */

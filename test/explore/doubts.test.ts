@@ -70,3 +70,11 @@ test.each([
   expect(report.doubt.cure).toMatch(cure)
   expect(message).toContain(`? ${report.doubt.cause}\n  ${report.doubt.cure}`)
 })
+
+test('a search that cannot get past a waived loop is not complete', async () => {
+  const polling = async () => {
+    for (;;) await new Promise((resolve) => setTimeout(resolve, 1000))
+  }
+  const { status, unchecked } = await explore({ script: twoCalls, agent: onlyEmail(polling), waive: ['terminates'] })
+  expect([status, unchecked[0].what]).toEqual(['bounded', 'every disturbed run'])
+})

@@ -73,6 +73,8 @@ describe('a known finding hides no new one', () => {
     const { run, update } = project()
     expect((await update(agent(['checks']))).known.added).toContain('paired-history:undisturbed')
     expect(ids((await run(agent([]))).failures)).toEqual([twice])
+    const waived = { known: undefined, waive: ['paired-history', 'usable-afterwards'] }
+    expect(ids((await run(agent([]), waived)).failures)).toContain(twice)
   })
 
   test.each(['hangs on a refused key', 'hangs at the end'])('behind an agent that %s', async (hang) => {
@@ -107,6 +109,21 @@ describe('an update', () => {
     const { known } = await update(shop('checks'), narrower)
     expect([known.stale, ids(known.unreached)]).toEqual([[], [twice]])
     expect(read()).toContain('Die Zahlung')
+  })
+
+  test("drops the entry of a tool's assertion that holds again", async () => {
+    const { update } = project()
+    const more = { script: [call('reserve', {}), call('refund', {}), 'Done.'], inject: ['throw'] }
+    const agent = (isStrict) => (world) => {
+      const held = []
+      const reserve = world.tool('reserve', () => held.push('order'))
+      return chat(world, {
+        reserve,
+        refund: world.tool('refund', () => void (isStrict && expect(held).not.toEqual([]))),
+      })
+    }
+    expect((await update(agent(true), more)).known.added).toEqual(['check:refund:throw'])
+    expect(ids((await update(agent(false), more)).known.stale)).toEqual(['check:refund:throw'])
   })
 
   test('keeps an entry that needs more disruptions than its id tells', async () => {

@@ -1,21 +1,24 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdtempSync, readdirSync, readFileSync, rmSync, watch, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { runInNewContext } from 'node:vm'
 import { explore } from 'tableread/explore'
 import { expect, onTestFinished, test } from 'vitest'
+import { processTable } from '../../src/process/process-table.ts'
 import { oneCall } from './loop.ts'
 
 /**
  * A module whose runs in this process wait, from the first disturbed one on, until a worker has played a disturbed run.
  * `inWorker` is run there with the run's replay, and may return false to break the check.
  */
-function moduleWith(inWorker = '') {
+function moduleWith(inWorker = '', atLoad = '') {
   const folder = mkdtempSync(join(tmpdir(), 'tableread-test-'))
   onTestFinished(() => rmSync(folder, { recursive: true }))
   const source = `
     import { existsSync, watch, writeFileSync } from 'node:fs'
     const folder = ${JSON.stringify(folder)}
     const isWorker = process.pid !== ${process.pid}
+    ${atLoad}
     const played = () => new Promise((resolve) => {
       const look = () => existsSync(folder + '/played') && resolve(watcher.close())
       const watcher = watch(folder, look)
@@ -72,6 +75,39 @@ test('a breach that only a worker saw makes the search inconclusive', async () =
 test('a worker that ends is an error that names its run', async () => {
   const { folder, ...options } = moduleWith('process.exit(3)')
   await expect(explore(options)).rejects.toThrow(/ended with status 3.* replay: \[".+"\]/)
+})
+
+test('an interrupted search keeps what a worker has found', async () => {
+  const stop = `if (++runs < 6) return false
+    writeFileSync(folder + '/stop', '')
+    await new Promise(() => {})`
+  const { folder, ...options } = moduleWith(stop, 'let runs = 0')
+  const aborter = new AbortController()
+  const watcher = watch(folder, (_, name) => name === 'stop' && aborter.abort())
+  onTestFinished(() => watcher.close())
+  const { failures } = await reportOf({ ...options, inject: ['fault'], disruptions: 2, signal: aborter.signal })
+  const found = failures.find(({ law }) => law === 'check')
+  expect(found.story).not.toEqual([])
+  expect(found.requests).not.toEqual([])
+})
+
+test('a worker gets to clean up, and what it has started is ended', async () => {
+  const atLoad = `if (isWorker) {
+    const { spawn } = await import('node:child_process')
+    const server = spawn(process.execPath, ['-e', 'setTimeout(() => {}, 60000)'], { env: {}, stdio: 'inherit' })
+    process.on('exit', () => writeFileSync(folder + '/pids', JSON.stringify([process.pid, server.pid])))
+  }`
+  const { folder, ...options } = moduleWith('', atLoad)
+  await reportOf(options)
+  const pids = JSON.parse(readFileSync(join(folder, 'pids'), 'utf8'))
+  await expect.poll(() => processTable().filter(({ pid }) => pids.includes(pid)), { timeout: 20_000 }).toEqual([])
+})
+
+test("options may come from another realm, as under Jest, and one that is undefined leaves the module's", async () => {
+  const { folder, ...options } = moduleWith('', "writeFileSync(folder + '/played', '')")
+  const script = runInNewContext(`(${JSON.stringify(oneCall)})`)
+  const { coverage } = await reportOf({ ...options, script, check: undefined, jobs: 1 })
+  expect(coverage.laws).toContain('check')
 })
 
 test.each([

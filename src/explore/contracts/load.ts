@@ -52,7 +52,7 @@ export async function* scoresOfFile(path: string, jobs: number): AsyncGenerator<
     // An error loses its class on the way from a worker.
     throw Object(cause).name === 'SubjectError' ? new SubjectError(messageOf(cause), { cause }) : cause
   } finally {
-    workers.close()
+    await workers.close()
   }
 }
 

@@ -26,6 +26,7 @@ interface Judged {
   taken: readonly string[]
   charges: readonly Charge[]
   run?: PlayedRun
+  findings?: readonly Finding[]
 }
 
 /** What led to one breach. */

@@ -71,10 +71,14 @@ function endOfInterest(ledger: Ledger): number {
   return sentAt > 0 && ledger.slice(sentAt + 1).every(isDull) ? sentAt - 1 : ledger.length - 1
 }
 
-async function objectionTo(run: PlayedRun, { check }: Rules, charges: readonly Charge[]): Promise<string | undefined> {
+/** Whether the user has a law of their own, in `check` or in the script's `expect`. */
+export function isChecked(run: PlayedRun, { check }: Rules): boolean {
   const { results = {}, files = {} } = run.model.playback.script.expect
-  if (has(run.state.ledger, 'stuck', 'unheeded') || (!check && Object.keys({ ...results, ...files }).length === 0))
-    return undefined
+  return !!check || Object.keys({ ...results, ...files }).length > 0
+}
+
+async function objectionTo(run: PlayedRun, rules: Rules, charges: readonly Charge[]): Promise<string | undefined> {
+  if (has(run.state.ledger, 'stuck', 'unheeded') || !isChecked(run, rules)) return undefined
   const explored = exploredRun(run)
   // What a law has explained is no second finding.
   const isExplained = charges.some(({ harm, isAdvice }) => !isAdvice && (harm === 'effect' || harm === 'misreported'))
@@ -89,7 +93,7 @@ async function objectionTo(run: PlayedRun, { check }: Rules, charges: readonly C
     if (unmet) return unmet.text
   }
   try {
-    return (await check?.(explored)) === false ? 'It returned false.' : undefined
+    return (await rules.check?.(explored)) === false ? 'It returned false.' : undefined
   } catch (error) {
     return errorLine(error, 600)
   }

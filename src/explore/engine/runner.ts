@@ -6,7 +6,7 @@ import type { CompiledScript } from '../../bench/script/compile.ts'
 import { didYouMean, excerpt } from '../../text/words.ts'
 import { type Habits, habitsOf } from '../laws/habits.ts'
 import type { Evidence } from '../laws/law.ts'
-import { type Doubt, type MoveKind, moveKinds, type Told } from '../report.ts'
+import { type Doubt, type Finding, type MoveKind, moveKinds, type Told } from '../report.ts'
 import type { Calibration } from '../world/calibration.ts'
 import type { Host } from '../world/host.ts'
 import { has, hasSucceeded, isScripted } from '../world/ledger.ts'
@@ -14,7 +14,7 @@ import { type Chooser, calmSchedule, type Schedule } from './chooser.ts'
 import { CoverageTally, type Covered } from './coverage.ts'
 import { beyond } from './echoes.ts'
 import { type Cause, causeOf, toldOf } from './findings.ts'
-import { type Charge, checkBroken, lawsBroken, type Rules } from './judge.ts'
+import { type Charge, checkBroken, isChecked, lawsBroken, type Rules } from './judge.ts'
 import { type PlayedRun, playRun, type RunSetup } from './run.ts'
 import { type Demands, differenceOf, omissionIn, survey, unhappinessOf } from './survey.ts'
 
@@ -55,6 +55,8 @@ export interface RunResult extends Pick<Chooser, 'taken' | 'takenAt' | 'kinds' |
   gaps: ReturnType<Host['gaps']>
   /** Only in the process that played it. */
   run?: PlayedRun
+  /** In place of `run`: a finding for each charge, for a search that is interrupted before it can play them again. */
+  findings?: Finding[]
 }
 
 /** What the undisturbed runs have shown. */
@@ -66,8 +68,10 @@ export interface Ground {
   doubt?: Doubt & Told
   /** The doubt is only that the protocol cannot carry the script. */
   isUncarried: boolean
-  /** The agent does not get far enough for a disturbed run to mean anything. */
-  isBroken: boolean
+  /** The agent loops or hangs, so no disturbed run can be played. */
+  isDeadEnd: boolean
+  /** The provider refuses one of its requests, which every disturbed run would show again. */
+  isRefused: boolean
 }
 
 /** An undisturbed run may be long. A disturbed one is a loop if it is much longer. */
@@ -155,7 +159,7 @@ export class Runner {
 
   async #findGround(): Promise<Ground> {
     const host = this.#host
-    const { note, signal, hasKnown } = this.#options
+    const { note, signal } = this.#options
     note?.('Playing the script undisturbed.')
     const { run: surveyed, calibration } = await survey(host, (setup) =>
       playRun(calmSchedule, { ...this.#setup, ...setup }),
@@ -172,9 +176,10 @@ export class Runner {
       habits: habitsOf(calm.state.ledger, surveyed.state.ledger, calibration),
       doubt: doubt && { ...doubt, ...toldOf(calm) },
       isUncarried: uncarriedIn(calm) !== undefined,
-      isBroken: this.#isDeadEnd(calm) || (isRefused(calm) && !hasKnown),
+      isDeadEnd: this.#isDeadEnd(calm),
+      isRefused: isRefused(calm),
     }
-    if (signal.aborted || doubt || this.#isDeadEnd(calm)) return ground
+    if (signal.aborted || doubt || ground.isDeadEnd) return ground
     if (host.sees.has('files') && calibration.steps.some(({ reply }) => reply.slots.length > 1)) {
       note?.('Playing it with one call at a time, to see the files between calls.')
       await playRun(calmSchedule, { ...this.#setup, role: 'one-call-at-a-time', oneCallAtATime: true })
@@ -255,7 +260,7 @@ export class Runner {
     }
     charges = await this.#controlled(charges, run)
     charges.push(...(await checkBroken(run, options, options.hasKnown ? beyond(this.#calmCharges, charges) : charges)))
-    const covered = this.tally.add(run, evidenceNow(), !!options.check)
+    const covered = this.tally.add(run, evidenceNow(), isChecked(run, options))
     if (charges.length === 0 && !run.hang && run !== calm) await run.remains.discard?.()
     return { ...result, charges, covered }
   }

@@ -8,7 +8,7 @@
 import { type Perform, Slots } from '../../process/slots.ts'
 import { masker } from '../../secrets/masker.ts'
 import { excerpt, plural } from '../../text/words.ts'
-import type { Doubt, Gap, MoveKind, Report } from '../report.ts'
+import type { Doubt, Finding, Gap, MoveKind, Report } from '../report.ts'
 import type { Host } from '../world/host.ts'
 import { calmSchedule, type Schedule } from './chooser.ts'
 import { occasions } from './coverage.ts'
@@ -117,7 +117,7 @@ class Search {
 
   async run(): Promise<SearchResult> {
     const { replay, signal, accepts } = this.#options
-    const { calm, doubt, isBroken } = this.#runner.ground
+    const { calm, doubt, isDeadEnd, isRefused } = this.#runner.ground
     this.#trace.keep(calm)
     if (signal.aborted) return this.#result()
     if (replay && !doubt) {
@@ -128,9 +128,11 @@ class Search {
     }
     this.#runs++
     await this.#fold(await this.#runner.judgeCalm(), [])
-    if (this.#findings.hasFailures && (isBroken || !accepts))
-      this.#shortfall = { ...masked, what: isBroken ? 'every disturbed run' : masked.what }
-    if (!this.#doubt && !isBroken && this.#hasMoves()) await this.#playAll().finally(() => this.#finish())
+    const fails = this.#findings.hasFailures && !accepts
+    const stops = isDeadEnd || (isRefused && fails)
+    if (this.#isTrusted && (stops || fails))
+      this.#shortfall = { ...masked, what: stops ? 'every disturbed run' : masked.what }
+    if (!this.#doubt && !stops && this.#hasMoves()) await this.#playAll().finally(() => this.#finish())
     return this.#result()
   }
 
@@ -305,7 +307,7 @@ class Search {
     )
     const same = alike?.find(({ message }) => message === charge.message) ?? alike?.[0]
     if (again && same) return { ...kept, charge: same, result: again }
-    if (this.#options.signal.aborted) return result.run && kept
+    if (this.#options.signal.aborted) return kept
     const doubt: Doubt = {
       cause: `The agent is not deterministic: a run broke ${charge.law}, and did not when it was played again alone. ${excerpt(charge.message, 300)}`,
       cure: `${this.#host.cures.repeat} If its runs share a file, a port or a database, set ${this.#host.option('jobs')} to 1.`,
@@ -314,13 +316,14 @@ class Search {
     return undefined
   }
 
-  async #listed(isAdvice: boolean): Promise<Report['failures']> {
-    const findings: Report['failures'] = []
+  async #listed(isAdvice: boolean): Promise<Finding[]> {
+    const findings: Finding[] = []
     for (const each of this.#findings.list(isAdvice)) {
       const kept = await this.#confirmed(each)
-      if (!kept?.result.run) continue
-      this.#trace.keep(kept.result.run, kept.result.charges)
-      findings.push(findingOf(kept.charge, kept.result.run))
+      if (!kept) continue
+      const { run, charges, findings: sent } = kept.result
+      if (run) this.#trace.keep(run, charges)
+      findings.push(run ? findingOf(kept.charge, run) : (sent?.[charges.indexOf(kept.charge)] as Finding))
     }
     return findings
   }

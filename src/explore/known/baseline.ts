@@ -29,7 +29,8 @@ function wasReached(
     tried.moves.includes(kind) && !(faults && (kind === 'fault' || kind === 'outage'))
   return (
     isWhole &&
-    tried.laws.includes(law) &&
+    // A tool's own assertions are checked whenever it runs.
+    (tried.laws.includes(law) || (law === 'check' && !!tool)) &&
     (!tool || tried.tools.includes(tool)) &&
     (!id.endsWith(':order') || report.status === 'complete') &&
     needed.length <= disruptions &&

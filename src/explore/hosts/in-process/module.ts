@@ -3,11 +3,12 @@
 
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { isDeepStrictEqual } from 'node:util'
+import { types } from 'node:util'
 import { maxJobs } from '../../../process/slots.ts'
 import { serveIfWorker, startWorkers, WorkerEnded } from '../../../process/workers.ts'
 import { checkValue, is } from '../../../text/options.ts'
 import { excerpt, messageOf } from '../../../text/words.ts'
+import { findingOf } from '../../engine/findings.ts'
 import { Runner, type RunResult } from '../../engine/runner.ts'
 import { type Player, playerOf, type SearchResult, type Task } from '../../engine/search.ts'
 import { defaultJobs } from '../../world/debugger.ts'
@@ -26,12 +27,14 @@ function urlOf(module: unknown): string {
   throw new TypeError('"module" must be the path or the URL of a file, as in new URL("./agent.ts", import.meta.url).')
 }
 
-function isPlain(value: unknown): boolean {
-  try {
-    return isDeepStrictEqual(structuredClone(value), value)
-  } catch {
-    return false
-  }
+/** Whether a copy is as good as the value. Under Jest, the test's `Object` is not the one that a copy would have. */
+function isPlain(value: unknown, seen = new Set<unknown>()): boolean {
+  if (typeof value === 'function' || typeof value === 'symbol') return false
+  if (Object(value) !== value || seen.has(value)) return true
+  if (types.isRegExp(value) || types.isDate(value) || types.isUint8Array(value)) return true
+  seen.add(value)
+  const isData = Array.isArray(value) || Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null
+  return isData && Object.values(value as object).every((inner) => isPlain(inner, seen))
 }
 
 async function optionsOf({ url, given }: Job): Promise<ExploreOptions> {
@@ -41,7 +44,9 @@ async function optionsOf({ url, given }: Job): Promise<ExploreOptions> {
     throw new Error(`The module ${excerpt(url, 300)} could not be loaded: ${messageOf(cause)}`, { cause })
   })
   const own = typeof exported === 'function' ? { agent: exported } : exported
-  if (typeof own?.agent === 'function') return { ...own, ...given }
+  // An option that is undefined leaves the module's in force. Only "script" must not be, which is checked later.
+  const stated = Object.entries(given).filter(([name, value]) => value !== undefined || name === 'script')
+  if (typeof own?.agent === 'function') return { ...own, ...Object.fromEntries(stated) }
   throw new TypeError(
     `The default export of ${excerpt(url, 300)} must be (world) => agent, or options with an "agent".`,
   )
@@ -77,12 +82,13 @@ export async function searchModule(options: ModuleOptions, extras: Extras): Prom
     )
   } finally {
     for (const each of [signal, ...(extras.signals ?? [])]) each?.removeEventListener?.('abort', workers.close)
-    workers.close()
+    await workers.close()
   }
 }
 
 serveIfWorker(import.meta.url, async (job: Job): Promise<Player> => {
-  const options = { ...(await optionsOf(job)), saveScript: undefined }
+  // The search says when to stop. A runner that has stopped by itself would judge no more runs.
+  const options = { ...(await optionsOf(job)), saveScript: undefined, signal: undefined }
   const runner = await new Promise<Runner>((found, reject) => {
     // It never ends, so the globals stay held.
     const searchWith: Extras['searchWith'] = async (host, settings) => {
@@ -97,5 +103,10 @@ serveIfWorker(import.meta.url, async (job: Job): Promise<Player> => {
   const { doubt } = await runner.judgeCalm()
   if (doubt) throw new Error(doubt.cause)
   const play = playerOf(runner)
-  return (task) => play(task).then((result) => result && { ...result, run: undefined })
+  return async (task) => {
+    const played = await play(task)
+    if (!played?.run) return played
+    const { run, ...result } = played
+    return { ...result, findings: result.charges.map((charge) => findingOf(charge, run)) }
+  }
 })
