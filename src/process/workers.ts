@@ -68,8 +68,12 @@ export function startWorkers<Task, Result>(url: string, jobs: number, setup: unk
   let closing: Promise<void> | undefined
   const tree = new ProcessTree()
   const env = { ...process.env, [workerVariable]: '1', [tree.marker]: '1' }
+  // With this flag a worker would run as a test, and write over the runner's reports.
+  const flags = process.execArgv.includes('--test') && {
+    execArgv: process.execArgv.filter((flag) => flag !== '--test'),
+  }
   const children = Array.from({ length: jobs - 1 }, () =>
-    fork(fileURLToPath(url), { env, serialization: 'advanced', stdio: ['ignore', 'pipe', 'pipe', 'ipc'] }),
+    fork(fileURLToPath(url), { ...flags, env, serialization: 'advanced', stdio: ['ignore', 'pipe', 'pipe', 'ipc'] }),
   )
   let hasWarned = false
   const ready = children.map((child) => {
@@ -102,8 +106,9 @@ export function serveIfWorker<Setup, Task, Result>(
   url: string,
   prepare: (setup: Setup) => Promise<Perform<Task, Result>>,
 ): void {
-  const send = process.send?.bind(process)
-  if (!send || process.argv[1] !== fileURLToPath(url)) return
+  if (!process.send || process.argv[1] !== fileURLToPath(url)) return
+  // It fails only if the parent has stopped listening, and this process is about to leave.
+  const send = (answer: Answer): unknown => process.send?.(answer, () => {})
   let perform: Perform<Task, Result> | undefined
   const slots = new Slots<unknown, unknown>()
   slots.add(async (body) => {
@@ -115,10 +120,10 @@ export function serveIfWorker<Setup, Task, Result>(
   process.on('message', ({ id, body }: Request) => {
     slots
       .run(body)
-      .then((value) => send({ id, value } satisfies Answer))
+      .then((value) => send({ id, value }))
       .catch((thrown) => {
         const { name = 'Error', stack } = Object(thrown) as Partial<Error>
-        send({ id, error: { name, message: messageOf(thrown), stack } } satisfies Answer)
+        send({ id, error: { name, message: messageOf(thrown), stack } })
       })
   })
 }

@@ -2,6 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, watch, writeFileSync } 
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { runInNewContext } from 'node:vm'
+import { execa } from 'execa'
 import { explore } from 'tableread/explore'
 import { expect, onTestFinished, test } from 'vitest'
 import { processTable } from '../../src/process/process-table.ts'
@@ -17,7 +18,7 @@ function moduleWith(inWorker = '', atLoad = '') {
   const source = `
     import { existsSync, watch, writeFileSync } from 'node:fs'
     const folder = ${JSON.stringify(folder)}
-    const isWorker = process.pid !== ${process.pid}
+    const isWorker = !!process.env.TABLEREAD_WORKER
     ${atLoad}
     const played = () => new Promise((resolve) => {
       const look = () => existsSync(folder + '/played') && resolve(watcher.close())
@@ -108,6 +109,18 @@ test("options may come from another realm, as under Jest, and one that is undefi
   const script = runInNewContext(`(${JSON.stringify(oneCall)})`)
   const { coverage } = await reportOf({ ...options, script, check: undefined, jobs: 1 })
   expect(coverage.laws).toContain('check')
+})
+
+test("workers join in when Node's runner has the tests in its own process", async () => {
+  const { folder, ...options } = moduleWith()
+  const source = `
+    import { test } from 'node:test'
+    import { explore } from '${new URL('../../src/explore/index.ts', import.meta.url)}'
+    test('search', () => explore(${JSON.stringify(options)}).catch((error) => error.report.runs))`
+  writeFileSync(join(folder, 'search.mjs'), source)
+  const flags = ['--test', '--experimental-test-isolation=none', '--test-reporter=tap']
+  const { all } = await execa(process.execPath, [...flags, 'search.mjs'], { cwd: folder, all: true, timeout: 100_000 })
+  expect(all.match(/^# tests \d+/gm)).toEqual(['# tests 1'])
 })
 
 test.each([
