@@ -87,3 +87,8 @@ def test_deltas_and_a_shape_arrive_as_scripted_at_a_pace(tableread):
         stream = client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi."}], stream=True)
         pieces = [piece.function for chunk in stream for piece in chunk.choices[0].delta.tool_calls or []]
     assert [(piece.name, piece.arguments) for piece in pieces] == [("pay", ""), ("pay", "{}"), ("pay", " ")]
+
+
+def test_a_dict_with_a_shape_or_a_pace_is_data_unless_it_has_a_part(tableread):
+    tableread.script([{"shape": "circle"}, {"pace": 5, "runner": "Ada"}, {"say": "Hi.", "pace": 1}])
+    assert [ask().content for _ in range(3)] == ['{"shape": "circle"}', '{"pace": 5, "runner": "Ada"}', "Hi."]

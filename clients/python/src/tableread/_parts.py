@@ -21,6 +21,10 @@ Step: TypeAlias = Part | StepFunction | Sequence[Part | StepFunction]
 Script: TypeAlias = Sequence[Step] | Mapping[str, Any]
 
 
+class Modifier(dict[str, Any]):
+    """A part whose key is also a common field of data, so that only its builder can mark it as a part."""
+
+
 def plain(value: object) -> object:
     """What `json.dumps` takes in place of a value that it does not know."""
     if isinstance(value, type):
@@ -125,12 +129,12 @@ def usage(
 
 def pace(delta_ms: float = 0, *, first_ms: float | None = None) -> dict[str, Any]:
     """Milliseconds before each delta. `first_ms` is the wait before the first, if that differs."""
-    return {"pace": _given(deltaMs=delta_ms, firstMs=first_ms)}
+    return Modifier(pace=_given(deltaMs=delta_ms, firstMs=first_ms))
 
 
 def shape(*names: str) -> dict[str, Any]:
     """Sends the reply in another way that real servers have, as in `shape("whole-calls")`."""
-    return {"shape": list(names)}
+    return Modifier(shape=list(names))
 
 
 def raw(

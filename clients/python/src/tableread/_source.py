@@ -10,12 +10,14 @@ from types import FrameType
 from typing import Any, NamedTuple, TypeGuard
 
 from ._errors import ScriptError
-from ._parts import Model, Script, StepFunction, plain, say
+from ._parts import Model, Modifier, Script, StepFunction, plain, say
 
 __tracebackhide__ = True
 
 MODULE_SUFFIXES = {".ts", ".mts", ".js", ".mjs", ".cjs", ".py"}
 PART_KEYS = {"say", "think", "refuse", "call", "fail", "cut", "stop", "gate", "repeat", "optional", "usage", "raw"}
+# They are parts only beside another part, or from their builders. {"shape": "circle"} is a reply in JSON.
+MODIFIER_KEYS = {"pace", "shape"}
 AS_JSON = "To reply with this dict as JSON, put it in say()"
 
 
@@ -50,10 +52,12 @@ def _is_json_reply(part: object) -> TypeGuard[Mapping[str, Any] | Model]:
     if not isinstance(part, Mapping):
         return isinstance(part, Model)
     keys = [str(key) for key in part]
-    if PART_KEYS.issuperset(keys):
+    if isinstance(part, Modifier) or not keys:
         return False
     if known := PART_KEYS.intersection(keys):
-        stray = next(key for key in keys if key not in known)
+        stray = next((key for key in keys if key not in known | MODIFIER_KEYS), None)
+        if stray is None:
+            return False
         raise TypeError(f'"{min(known)}" is a part of a script, and "{stray}" is not. {AS_JSON}')
     # A misspelt part must not pass for a reply.
     for name in sorted(PART_KEYS) if len(keys) == 1 else []:
