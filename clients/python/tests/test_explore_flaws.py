@@ -8,7 +8,7 @@ from chat_agent import ChatAgent
 
 from tableread import ExploreError, call, explore
 
-SUITE = (Path(__file__).parents[3] / "test/explore/hosts.test.ts").read_text(encoding="utf-8")
+SUITE = (Path(__file__).parents[3] / "test/explore/hosts.long.test.ts").read_text(encoding="utf-8")
 FLAWS = re.findall(r"(?m)^  \['([^']+)', '([^']+)'", SUITE.split("const flaws = [")[1].split("\n]")[0])
 SCRIPT = [call("refund", {"amount": 100}), "Done."]
 

@@ -80,7 +80,7 @@ describe('every shape changes the bytes, means the same to a real client, and is
     for (const client of overFetch)
       for (const label of (await converse(client)).offered.flat()) met.add(`${label} on ${client.protocol}`)
     const all = shapes.flatMap(({ label, protocols }) => protocols.map((protocol) => `${label} on ${protocol}`))
-    // Ollama's client meets its shapes in test/explore/ollama.test.ts, and Bedrock's in interop/frameworks.
+    // Ollama's client meets its shapes in test/explore/ollama.long.test.ts, and Bedrock's in interop/frameworks.
     const unmet = all.filter((one) => !met.has(one) && !/on (model|ollama|bedrock|bedrock-anthropic)$/.test(one))
     // These clients do not ask to see thoughts.
     expect(unmet).toEqual(['reasoning first on gemini'])
