@@ -5,7 +5,7 @@ import { loop, overModel, user } from './loop.ts'
 import { sdks } from './sdks.ts'
 import { summarising } from './sound-designs.ts'
 
-// designs.test.ts has the sound twins of these agents.
+// designs.long.test.ts has the sound twins of these agents.
 
 const is = (wanted) => (item) => item.type === wanted
 const changing = (type, change) => (items) => items.map((item) => (item.type === type ? { ...item, ...change } : item))

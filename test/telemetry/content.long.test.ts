@@ -59,7 +59,7 @@ test("with everything on, a denial's reason is a result, and reasoning and a sta
   await run.deny('a', 'SECRET_WHY')
   await run.settled()
   expect(await leaksOf(seen)).toEqual({ traces: [], metrics: [], logs: ['THROWN', 'WHY'] })
-  expect((await seen.channels()).logs).not.toContain('content.test.ts')
+  expect((await seen.channels()).logs).not.toContain('content.long.test.ts')
 })
 
 test('redacted-value-reappears: a value that the model and the provider repeat is hidden there too', async () => {
