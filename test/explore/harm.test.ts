@@ -88,6 +88,30 @@ describe('a request for a model never reaches the real host', () => {
     expect(await verdictOf({ script: ['Done.'], agent, disruptions: 0 })).toEqual([])
     expect(reached).toContain('/channels/1/messages')
   })
+
+  test.each([
+    ['the global fetch', (url, init) => fetch(url, init)],
+    ['a saved fetch', savedFetch],
+    ['node:http', overHttp],
+  ])("and so do a help desk's conversations, through %s", async (_, send) => {
+    const paths = ['/conversations', '/v1/conversations/7', '/conversations/7/items']
+    const agent = (world) => async (input, options) => {
+      for (const path of paths) await (await send(origin() + path, { method: 'POST', body: '{"model":"X1"}' })).text()
+      return chat(world)(input, options)
+    }
+    expect(await verdictOf({ script: ['Done.'], agent, disruptions: 0 })).toEqual([])
+    expect(reached).toEqual(expect.arrayContaining(paths))
+  })
+
+  test.each([undefined, savedFetch])("but not those of OpenAI's client, at a gateway", async (fetch) => {
+    const ids = []
+    const agent = (world) => async (input, options) => {
+      ids.push((await new OpenAI({ apiKey: 'unused', baseURL: `${origin()}/v1`, fetch }).conversations.create()).id)
+      return chat(world)(input, options)
+    }
+    expect(await verdictOf({ script: ['Done.'], agent, disruptions: 0 })).toEqual([])
+    expect([reached, ids[0]]).toEqual([[], expect.stringMatching(/^conv_/)])
+  })
 })
 
 describe('a cut', () => {

@@ -9,6 +9,7 @@ import threading
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import aiohttp
 import anyio
@@ -84,6 +85,28 @@ def test_a_client_that_cannot_be_led_to_the_world_is_stopped():
         return lambda text: urllib.request.urlopen(f"{world.base_url}/chat/completions", b"{}")
 
     assert "It was stopped before it left." in report_of(["Hello."], agent=agent).doubt.cause
+
+
+@pytest.mark.parametrize("path", ["/conversations", "/api/chat"])
+def test_a_request_to_another_service_goes_out(path):
+    server = HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    statuses = set()
+
+    def refund(_):
+        statuses.add(requests.post(f"http://127.0.0.1:{server.server_port}{path}", timeout=60).status_code)
+        return "Paid."
+
+    async def on_a_thread(args):
+        return await asyncio.to_thread(refund, args)
+
+    report = report_of(
+        ONE_CALL, agent=lambda world: ChatAgent(world, {"refund": world.tool("refund", on_a_thread)}), disruptions=0
+    )
+    server.shutdown()
+    server.server_close()
+    # That server knows no method.
+    assert (report.doubt, statuses) == (None, {501})
 
 
 async def in_a_thread():

@@ -15,18 +15,36 @@ import { redirectHttp2 } from './http2.ts'
 import { replace } from './replace.ts'
 import { type Context, currentContext, within } from './scope.ts'
 
-/** Other services also have a `/messages`, a `/responses` or an `/api/chat`, so for those the body must name a model. */
-export function kindOf(method: string, path: string): 'model' | 'ambiguous' | 'other' {
+/** A host or a `User-Agent` that shows whose request it is. The address is the world's own. */
+const modelsOwn = /openai|\bAgents\/|127\.0\.0\.1:9\b/i
+
+/**
+ * Other services also have a `/messages`, a `/responses` or an `/api/chat`, so for those the body must name a model.
+ * They have a `/conversations` and an `/api/tags` too, whose bodies tell nothing. For those, `signs` gives the request's
+ * host and `User-Agent`. Without it, such a request is `unsigned`.
+ */
+export function kindOf(
+  method: string,
+  path: string,
+  signs?: () => string,
+): 'model' | 'ambiguous' | 'unsigned' | 'other' {
   const [pathname = ''] = path.split('?')
-  if (routeOf(method.toUpperCase(), pathname, {}).kind === 'unknown') return 'other'
-  if (/\/api\/(tags|ps|version)\/?$/.test(pathname)) return 'other'
-  return /\/(messages|responses|api\/(chat|embed|show))\/?$/.test(pathname) ? 'ambiguous' : 'model'
+  const { kind } = routeOf(method.toUpperCase(), pathname, {})
+  if (kind === 'unknown') return 'other'
+  if (/\/(messages|responses(\/compact)?|api\/(chat|embed|show))\/?$/.test(pathname)) return 'ambiguous'
+  if (kind !== 'own') return 'model'
+  return signs === undefined ? 'unsigned' : modelsOwn.test(signs()) ? 'model' : 'other'
+}
+
+export function agentIn(headers: RequestInit['headers']): string {
+  return new Headers(headers).get('user-agent') ?? ''
 }
 
 function isForModel(input: string | URL | Request, init: RequestInit = {}): boolean {
-  const { url = String(input), method = 'GET' } = input as Partial<Request>
+  const { url = String(input), method = 'GET', headers } = input as Partial<Request>
   if (url.startsWith(unservedMcpUrl)) return true
-  const kind = kindOf(init.method ?? method, URL.parse(url)?.pathname ?? '')
+  const { host, pathname = '' } = URL.parse(url) ?? {}
+  const kind = kindOf(init.method ?? method, pathname, () => `${host} ${agentIn(init.headers ?? headers)}`)
   if (kind !== 'ambiguous') return kind === 'model'
   const { body } = init
   return typeof body === 'string'
@@ -109,7 +127,11 @@ function redirectDispatcher(dispatcher: object): void {
       if (!context || context.network) return Reflect.apply(original, self, args)
       const forward = (whole: Dispatch): unknown =>
         onNetwork(context, () => Reflect.apply(original, self, [whole, handler]))
-      const kind = kindOf(request.method, request.path)
+      const kind = kindOf(
+        request.method,
+        request.path,
+        () => `${request.origin} ${JSON.stringify(request.headers)?.match(/"user-agent"."[^"]*/i)}`,
+      )
       const { fetch: send } = context.scope
       if (kind === 'other' || !send) return forward(request)
       const { body: given } = request
@@ -134,7 +156,7 @@ function isWriteForModel(socket: Socket, chunk: unknown): boolean {
   const data = typeof chunk === 'string' ? chunk : Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length)
   const head = data.slice(0, 8192).toString()
   const [, method, path = ''] = /^([A-Z]+) (\S+) HTTP\/1/.exec(head) ?? []
-  const kind = method === 'POST' ? kindOf(method, path) : 'other'
+  const kind = method === 'POST' ? kindOf(method, path, () => `${head.match(/^(host|user-agent):.*/gim)}`) : 'other'
   if (kind === 'ambiguous') undecided.add(socket)
   else if (method) undecided.delete(socket)
   if (!undecided.has(socket)) return kind === 'model'

@@ -2,7 +2,7 @@
 
 import { maxBodyBytes } from '../../../bench/server/body.ts'
 import { type Chunk, Connection, type Incoming } from '../../../bench/server/connection.ts'
-import { kindOf } from '../in-process/network.ts'
+import { agentIn, kindOf } from '../in-process/network.ts'
 import type { InstanceMessage, RemoteEvent } from './protocol.ts'
 
 /** Nothing listens on the discard port, so a client that escapes the world reaches nothing. */
@@ -11,16 +11,18 @@ export const baseOrigin = 'http://127.0.0.1:9'
 /** These serve nothing but models, so no request goes there, whatever its path. */
 const providerHost = /^(api\.(openai|anthropic)\.com|generativelanguage\.googleapis\.com|bedrock-runtime[.-].*)$/
 
-export function routeKind(method: string, url: string): ReturnType<typeof kindOf> {
+/** A client first asks by the URL alone, and gives `headers` with the request itself. */
+export function routeKind(method: string, url: string, headers?: Record<string, string>): ReturnType<typeof kindOf> {
   const { origin, hostname = '', pathname = '' } = URL.parse(url) ?? {}
-  return origin === baseOrigin || providerHost.test(hostname) ? 'model' : kindOf(method, pathname)
+  const signs = headers && ((): string => `${origin} ${agentIn(headers)}`)
+  return origin === baseOrigin || providerHost.test(hostname) ? 'model' : kindOf(method, pathname, signs)
 }
 
 /** Undefined if the request is no model's. */
 export function incomingOf(message: Extract<InstanceMessage, { type: 'request' }>): Incoming | undefined {
   const { method, url, headers } = message
   const body = Buffer.from(message.body, 'base64')
-  const kind = routeKind(method, url)
+  const kind = routeKind(method, url, headers)
   if (kind === 'other' || (kind === 'ambiguous' && !body.includes('"model"'))) return undefined
   const { host, pathname, search } = new URL(url)
   return {

@@ -72,7 +72,10 @@ export class Link {
   #answer(message: Exclude<Message, Job | IdleMessage>): unknown {
     if (message.type === 'hello')
       return { version: protocolVersion, baseURL: `${baseOrigin}/v1`, env: sdkVariables(baseOrigin) }
-    if (message.type === 'route') return routeKind(message.method, message.url) !== 'other'
+    if (message.type === 'route') {
+      const kind = routeKind(message.method, message.url)
+      return kind !== 'other' && kind
+    }
     if (message.type !== 'returned') return this.listener?.hear(message)
     this.#calls.get(message.id)?.(message)
     return void this.#calls.delete(message.id)

@@ -49,15 +49,20 @@ class Exchange:
 class Network:
     """Tells a model's requests from the others, which go out as they are. The engine knows which is which."""
 
-    def __init__(self, current_run: Callable[[], Run | None], route: Callable[[str, str], bool]) -> None:
+    def __init__(self, current_run: Callable[[], Run | None], route: Callable[[str, str], str]) -> None:
         self._current_run = current_run
         self._route = route
 
     def may_be_for_model(self, method: str, url: str, is_async: bool = False) -> bool:
-        answer = self._route(method, url)
+        answer = bool(self._route(method, url))
         if answer and is_async and local.strand is None:
             self.stop(FOREIGN_LOOP)
         return answer
+
+    def is_for_model(self, method: str, url: str, body: bytes) -> bool:
+        """For a request that is no SDK's, so that its headers tell nothing."""
+        kind = self._route(method, url)
+        return kind == "model" or (kind == "ambiguous" and b'"model"' in body)
 
     def _run(self) -> Run:
         run = self._current_run()

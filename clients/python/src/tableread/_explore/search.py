@@ -79,7 +79,7 @@ class Search:
         self._functions = functions
         self._run: Run | None = None
         self._background: set[str] = set()
-        self._routes: dict[tuple[str, str], bool] = {}
+        self._routes: dict[tuple[str, str], str] = {}
         # Events that only the thread of the search may act on.
         self._chores: list[Event] = []
         self._woke = False
@@ -141,10 +141,10 @@ class Search:
             "woke": woke,
         }
 
-    def _route(self, method: str, url: str) -> bool:
+    def _route(self, method: str, url: str) -> str:
         key = method, url.partition("?")[0]
         if key not in self._routes:
-            self._routes[key] = bool(self.send({"type": "route", "method": method, "url": key[1]}))
+            self._routes[key] = str(self.send({"type": "route", "method": method, "url": key[1]}) or "")
         return self._routes[key]
 
     def send(self, message: Event) -> object:

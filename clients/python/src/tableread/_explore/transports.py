@@ -231,9 +231,10 @@ def _guard_http_client(patches: Patches, network: Network) -> None:
         real: Original, connection: Any, method: str, target: str, body: Any = None, *args: object, **kwargs: object
     ) -> None:
         host = getattr(connection, "_tunnel_host", None) or f"{connection.host}:{connection.port}"
-        if network.may_be_for_model(method, f"http://{host}{target}" if target.startswith("/") else target):
+        url = f"http://{host}{target}" if target.startswith("/") else target
+        if network.may_be_for_model(method, url):
             body = _bytes_of(body)
-            if b'"model"' in body or not target.rstrip("/").endswith(("/messages", "/responses")):
+            if network.is_for_model(method, url, body):
                 network.stop("Send it with httpx, aiohttp, requests or an SDK, and not with urllib or http.client.")
         real(connection, method, target, body, *args, **kwargs)
 
