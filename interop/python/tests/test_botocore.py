@@ -87,6 +87,18 @@ def test_the_users_account_is_out_of_reach(monkeypatch, tmp_path):
     assert os.environ["AWS_PROFILE"] == "work"
 
 
+@pytest.mark.parametrize("is_loaded_already", [False, True])
+def test_a_loader_of_dotenv_finds_the_accounts_tokens_set(monkeypatch, tmp_path, is_loaded_already):
+    real = {"AWS_SESSION_TOKEN": "a-session-token", "AWS_BEARER_TOKEN_BEDROCK": "a-bedrock-api-key"}
+    (tmp_path / ".env").write_text("".join(f"{name}={value}\n" for name, value in real.items()))
+    monkeypatch.chdir(tmp_path)
+    for name in real if is_loaded_already else []:
+        monkeypatch.setenv(name, real[name])
+    with mock_provider(["Hi."]):
+        assert [os.environ.get(name) for name in real] == ["tableread-dummy"] * 2
+        boto3.Session().client("bedrock-runtime").converse(modelId=MODEL, messages=[GO])
+
+
 def test_a_client_that_was_made_for_an_earlier_mock_reaches_the_open_one():
     with mock_provider([]):
         earlier = client()

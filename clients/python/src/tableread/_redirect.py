@@ -15,6 +15,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from ._secrets import DUMMY
+
 # From a request's method, URL and headers to its new URL, or to None if it goes where it was going.
 Route: TypeAlias = Callable[[str, str, Mapping[str, str]], str | None]
 
@@ -100,6 +102,17 @@ def _botocore(httpsession: Any, patch: pytest.MonkeyPatch, route: Route) -> None
     patch.setattr(session, "send", redirected)
 
 
+def _bedrock_key(auth: Any, patch: pytest.MonkeyPatch, _: Route) -> None:
+    """botocore sends a key only over TLS, which the mock lacks. A dummy need not be sent."""
+    add = auth.BearerAuth.add_auth
+
+    def unless_dummy(self: Any, request: object) -> None:
+        if getattr(self.auth_token, "token", None) != DUMMY:
+            add(self, request)
+
+    patch.setattr(auth.BearerAuth, "add_auth", unless_dummy)
+
+
 def redirect(patch: pytest.MonkeyPatch, route: Route) -> None:
     """Imports each library that is installed, so that the result does not depend on what ran before."""
     adapters = {
@@ -108,6 +121,7 @@ def redirect(patch: pytest.MonkeyPatch, route: Route) -> None:
         "aiohttp": _aiohttp,
         "requests": _requests,
         "botocore.httpsession": _botocore,
+        "botocore.auth": _bedrock_key,
     }
     for name, adapt in adapters.items():
         with suppress(ImportError):

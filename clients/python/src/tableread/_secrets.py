@@ -127,7 +127,10 @@ def replace_secrets(patch: "pytest.MonkeyPatch", passed: Collection[str]) -> dic
         if name not in passed and dummy_for(name, value) != value
     }
     dummies = {name: dummy_for(name, value) for name, value in real.items()}
-    for name, dummy in {**dummies, **without_aws_account(passed)}.items():
+    aws = without_aws_account(passed)
+    # A loader would fill a variable that is removed with the real value from its file.
+    kept = {name: dummies[name] for name, _ in _variables_in_files() if name in dummies and aws.get(name) is None}
+    for name, dummy in {**dummies, **aws, **kept}.items():
         if dummy is None:
             patch.delenv(name, raising=False)
         else:
