@@ -29,6 +29,7 @@ test("run points Bedrock's clients at the mock, with a dummy account in the user
   const env = await variablesUnder(account)
   expect(env).toMatchObject({
     AWS_ENDPOINT_URL_BEDROCK_RUNTIME: env.TABLEREAD_URL,
+    AWS_BEDROCK_RUNTIME_ENDPOINT: env.TABLEREAD_URL,
     ANTHROPIC_BEDROCK_BASE_URL: env.TABLEREAD_URL,
     AWS_ACCESS_KEY_ID: 'tableread-dummy',
     AWS_CONFIG_FILE: devNull,

@@ -15,7 +15,7 @@ export function routeOf(method: string, target: string, headers: Readonly<Record
   }
   const protocol = protocols.find((name) => definitions[name].isItsClient?.(head)) ?? commonest
   // Most providers list their models at the same path.
-  const listing = method === 'GET' && definitions[protocol].models && path.match(/\/models(?:\/([^:]+))?$/)
+  const listing = method === 'GET' && definitions[protocol].models && path.match(/\/models(?:\/(.+))?$/)
   return listing ? { kind: 'models', protocol, model: listing[1] } : { kind: 'unknown', protocol }
 }
 

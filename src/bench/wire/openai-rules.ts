@@ -46,8 +46,10 @@ export const waivedByOthers: Waived = new Set(
   ownChecks.filter((check) => !['types', 'foreign-blocks', 'names'].includes(check)),
 )
 
-const otherFamilies =
-  'llama|qwen|qwq|[sx]tral|deepseek|gemma|gemini|claude|grok|glm|kimi|moonshot|minimax|sonar|command|nova|granite|phi-?\\d|gpt-oss|nemotron|hermes|local'
+/** The last line has those that are also parts of ordinary words, which may name a deployment. */
+const otherFamilies = String.raw`llama qwen qwq [sx]tral deepseek gemma gemini claude grok glm kimi moonshot minimax
+  granite gpt-oss nemotron hermes doubao hunyuan jamba olmo smollm vicuna
+  \b(sonar|command|nova|local|ernie|mimo|falcon)(\b|\d|_) \bphi-?\d`.replace(/\s+/g, '|')
 
 /** A gateway's `maker/model`, Ollama's `model:tag`, a file of weights, or a family that OpenAI's API does not serve. */
 const servedByOthers = new RegExp(`^(?!ft:).*([/:]|\\.gguf$|${otherFamilies})`, 'i')
@@ -205,5 +207,8 @@ export function* badMetadata(metadata: object): Generator<Violation> {
   }
 }
 
+/** `o365` is no model, and may be a deployment's name. */
+export const reasoningModel = /^(o\d\b|gpt-5)(?!.*chat)/
+
 /** The reasoning models that take no temperature. From GPT-5.1 on, that depends on the effort, so it is let through. */
-export const fixedTemperature = /^(o\d|gpt-5(-mini|-nano|-pro|-codex)?(-\d{4}|$))/
+export const fixedTemperature = /^(o\d\b|gpt-5(-mini|-nano|-pro|-codex)?(-\d{4}|$))/

@@ -39,6 +39,11 @@ test.each([
   expect(provider.requests).toMatchObject([{ protocol, outcome: 'answered' }])
 })
 
+test.each(['qwen3:4b', 'ft:gpt-4o:acme::a1'])('the model %s can be asked for by name', async (id) => {
+  const response = await (await serve([])).send(`/v1/models/${id}`)
+  expect(await response.json()).toMatchObject({ id })
+})
+
 test('a WebSocket upgrade gets a 426', async () => {
   const { provider, url } = await serve([], 'http')
   const headers = { connection: 'Upgrade', upgrade: 'websocket' }

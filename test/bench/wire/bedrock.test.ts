@@ -55,6 +55,8 @@ describe('Converse', () => {
     ['field-value', called('a', {}, { status: 'ok' }), '[success, error]'],
     ['foreign-field', { max_tokens: 100 }, '"max_tokens"'],
     ['foreign-field', history(user({ type: 'image_url', image_url: { url: 'a.png' } })), 'content.0.image_url'],
+    ['role', history(user(use('a')), user(result('a'))), 'User messages cannot contain tool uses'],
+    ['media', history(...Array(2).fill(user({ text: 'See.' }, document('notes')))), 'duplicate document names'],
     ['media', history(user(document('notes'))), 'A text block must be included'],
     ['media', history(user({ text: 'See.' }, document('notes.txt'))), 'The document file name'],
     ['request-shape', history({ role: 'user', content: 'Hi.' }), 'messages.1.content is invalid. Provide a json array'],
@@ -79,6 +81,19 @@ describe('Converse', () => {
     ['prefill', history(assistant({ text: 'So' }))],
     ['parameters', { ...thinking, inferenceConfig: { maxTokens: 1024 } }],
     ['model-feature', { inferenceConfig: { temperature: 0.5, topP: 0.5 } }],
+    ['parameters', history(...Array(5).fill(user({ text: 'Hi.' }, { cachePoint: { type: 'default' } })))],
+    ['parameters', { toolConfig: { tools: [tool()], toolChoice: { tool: { name: 'other' } } } }],
+    ['field-type', { additionalModelRequestFields: { thinking: { type: 'enabled', budgetTokens: 1024 } } }],
+    ['tool-schema', tools(tool({ inputSchema: { json: { type: 'object', anyOf: [{ required: ['a'] }] } } }))],
+    ['result-position', history(assistant(use('a')), user({ text: 'Here.' }, result('a')))],
+    [
+      'strict-schema',
+      {
+        outputConfig: {
+          textFormat: { type: 'json_schema', structure: { jsonSchema: { schema: '{"type":"object"}' } } },
+        },
+      },
+    ],
     ['signature', history(assistant({ reasoningContent: { reasoningText: { text: 'Hm.' } } }, { text: 'Hi.' }), go)],
   ])("passes on Claude's own %s, which Nova does not have", async (rule, more) => {
     const provider = mockProvider(['Fine.'])

@@ -212,9 +212,10 @@ export const anthropicFields = t.object(
     'output_config?': t.object({ ...effort, 'format?': format, 'task_budget?': maybeObject }),
     'output_format?': format,
     'stream?': t.boolean,
-    'temperature?': t.number(0, 1),
-    'top_p?': t.number(0, 1),
-    'top_k?': t.integer(),
+    // Their ranges are in rules.ts, since -1 is apart from them.
+    'temperature?': t.number(),
+    'top_p?': t.number(),
+    'top_k?': t.integer(-1),
     'stop_sequences?': t.strings,
     'metadata?': t.object({ 'user_id?': maybeText }),
     'service_tier?': t.oneOf('auto', 'standard_only'),

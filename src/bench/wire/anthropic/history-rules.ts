@@ -127,8 +127,11 @@ function blockFlaw(block: WireBlock, role: string, ids: Set<string>): Violation 
       if (role === 'assistant')
         return { rule: 'role', message: ': `tool_result` blocks can only be in `user` messages' }
       return resultFlaw(block)
+    case 'image':
+      if (role !== 'assistant') return imageFlaw(block)
+      return { rule: 'media', message: ": 'image' blocks are not permitted within assistant turns." }
     default:
-      return imageFlaw(block)
+      return undefined
   }
 }
 

@@ -23,13 +23,16 @@ function* loneSurrogates(text: string): Generator<Violation> {
 
 const broken = (message: string): Violation => ({ rule: 'parameters', message })
 
+/** -1 leaves a setting of sampling unset. LangChain's JavaScript client long sent it by default. */
+const isSet = (value: unknown): boolean => value != null && value !== -1
+
 function* thinkingSettings(body: AnthropicRequest, betaHeader = ''): Generator<Violation> {
   const { thinking, max_tokens: most, tool_choice: choice, temperature } = body
   if (thinking?.type !== 'enabled' && thinking?.type !== 'adaptive') return
-  if (temperature != null && temperature !== 1) {
+  if (isSet(temperature) && temperature !== 1) {
     yield broken('`temperature` may only be set to 1 when thinking is enabled or in adaptive mode.')
   }
-  if (body.top_k != null) yield broken('`top_k` must be unset when thinking is enabled or in adaptive mode.')
+  if (isSet(body.top_k)) yield broken('`top_k` must be unset when thinking is enabled or in adaptive mode.')
   if (thinking.type !== 'enabled') return
   // With interleaved thinking the budget covers a whole tool loop, and so may exceed one reply's limit.
   // Bedrock takes the betas in the body.
@@ -73,9 +76,8 @@ function releaseOf(model: string): number {
   return Number(major) * 100 + Number(minor)
 }
 
-function* modelFeatures(body: AnthropicRequest, model: string): Generator<Violation> {
-  const { messages, temperature, top_p: topP } = body
-  const lacking = (message: string): Violation => ({ rule: 'model-feature', message })
+function* prefill(body: AnthropicRequest, model: string): Generator<Violation> {
+  const { messages } = body
   // A request for a summary may end with the assistant. So may one that sends back a turn that a server tool paused.
   if (messages.at(-1)?.role === 'assistant' && !body.compaction && releaseOf(model) >= 406) {
     const message =
@@ -83,12 +85,27 @@ function* modelFeatures(body: AnthropicRequest, model: string): Generator<Violat
     if (latestReply(messages).blocks.every(({ type }) => !type.endsWith('_tool_use')))
       yield { rule: 'prefill', message }
   }
-  if (temperature != null && temperature !== 1 && releaseOf(model) >= 407) {
-    yield lacking('`temperature` is deprecated for this model.')
+}
+
+function* sampling(body: AnthropicRequest, release: number): Generator<Violation> {
+  const lacking = (message: string): Violation => ({ rule: 'model-feature', message })
+  for (const name of ['temperature', 'top_p'] as const) {
+    const value = body[name]
+    if (typeof value !== 'number') continue
+    // https://github.com/langchain-ai/langchainjs/issues/9067
+    if (value === -1 && release >= 401) yield lacking(`\`${name}\` cannot be set to -1 for this model.`)
+    if (value !== -1 && (value < 0 || value > 1)) yield broken(`${name}: range: 0..1`)
   }
-  if (body.top_k != null && releaseOf(model) >= 407) yield lacking('`top_k` is deprecated for this model.')
-  if (temperature != null && topP != null && releaseOf(model) >= 401) {
+  for (const name of release >= 407 ? (['temperature', 'top_p', 'top_k'] as const) : []) {
+    const isDefault = !isSet(body[name]) || (name === 'temperature' && body[name] === 1)
+    if (!isDefault) yield lacking(`\`${name}\` is deprecated for this model.`)
+  }
+  if (isSet(body.temperature) && isSet(body.top_p) && release >= 401) {
     yield lacking('`temperature` and `top_p` cannot both be specified for this model. Please use only one.')
+  }
+  const { stop_sequences: stops } = body
+  if (Array.isArray(stops) && stops.some((stop) => !/\S/.test(stop))) {
+    yield broken('stop_sequences: each stop sequence must contain non-whitespace')
   }
 }
 
@@ -110,7 +127,8 @@ export function* anthropicViolations(sent: AnthropicRequest, context: AnthropicC
   yield* pairing(whole.messages)
   yield* messageViolations(sent.messages, whole !== sent)
   if (sent.thinking?.type === 'enabled') yield* thinkingKept(whole.messages, thoughtBefore)
-  yield* modelFeatures(sent, model)
+  yield* prefill(sent, model)
+  yield* sampling(sent, releaseOf(model))
   if (sent.tools) yield* toolViolations(sent.tools)
   const { output_config: config, output_format: format } = sent
   if (config?.format?.schema) yield* uncompilable('output_config.format.schema', config.format.schema)

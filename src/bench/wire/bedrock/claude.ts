@@ -5,7 +5,7 @@ import { defined, field } from '../../../model/fields.ts'
 import type { RuleName, Violation } from '../../script/rule-names.ts'
 import type { Reading } from '../codec.ts'
 import { fromTheModel } from './errors.ts'
-import type { ConverseBlock, ConverseRequest } from './request.ts'
+import { type ConverseBlock, type ConverseRequest, outputSchemaOf } from './request.ts'
 
 export function isClaude(model: string): boolean {
   return /anthropic\.|claude/.test(model)
@@ -31,9 +31,21 @@ function blockOf({ text, toolUse, toolResult, reasoningContent: thought }: Conve
   return { type: 'thinking', thinking: thought.reasoningText.text, signature: thought.reasoningText.signature ?? '' }
 }
 
+/** A cache point becomes a mark on what stands before it. */
+function withCacheMarks<Entry extends object>(
+  entries: readonly Entry[],
+  convert: (entry: Entry) => object | undefined,
+): object[] {
+  return entries.flatMap((entry, at) => {
+    const converted = field(entry, 'cachePoint') ? undefined : convert(entry)
+    const isMarked = field(entries[at + 1], 'cachePoint')
+    return converted && isMarked ? { ...converted, cache_control: { type: 'ephemeral' } } : (converted ?? [])
+  })
+}
+
 export function asMessagesRequest(body: ConverseRequest): object {
   const { inferenceConfig: settings, toolConfig, additionalModelRequestFields: own } = body
-  const choice = toolConfig?.toolChoice
+  const [choice, schema] = [toolConfig?.toolChoice, outputSchemaOf(body)]
   return defined({
     max_tokens: settings?.maxTokens ?? Number.MAX_SAFE_INTEGER,
     temperature: settings?.temperature,
@@ -41,14 +53,13 @@ export function asMessagesRequest(body: ConverseRequest): object {
     top_k: field(own, 'top_k'),
     thinking: thinkingOf(body),
     anthropic_beta: field(own, 'anthropic_beta'),
-    tool_choice: choice?.any || choice?.tool ? { type: 'any' } : undefined,
-    tools: toolConfig?.tools.flatMap(({ toolSpec: spec }) =>
-      spec ? { name: spec.name, input_schema: spec.inputSchema.json, strict: spec.strict ?? false } : [],
+    tool_choice: choice?.tool ? { type: 'tool', name: choice.tool.name } : choice?.any ? { type: 'any' } : undefined,
+    tools: withCacheMarks(toolConfig?.tools ?? [], ({ toolSpec: spec }) =>
+      spec ? { name: spec.name, input_schema: spec.inputSchema.json, strict: spec.strict ?? false } : undefined,
     ),
-    messages: (body.messages ?? []).map(({ role, content }) => ({
-      role,
-      content: content.filter(({ cachePoint }) => !cachePoint).map(blockOf),
-    })),
+    output_config: schema && { format: { type: 'json_schema', schema } },
+    system: withCacheMarks(body.system ?? [], blockOf),
+    messages: (body.messages ?? []).map(({ role, content }) => ({ role, content: withCacheMarks(content, blockOf) })),
   })
 }
 
@@ -60,6 +71,10 @@ const leftToClaude = new Set<RuleName>([
   'parameters',
   'model-feature',
   'strict-schema',
+  'tool-schema',
+  'result-position',
+  'field-type',
+  'field-value',
 ])
 
 export function* claudeViolations(read: Reading): Generator<Violation> {

@@ -54,7 +54,12 @@ export const bedrock: ProtocolDefinition = {
   isItsClient: ({ headers }) => Boolean(headers['x-amz-date'] ?? headers['amz-sdk-request']),
   codec: converseCodec,
   count: { requestIn: requestToCount, body: (tokens) => ({ inputTokens: tokens }) },
-  variables: (url) => ({ AWS_ENDPOINT_URL_BEDROCK_RUNTIME: url, AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false' }),
+  // The second is LiteLLM's, which does not read AWS's own.
+  variables: (url) => ({
+    AWS_ENDPOINT_URL_BEDROCK_RUNTIME: url,
+    AWS_BEDROCK_RUNTIME_ENDPOINT: url,
+    AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false',
+  }),
   recording: { ...passedOn, read: readConverse, streamText: eventsAsText },
   traits: {
     argumentsAsText: 'in streams',

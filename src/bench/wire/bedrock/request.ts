@@ -1,5 +1,5 @@
 import * as v from 'valibot'
-import { field, parseObject, textField } from '../../../model/fields.ts'
+import { parseObject, textField } from '../../../model/fields.ts'
 import { type Content, contentText, type Item } from '../../../model/items.ts'
 import type { ModelSettings } from '../../../model/model.ts'
 import type { NeutralRequest } from '../../script/request.ts'
@@ -142,9 +142,12 @@ function toolChoiceOf({ toolConfig }: ConverseRequest): ModelSettings['toolChoic
   return any ? 'required' : auto ? 'auto' : undefined
 }
 
+export function outputSchemaOf({ outputConfig }: ConverseRequest): Record<string, unknown> | undefined {
+  return parseObject(textField(outputConfig, 'textFormat', 'structure', 'jsonSchema', 'schema') ?? '')
+}
+
 export function decodeConverse(body: ConverseRequest, model: string, stream: boolean): NeutralRequest {
   const { messages, system, toolConfig, inferenceConfig: settings } = body
-  const schema = field(body.outputConfig, 'textFormat', 'structure', 'jsonSchema')
   return {
     model,
     instructions: contentText((system ?? []).flatMap(pieceOf)) || undefined,
@@ -154,7 +157,7 @@ export function decodeConverse(body: ConverseRequest, model: string, stream: boo
         return { name: spec.name, description: spec.description ?? undefined, inputSchema: spec.inputSchema.json }
       return systemTool ? { name: systemTool.name } : []
     }),
-    outputSchema: parseObject(textField(schema, 'schema') ?? ''),
+    outputSchema: outputSchemaOf(body),
     settings: {
       maxOutputTokens: settings?.maxTokens ?? undefined,
       temperature: settings?.temperature ?? undefined,

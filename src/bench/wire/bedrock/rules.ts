@@ -90,6 +90,13 @@ function* messageRules({ role, content }: ConverseMessage, index: number): Gener
     const message = unsatisfied(['messages', index, 'role'], 'satisfy enum value set: [user, assistant, system]')
     yield { rule: 'role', message }
   }
+  // Quoted.
+  if (role === 'user' && content.some(({ toolUse }) => toolUse)) {
+    yield {
+      rule: 'role',
+      message: 'User messages cannot contain tool uses. Please remove the tool uses and try again.',
+    }
+  }
   // https://github.com/archestra-ai/archestra/pull/4220
   if (content.length === 0) {
     const message = `The content field in the Message object at messages.${index} is empty. Add a ContentBlock object to the content field and try again.`
@@ -149,6 +156,14 @@ function* pairing(messages: readonly ConverseMessage[], index: number): Generato
   }
 }
 
+/** Quoted. It holds across the whole history. */
+function* documentNames(messages: readonly ConverseMessage[]): Generator<Violation> {
+  const names = messages.flatMap(({ content }) => content.flatMap(({ document }) => textField(document, 'name') ?? []))
+  if (new Set(names).size === names.length) return
+  const message = 'Messages can’t contain duplicate document names. Rename the document and retry your request.'
+  yield { rule: 'media', message }
+}
+
 function* toolRules({ toolConfig, messages }: ConverseRequest): Generator<Violation> {
   // https://github.com/langgenius/dify/issues/17545
   if (!toolConfig && messages?.some(({ content }) => content.some((block) => block.toolUse ?? block.toolResult))) {
@@ -194,5 +209,6 @@ export function* converseViolations(body: ConverseRequest, model: string): Gener
     yield* messageRules(message, index)
   }
   yield* pairing(messages, messages.length)
+  yield* documentNames(messages)
   yield* toolRules(body)
 }

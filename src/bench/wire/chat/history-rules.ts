@@ -4,7 +4,7 @@ import { badName, badRole, emptyArray, isName, tooLong, violationOf, type Waived
 import type { ChatMessage, ChatRequest } from './request.ts'
 
 const roles = ['system', 'assistant', 'user', 'function', 'tool', 'developer']
-const textAndImagesOnly = /^(o\d|gpt-\d)(?!.*(audio|realtime))/
+const textAndImagesOnly = /^(o\d\b|gpt-\d)(?!.*(audio|realtime))/
 
 /** What the mock has sent in the shape of a compatible server. Such a server takes it back, though OpenAI would not. */
 export interface Precedents {

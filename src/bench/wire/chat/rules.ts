@@ -6,6 +6,7 @@ import {
   fieldViolations,
   fixedTemperature,
   isName,
+  reasoningModel,
   tooMany,
   violationOf,
   type Waived,
@@ -16,8 +17,7 @@ import { chatFields } from './fields.ts'
 import { messageViolations, type Precedents, pairing } from './history-rules.ts'
 import type { ChatRequest } from './request.ts'
 
-const reasoningModel = /^(o\d|gpt-5)(?!.*chat)/
-const noWebSearch = /^(o\d|gpt-\d)(?!.*search)/
+const noWebSearch = /^(o\d\b|gpt-\d)(?!.*search)/
 
 function* declarations({ tools, response_format: output }: ChatRequest, waived: Waived): Generator<Violation> {
   for (const [index, { function: declared }] of (tools ?? []).entries()) {

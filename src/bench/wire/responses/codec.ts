@@ -4,6 +4,7 @@ import type { Codec, Stop } from '../codec.ts'
 import { idOf } from '../ids.ts'
 import { bareRefusalObjection } from '../objections.ts'
 import { type OpenAiError, openAiErrors } from '../openai.ts'
+import { waivedByOthers } from '../openai-rules.ts'
 import { sseComment } from '../sse.ts'
 import { responsesEncoder } from './encode.ts'
 import { endedResponse, outputOf, startedResponse, toolsNamed } from './output.ts'
@@ -51,7 +52,8 @@ export function responsesCodec(): Codec {
         request: decodeResponses(body, thread, tools),
         savedTokens: thread.savedTokens,
         *violations() {
-          yield* responsesViolations(body, { thread, state, tools })
+          const waived = dialect && dialect !== 'openai' ? waivedByOthers : undefined
+          yield* responsesViolations(body, { thread, state, tools, waived })
           if (dialect === 'deepseek') yield* interruptedCalls(body.input)
         },
         cannotCarry: (reply) => objection(reply, tools),

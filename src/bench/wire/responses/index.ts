@@ -1,6 +1,7 @@
 import { field } from '../../../model/fields.ts'
 import { dialectOf } from '../chat/dialects/index.ts'
 import { type ProtocolDefinition, postedTo } from '../definition.ts'
+import { reasoningModel } from '../openai-rules.ts'
 import { responsesCodec } from './codec.ts'
 import { responsesOutline } from './outline.ts'
 import { readResponses } from './read-reply.ts'
@@ -23,7 +24,7 @@ export const responses: ProtocolDefinition = {
     hasKeepAlives: true,
     reasoning: {
       sentBy: "OpenAI's reasoning models",
-      mayCome: ({ model = '' }) => /^(o\d|gpt-5)(?!.*chat)/.test(model),
+      mayCome: ({ model = '' }) => reasoningModel.test(model),
       isShown: ({ raw }) => Boolean(field(raw?.body, 'reasoning', 'summary')),
     },
   },
