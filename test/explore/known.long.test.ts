@@ -172,7 +172,9 @@ describe('names', () => {
     const { update } = project()
     const nameOf = async (more) => (await update(shop(), { name: undefined, ...more })).known.search
     const first = await nameOf({})
-    expect(first).toMatch(/\/test\/explore\/known\.test\.ts > names > come from the test, and tell its searches apart$/)
+    expect(first).toMatch(
+      /\/test\/explore\/known\.long\.test\.ts > names > come from the test, and tell its searches apart$/,
+    )
     expect(await nameOf({ script: [call('refund', { order: 7 }), 'Done.'] })).toBe(`${first} > search 2`)
     expect(await nameOf({})).toBe(first)
   })
@@ -183,7 +185,7 @@ describe('names', () => {
     )
     expect((await run(shop(), { name: undefined })).failures).toEqual([])
     await update(shop(), { name: undefined })
-    expect(read()).toMatch(/known\.test\.ts > names > follow a file that has moved:\n.*Until.*Die Zahlung/s)
+    expect(read()).toMatch(/known\.long\.test\.ts > names > follow a file that has moved:\n.*Until.*Die Zahlung/s)
     expect(read()).not.toContain('gone.test.ts')
   })
 
