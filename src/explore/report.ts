@@ -54,7 +54,7 @@ export const harms = ['effect', 'stuck', 'lost', 'misreported'] as const
 export type Harm = (typeof harms)[number]
 
 /** One run, for a reader. */
-export interface Told {
+export interface RunStory {
   /** The steps that led there. */
   story: string[]
   /** The labels that play this run again. */
@@ -63,7 +63,7 @@ export interface Told {
   workspace?: string
 }
 
-export interface Finding extends Told {
+export interface Finding extends RunStory {
   /** The law, the tool and the kind of disruption, as in `effect-once:refund:crash`. Other edits do not change it. */
   id: string
   law: Law | 'check'
@@ -201,7 +201,7 @@ export interface Report {
   /** The script, if it was made up. */
   script?: ScriptObject
   /** Why the search is inconclusive. */
-  doubt?: Doubt & Told
+  doubt?: Doubt & RunStory
 }
 
 export function passes({ failures, status }: Report): boolean {

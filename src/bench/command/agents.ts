@@ -4,7 +4,7 @@ import type { Lane, LaneCondition } from '../script/format.ts'
 import type { Protocol } from '../script/request.ts'
 
 /** Where a coding agent is about to run. */
-export interface Setting {
+export interface PresetContext {
   /** The mock's base URL. */
   url: string
   home: string
@@ -24,8 +24,8 @@ interface Preset {
   /** Answers to the requests that it makes beside the conversation. */
   lanes: Readonly<Record<string, Lane>>
   /** Its configuration, by path from the scratch home. */
-  files(setting: Setting): Readonly<Record<string, string>>
-  env(setting: Setting): Environment
+  files(setting: PresetContext): Readonly<Record<string, string>>
+  env(setting: PresetContext): Environment
   /** The first is its default. */
   protocols: readonly [Protocol, ...Protocol[]]
   /** The signal on which it winds down, and ends its tools if it ever does. */

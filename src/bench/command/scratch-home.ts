@@ -8,7 +8,7 @@ import { type AgentName, presets } from './agents.ts'
 import { azureVariables } from './azure.ts'
 import { basicsOf, proxyExceptions } from './environment.ts'
 
-export interface Surroundings {
+export interface ProgramEnvironment {
   /** The mock's origin. */
   url: string
   cwd: string
@@ -27,7 +27,7 @@ export interface Surroundings {
 }
 
 /** Configures a coding agent in a new home, and gives the whole environment for it. */
-async function scratchHome(agent: AgentName, surroundings: Surroundings): Promise<Environment> {
+async function scratchHome(agent: AgentName, surroundings: ProgramEnvironment): Promise<Environment> {
   const { url, cwd, env, scratch, otlpUrl, hasTools, protocol, acp } = surroundings
   // Side by side, because Codex will not keep its helpers in a home that is inside the temporary directory.
   const [home, temp] = [join(scratch, 'home'), join(scratch, 'tmp')]
@@ -43,7 +43,7 @@ async function scratchHome(agent: AgentName, surroundings: Surroundings): Promis
 
 /** The whole environment of a command that is pointed at the mock, and the secret variables that it has dummies for. */
 export async function commandEnvironment(
-  surroundings: Surroundings,
+  surroundings: ProgramEnvironment,
 ): Promise<{ env: Environment; replaced: string[] }> {
   const { url, cwd, env, passEnv, agent } = surroundings
   const inFiles = Object.fromEntries(variablesInFiles(cwd))

@@ -2,16 +2,16 @@ import { parseObject } from '../../model/fields.ts'
 
 const stringsAndSpace = /"[^"\\]*(?:\\.[^"\\]*)*"|\s+/g
 /** A script may nest 100 levels deep, of which a lane's call takes a few. */
-const deepest = 80
-const longest = 1024 * 1024
+const maxDepth = 80
+const maxLength = 1024 * 1024
 
 function depthOf(marks: string): number {
-  let [depth, most] = [0, 0]
+  let [depth, deepest] = [0, 0]
   for (const mark of marks) {
-    if (mark === '{' || mark === '[') most = Math.max(most, ++depth)
+    if (mark === '{' || mark === '[') deepest = Math.max(deepest, ++depth)
     else if (mark === '}' || mark === ']') depth--
   }
-  return most
+  return deepest
 }
 
 /**
@@ -19,10 +19,10 @@ function depthOf(marks: string): number {
  * A map would change `1.0`, a huge number or a repeated key, and YAML gives the key `<<` a meaning.
  */
 export function editable(json: string): Record<string, unknown> | undefined {
-  const parsed = json.length <= longest ? parseObject(json) : undefined
+  const parsed = json.length <= maxLength ? parseObject(json) : undefined
   if (!parsed) return undefined
   const marks = json.replace(stringsAndSpace, '')
-  if (depthOf(marks) > deepest || /(?<![.\d])\d{16}/.test(marks)) return undefined
+  if (depthOf(marks) > maxDepth || /(?<![.\d])\d{16}/.test(marks)) return undefined
   const tight = json.replace(stringsAndSpace, (token) => (token[0] === '"' ? JSON.stringify(JSON.parse(token)) : ''))
   return tight === JSON.stringify(parsed) && !/"(<<|__proto__)":/.test(tight) ? parsed : undefined
 }

@@ -10,7 +10,7 @@ interface NamedLane {
 type ClientRequest = Pick<NeutralRequest, 'model' | 'instructions' | 'items' | 'tools'>
 
 /** Past this, the instructions are not a few fixed prompts, and would not be the same in a replay. */
-const mostPurposes = 8
+const maxPurposes = 8
 
 const isInput = (item: Item): boolean => item.type === 'input'
 const openingOf = ({ items }: ClientRequest): string => items.filter(isInput).slice(0, 1).map(itemText).join()
@@ -29,7 +29,7 @@ function markOf(own: string, others: readonly string[]): string | undefined {
 /** Requests with different instructions may race, so each kind that can be told from the rest gets its own lane. */
 function toollessLanes(requests: readonly ClientRequest[]): NamedLane[] {
   const kinds = [...new Map(requests.map((request) => [request.instructions?.replace(/\d+/g, ''), request])).values()]
-  const marked = kinds.length > 1 && kinds.length <= mostPurposes
+  const marked = kinds.length > 1 && kinds.length <= maxPurposes
   const lanes = kinds.map((kind): NamedLane => {
     const others = marked ? kinds.flatMap((other) => (other === kind ? [] : (other.instructions ?? ''))) : []
     const contains = marked ? markOf(kind.instructions ?? '', others) : undefined

@@ -19,13 +19,13 @@ import { RequestReader } from './requests.ts'
 import { now, type RunSummary, type Transcript, transcriptOf } from './transcript.ts'
 import { withUnusual } from './unusual.ts'
 
-const mostRequests = 10_000
+const maxRequests = 10_000
 /** Half of what a script may be, which leaves room for its layout. */
-const mostReplyBytes = 8 * 1024 * 1024
+const maxReplyBytes = 8 * 1024 * 1024
 /** Past this, an unusual stream is kept as parts, and a comment says what was left out. */
 const maxRawBytes = 4 * 1024 * 1024
-const mostRequestBytes = 256 * 1024 * 1024
-const mostUnrecorded = 10
+const maxRequestBytes = 256 * 1024 * 1024
+const maxUnrecorded = 10
 
 /** `outcome` is `answered`, `failed` (`fault` is the error kind), `cut` (`fault` is `drop` or `close`) or `aborted`. */
 export interface ProxiedRequest extends Omit<CapturedRequest, 'raw'> {
@@ -45,7 +45,7 @@ export interface ProxiedRequest extends Omit<CapturedRequest, 'raw'> {
   readonly breaks?: readonly RuleName[]
 }
 
-type Entry = { -readonly [Key in keyof ProxiedRequest]: ProxiedRequest[Key] }
+type MutableProxiedRequest = { -readonly [Key in keyof ProxiedRequest]: ProxiedRequest[Key] }
 
 export interface ClientRequest extends Pick<Envelope, 'model' | 'framing' | 'headers'> {
   protocol: Protocol
@@ -71,7 +71,7 @@ function reportedIn({ body, status = 0, headers }: Relayed): ProxiedRequest['rep
   return report?.message || report?.codes ? { kind: kindOf(report), status: report.status } : undefined
 }
 
-function replyOf({ blocks, ending, usage, shapes }: ParsedResponse, entry: Entry): Reply {
+function replyOf({ blocks, ending, usage, shapes }: ParsedResponse, entry: MutableProxiedRequest): Reply {
   const body = blocks.map((block, index) =>
     block.type === 'call'
       ? { ...block, id: block.id || `call_${entry.number}_${index + 1}`, pieces: [] }
@@ -92,12 +92,12 @@ function replyOf({ blocks, ending, usage, shapes }: ParsedResponse, entry: Entry
 
 /** What has passed through a proxy, with no key in it. */
 export class ProxyLog {
-  readonly requests: Entry[] = []
+  readonly requests: MutableProxiedRequest[] = []
   readonly #masker: Masker
   readonly #reader = new RequestReader()
-  readonly #replies = new Map<Entry, Reply>()
+  readonly #replies = new Map<MutableProxiedRequest, Reply>()
   /** The provider's own counts. An estimate in a script would pass for one of these. */
-  readonly #counts = new Map<Entry, Partial<Usage>>()
+  readonly #counts = new Map<MutableProxiedRequest, Partial<Usage>>()
   readonly #unrecorded = new Set<string>()
   readonly #archive = new RequestArchive()
   readonly #maxRequestBytes: number
@@ -107,7 +107,7 @@ export class ProxyLog {
   /** Set once a limit has stopped the recording. */
   #fullNote: string | undefined
 
-  constructor(masker: Masker, onFull?: (note: string) => void, requestBytes = mostRequestBytes) {
+  constructor(masker: Masker, onFull?: (note: string) => void, requestBytes = maxRequestBytes) {
     this.#masker = masker
     this.#onFull = onFull
     this.#maxRequestBytes = requestBytes
@@ -121,18 +121,18 @@ export class ProxyLog {
 
   /** For a request that no step can answer. */
   noteUnrecorded(target: string): void {
-    if (this.#unrecorded.size < mostUnrecorded) this.#unrecorded.add(target.split('?')[0] as string)
+    if (this.#unrecorded.size < maxUnrecorded) this.#unrecorded.add(target.split('?')[0] as string)
   }
 
   /** Absent once the recording is full. */
   begin({ protocol, target, headers: sent, body: bytes, model, framing, host }: ClientRequest): Settle | undefined {
-    if (this.requests.length >= mostRequests) this.#stopAt(plural(mostRequests, 'request'))
+    if (this.requests.length >= maxRequests) this.#stopAt(plural(maxRequests, 'request'))
     if (this.#fullNote) return undefined
     const { path, headers, keys } = maskHead(target, sent)
     for (const key of keys) this.#masker.add(key)
     const number = this.requests.length + 1
     const blank = { items: [], tools: [], stream: false, reply: [] }
-    const entry: Entry = { number, protocol, ...blank, outcome: 'pending', startedAt: now() }
+    const entry: MutableProxiedRequest = { number, protocol, ...blank, outcome: 'pending', startedAt: now() }
     this.requests.push(entry)
     const envelope = { serial: number, path, headers, model, framing }
     const read = this.#reader.read(protocol, bytes, envelope, host)
@@ -154,7 +154,7 @@ export class ProxyLog {
   }
 
   /** False once requests have filled their memory. Then only enough is kept to tell the request's lane. */
-  #keep(entry: Entry, request: NeutralRequest): boolean {
+  #keep(entry: MutableProxiedRequest, request: NeutralRequest): boolean {
     const { values } = this.#archive
     const fits = values.bytes + this.#reader.storedBytes <= this.#maxRequestBytes
     if (fits) this.#archive.keep(Object.assign(entry, request), Infinity)
@@ -173,7 +173,12 @@ export class ProxyLog {
     return this.#masker.data(hasKey ? { ...response, blocks: whole, raw: undefined } : response)
   }
 
-  #settle(entry: Entry, protocol: Protocol, unmasked: ParsedResponse, relayed: Relayed): Reply | undefined {
+  #settle(
+    entry: MutableProxiedRequest,
+    protocol: Protocol,
+    unmasked: ParsedResponse,
+    relayed: Relayed,
+  ): Reply | undefined {
     const { status, end, trouble, isOverLimit } = relayed
     const { raw, ...parsed } = this.#masked(unmasked)
     const reply = replyOf(
@@ -188,7 +193,7 @@ export class ProxyLog {
     if (ending.type === 'fail') entry.reported = reportedIn(relayed)
     this.#replyBytes += Buffer.byteLength(JSON.stringify(parsed))
     // A response that was not read to its end would pass for one that was cut.
-    if (isOverLimit || this.#replyBytes > mostReplyBytes) {
+    if (isOverLimit || this.#replyBytes > maxReplyBytes) {
       this.#stopAt(isOverLimit ? '64 MiB for one response' : '8 MiB of replies')
       return undefined
     }
@@ -214,7 +219,7 @@ export class ProxyLog {
     })
     const recording = recordingOf(takes)
     for (const { number, lane, step } of recording.places)
-      Object.assign(this.requests[number - 1] as Entry, { lane, step })
+      Object.assign(this.requests[number - 1] as MutableProxiedRequest, { lane, step })
     for (const path of this.#unrecorded)
       recording.notes.push(`POST ${excerpt(this.#masker.text(path))} was passed on, and is not in the script.`)
     if (this.#fullNote) recording.notes.push(this.#fullNote)

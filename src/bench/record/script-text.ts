@@ -10,7 +10,7 @@ import type { Recording } from './recording.ts'
 const unsafe = /[^\P{Cc}\n\t]|[\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]/gu
 const style = { lineWidth: 0, blockQuote: 'literal', doubleQuotedAsJSON: true } as const
 /** Laid out, a value takes about eight of the 1,000,000 YAML tokens that a script may have. */
-const mostValuesLaidOut = 100_000
+const maxValuesLaidOut = 100_000
 
 type Format = 'yaml' | 'json'
 
@@ -71,7 +71,7 @@ function denseText({ script, places, notes }: Recording, source: string, format:
  * to load, once laid out for reading, is written densely.
  */
 export function scriptTextOf(recording: Recording, source: string, format: Format): string {
-  if (!hasMoreValuesThan(mostValuesLaidOut, JSON.stringify(recording.script))) {
+  if (!hasMoreValuesThan(maxValuesLaidOut, JSON.stringify(recording.script))) {
     const json = format === 'json' ? `${JSON.stringify(recording.script, undefined, 2)}\n` : undefined
     const text = spelledOut(json ?? documentOf(recording, source).toString(style))
     if (Buffer.byteLength(text) <= maxScriptBytes) return text

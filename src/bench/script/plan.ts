@@ -5,7 +5,7 @@ import { blocksOf, type CallBlock, type Ending, type Hold, isRewritable, type Pl
 /** Reports a mistake in the step. It does not return. */
 export type Complain = (problem: string) => never
 
-type Entry = { [Key in keyof PartObject]-?: [Key, NonNullable<PartObject[Key]>] }[keyof PartObject]
+type PartEntry = { [Key in keyof PartObject]-?: [Key, NonNullable<PartObject[Key]>] }[keyof PartObject]
 
 const textTypes = { say: 'text', think: 'reasoning', refuse: 'refusal' } as const
 const besideRaw = new Set(['raw', 'gate', 'cut', 'repeat', 'optional', 'pace', 'shape'])
@@ -44,10 +44,10 @@ function callBlock(call: CallPart, isSpaced: boolean, complain: Complain): CallB
   return { ...block, args: text, pieces: text.match(/[\s\S]{1,24}/gu) ?? [] }
 }
 
-export function entriesOf(parts: readonly Part[]): Entry[] {
-  return parts.flatMap((part): Entry[] => {
+export function entriesOf(parts: readonly Part[]): PartEntry[] {
+  return parts.flatMap((part): PartEntry[] => {
     if (typeof part === 'string') return [['say', part]]
-    return Object.entries(part).filter(([, value]) => value !== undefined) as Entry[]
+    return Object.entries(part).filter(([, value]) => value !== undefined) as PartEntry[]
   })
 }
 
@@ -70,7 +70,7 @@ function naturalStop(plan: Plan): Ending {
   return { type: 'stop', reason: blocks.some((block) => block.type === 'call') ? 'tool_calls' : 'end' }
 }
 
-function checkOrder(entries: readonly Entry[], complain: Complain): void {
+function checkOrder(entries: readonly PartEntry[], complain: Complain): void {
   let ender: string | undefined
   let partial = false
   for (const [key, value] of entries) {
@@ -81,7 +81,7 @@ function checkOrder(entries: readonly Entry[], complain: Complain): void {
     if (key === 'call') partial = value.partial === true
   }
   const keys = entries.map(([key]) => key)
-  const twice = [...settings].find((key) => keys.indexOf(key as Entry[0]) !== keys.lastIndexOf(key as Entry[0]))
+  const twice = [...settings].find((key) => keys.indexOf(key as PartEntry[0]) !== keys.lastIndexOf(key as PartEntry[0]))
   if (twice) complain(`"${twice}" is given twice.`)
   if (ender && keys.includes('stop')) complain(`"${ender}" ends the reply before its "stop". Keep one of the two.`)
   const clash = keys.includes('raw') && keys.find((key) => !besideRaw.has(key))

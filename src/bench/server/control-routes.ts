@@ -21,7 +21,7 @@ export const playRoot = `${controlRoot}/play/`
 /** It rises only when a route changes in a way that would break a client. */
 const apiVersion = 1
 const defaultWaitMs = 10_000
-const longestWaitMs = 600_000
+const maxWaitMs = 600_000
 
 export interface ControlCall {
   sessions: Sessions
@@ -142,8 +142,8 @@ const release: Action = async (call) => {
 
 function waitMsOf({ query }: ControlCall): number {
   const typed = query.get('timeoutMs') ?? `${defaultWaitMs}`
-  if (/^\d+$/.test(typed) && Number(typed) <= longestWaitMs) return Number(typed)
-  throw new ControlError('bad_request', `timeoutMs must be a whole number from 0 to ${longestWaitMs}.`)
+  if (/^\d+$/.test(typed) && Number(typed) <= maxWaitMs) return Number(typed)
+  throw new ControlError('bad_request', `timeoutMs must be a whole number from 0 to ${maxWaitMs}.`)
 }
 
 function functionsOf(call: ControlCall): RemoteFunctions {

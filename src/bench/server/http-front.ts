@@ -10,7 +10,7 @@ export const readingTimeMs = 50
 /** A client joins the writes that it has not read yet, so it gets this long to read each. */
 const writeGapMs = 8
 /** This much fits in a client's receive buffer. More may still be on our side, where a reset would discard it. */
-const mostBytesBeforeReset = 32 * 1024
+const maxBytesBeforeReset = 32 * 1024
 
 class HttpConnection extends Connection {
   readonly #response: ServerResponse
@@ -64,7 +64,7 @@ class HttpConnection extends Connection {
   drop(): void {
     const [socket, { headersSent }] = [this.#socket, this.#response]
     // Only Linux lets a client read what arrived before a reset. Elsewhere the socket closes in mid-response.
-    const canReset = process.platform === 'linux' && this.#bytesWritten <= mostBytesBeforeReset
+    const canReset = process.platform === 'linux' && this.#bytesWritten <= maxBytesBeforeReset
     const reset = (): unknown => (canReset && !socket.destroyed ? socket.resetAndDestroy() : socket.destroy())
     const isHttp2 = this.#response.req.httpVersionMajor === 2
     // In mid-response, Node's HTTP/2 client takes a reset socket for a clean end. So only the stream is reset.

@@ -5,7 +5,7 @@ import type { CallEntry } from '../script/tools.ts'
 import { isProblem, problemsShown } from '../script/verify.ts'
 
 /** Some hundreds of the largest requests that coding agents send. */
-const mostBytesKept = 256 * 1024 * 1024
+const maxBytesKept = 256 * 1024 * 1024
 
 const bytesPerItem = 128
 const nothing: readonly never[] = Object.freeze([])
@@ -29,7 +29,7 @@ export function callRetention(): (call: CallEntry | EmbeddingRequest) => void {
     kept.set(call, weight)
     bytes += weight
     for (const [oldest, freed] of kept) {
-      if (bytes <= mostBytesKept / 4 || oldest === call) break
+      if (bytes <= maxBytesKept / 4 || oldest === call) break
       kept.delete(oldest)
       bytes -= freed
       Object.assign(oldest, 'inputs' in oldest ? { inputs: nothing } : { args: {}, result: undefined }, {
@@ -60,7 +60,7 @@ export class Retention {
     const bytes = weightOf(entry.raw) + bytesPerItem * (entry.items.length + entry.tools.length)
     this.#kept.push({ entry, bytes })
     this.#bytes += bytes
-    while (this.#bytes > mostBytesKept && this.#oldest < this.#kept.length - 1) {
+    while (this.#bytes > maxBytesKept && this.#oldest < this.#kept.length - 1) {
       const oldest = this.#kept[this.#oldest++] as { entry: MutableRequest; bytes: number }
       this.#bytes -= oldest.bytes
       forget(oldest.entry)

@@ -13,7 +13,7 @@ type DraftText = Exclude<DraftBlock, DraftCall>
 /** Reads the events of one response into a draft. Any JSON may come, so it assumes nothing of their shape. */
 export type Reader = (events: readonly unknown[], streamed: boolean, draft: Draft) => void
 
-const mostNotes = 10
+const maxNotes = 10
 
 export function countAt(root: unknown, ...path: string[]): number | undefined {
   const count = field(root, ...path)
@@ -63,7 +63,7 @@ export class Draft {
   }
 
   leaveOut(what: string): void {
-    if (this.leftOut.size < mostNotes) this.leftOut.add(what.slice(0, 200))
+    if (this.leftOut.size < maxNotes) this.leftOut.add(what.slice(0, 200))
   }
 
   /** `exact` has the reasons that a script sends back as they came, and `near` those that it sends as another. */

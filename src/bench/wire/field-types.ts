@@ -17,8 +17,8 @@ export type Kind = 'string' | 'integer' | 'number' | 'boolean' | 'array' | 'obje
 export type Step = string | number | { variant: string }
 
 export interface Bounds {
-  least: number
-  most: number
+  min: number
+  max: number
 }
 
 type Problem =
@@ -99,12 +99,12 @@ export const nullable = (type: FieldType): FieldType => either(type, { null: tru
 export const oneOf = (...values: string[]): FieldType => either({ string: values })
 export const list = (entries: FieldType): FieldType => either({ entries })
 
-export function number(least = -Infinity, most = Infinity): FieldType {
-  return either({ number: { least, most, isWhole: false } })
+export function number(min = -Infinity, max = Infinity): FieldType {
+  return either({ number: { min, max, isWhole: false } })
 }
 
-export function integer(least = -Infinity, most = Infinity): FieldType {
-  return either({ number: { least, most, isWhole: true } })
+export function integer(min = -Infinity, max = Infinity): FieldType {
+  return either({ number: { min, max, isWhole: true } })
 }
 
 /** A name that ends in `?` is optional. `foreign` names the fields of other protocols. */
@@ -192,7 +192,7 @@ class Walk {
     if (typeof value === 'number') {
       const { number: bounds } = type
       if (!bounds || (bounds.isWhole && !Number.isInteger(value))) return false
-      if (value < bounds.least || value > bounds.most) {
+      if (value < bounds.min || value > bounds.max) {
         this.#note({ problem: 'range', bounds, got: value, isWhole: bounds.isWhole })
       }
       return true

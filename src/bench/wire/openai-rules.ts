@@ -99,12 +99,12 @@ function wordsFor(flaw: Flaw, param: string): [code: string, message: string] {
     case 'range': {
       const { bounds, isWhole } = flaw
       const kind = isWhole ? 'integer' : 'decimal'
-      const isLow = flaw.got < bounds.least
+      const isLow = flaw.got < bounds.min
       // The API prints a number as it was sent. The recordings have `-1` and `99.0`.
       const got = !isLow && !isWhole && Number.isInteger(flaw.got) ? flaw.got.toFixed(1) : flaw.got
       const [code, side, limit] = isLow
-        ? ['below_min', 'below minimum', `>= ${bounds.least}`]
-        : ['above_max', 'above maximum', `<= ${bounds.most}`]
+        ? ['below_min', 'below minimum', `>= ${bounds.min}`]
+        : ['above_max', 'above maximum', `<= ${bounds.max}`]
       const message = `Invalid '${param}': ${kind} ${side} value. Expected a value ${limit}, but got ${got} instead.`
       return [`${kind}_${code}_value`, message]
     }
@@ -160,13 +160,13 @@ export const sharedSettings = {
 export const otherVendorsFields = `system stop_sequences top_k thinking output_config
   contents systemInstruction generationConfig`.split(/\s+/)
 
-export function tooLong(rule: Violation['rule'], param: string, value: string, most: number): Violation {
-  const expected = `Expected a string with maximum length ${most}, but got a string with length ${value.length} instead.`
+export function tooLong(rule: Violation['rule'], param: string, value: string, max: number): Violation {
+  const expected = `Expected a string with maximum length ${max}, but got a string with length ${value.length} instead.`
   return { rule, param, code: 'string_above_max_length', message: `Invalid '${param}': string too long. ${expected}` }
 }
 
-export function tooMany(param: string, count: number, most: number): Violation {
-  const expected = `Expected an array with maximum length ${most}, but got an array with length ${count} instead.`
+export function tooMany(param: string, count: number, max: number): Violation {
+  const expected = `Expected an array with maximum length ${max}, but got an array with length ${count} instead.`
   const message = `Invalid '${param}': array too long. ${expected}`
   return { rule: 'parameters', param, code: 'array_above_max_length', message }
 }
@@ -180,13 +180,13 @@ export function badRole(param: string, role: string, known: readonly string[]): 
   return { rule: 'role', param, code: 'invalid_value', message: invalidValue(role, known) }
 }
 
-export function isName(name: string, most = Infinity): boolean {
-  return name.length <= most && /^[a-zA-Z0-9_-]+$/.test(name)
+export function isName(name: string, max = Infinity): boolean {
+  return name.length <= max && /^[a-zA-Z0-9_-]+$/.test(name)
 }
 
 /** For a name that fails `isName`. */
-export function badName(param: string, name: string, most = Infinity): Violation {
-  if (isName(name)) return tooLong('tool-name', param, name, most)
+export function badName(param: string, name: string, max = Infinity): Violation {
+  if (isName(name)) return tooLong('tool-name', param, name, max)
   const expected = "Expected a string that matches the pattern '^[a-zA-Z0-9_-]+$'."
   const message = `Invalid '${param}': string does not match pattern. ${expected}`
   return { rule: 'tool-name', param, code: 'invalid_value', message }

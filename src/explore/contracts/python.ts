@@ -7,7 +7,7 @@ import { messageOf } from '../../text/words.ts'
 import type { ExploreOptions, World } from '../hosts/in-process/api.ts'
 import { searchInProcess } from '../hosts/in-process/search.ts'
 import { RemoteHost, remoteAgent } from '../hosts/remote/host.ts'
-import type { StockSetting } from '../hosts/remote/instance.ts'
+import type { StockSetup } from '../hosts/remote/instance.ts'
 import { Link } from '../hosts/remote/link.ts'
 import type { Message } from '../hosts/remote/protocol.ts'
 import type { Ability } from './scenarios.ts'
@@ -17,7 +17,7 @@ import { maxTurns, stockTools } from './tools.ts'
 const cure = 'Run the "tableread" command of the Python environment that has your agent, or set TABLEREAD_PYTHON.'
 
 /** The client wraps the tools, so here they are bare. `notice` is told of each ability that a run shows. */
-function stockOfARun(notice: (ability: Ability) => void = () => {}): StockSetting {
+function stockOfARun(notice: (ability: Ability) => void = () => {}): StockSetup {
   const tools = stockTools({ tool: ((_, fn) => fn) as World['tool'], durable: (_, create) => create() })
   return {
     setup: { tools, maxTurns },
@@ -50,7 +50,7 @@ export async function startPython(path: string): Promise<HostedSubject> {
     search(options, extras, notice) {
       let plays = 0
       // A sync agent shows itself only when it is called, so in the very first run it may claim a cancel.
-      const stock = (): StockSetting => stockOfARun(plays++ > 0 ? notice : undefined)
+      const stock = (): StockSetup => stockOfARun(plays++ > 0 ? notice : undefined)
       const hostFor = (given: ExploreOptions): RemoteHost =>
         new RemoteHost(given, { link, wording: job.wording, stock })
       const searching = searchInProcess({ ...options, agent: remoteAgent }, { ...extras, hostFor }).catch((cause) => {

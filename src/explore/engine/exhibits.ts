@@ -15,7 +15,7 @@ import { errorLine } from '../world/story.ts'
 
 type Masker = ReturnType<typeof masker>
 
-const most = {
+const max = {
   requests: 12,
   items: 40,
   effects: 100,
@@ -53,7 +53,7 @@ export function shownItem(item: Item, show: (text: string) => string): ShownItem
 
 function shownRequest(request: CapturedRequest, show: (text: string) => string): ShownRequest {
   const { number, lane, instructions, tools, items, outcome, problem } = request
-  const omitted = Math.max(0, items.length - most.items)
+  const omitted = Math.max(0, items.length - max.items)
   return {
     number,
     ...(lane && { lane }),
@@ -71,9 +71,9 @@ export function plainValue(value: unknown, mask: Masker): unknown {
   try {
     const copy = mask.data(JSON.parse(JSON.stringify(value) ?? 'null'))
     const text = typeof copy === 'string' ? copy : JSON.stringify(copy)
-    return Buffer.byteLength(text) <= most.jsonBytes ? copy : withinBytes(text, most.jsonBytes)
+    return Buffer.byteLength(text) <= max.jsonBytes ? copy : withinBytes(text, max.jsonBytes)
   } catch {
-    return withinBytes(mask.text(inspect(value, { depth: 3, maxStringLength: null })), most.jsonBytes)
+    return withinBytes(mask.text(inspect(value, { depth: 3, maxStringLength: null })), max.jsonBytes)
   }
 }
 
@@ -91,7 +91,7 @@ function withShortPath(frame: string): string {
 
 /** `frames` begin where it was thrown. Those of libraries make way for the agent's own. */
 function firstOf<Frame>(frames: readonly Frame[], isOwn: (frame: Frame) => boolean): Frame[] {
-  return frames.filter((frame, at) => at < most.libraryFrames || isOwn(frame)).slice(0, most.frames)
+  return frames.filter((frame, at) => at < max.libraryFrames || isOwn(frame)).slice(0, max.frames)
 }
 
 function scriptFrames(stack: string): string[] {
@@ -133,7 +133,7 @@ function printedFrames(stderr: string): string[] {
   return stderr
     .split('\n')
     .filter((line) => line.trim())
-    .slice(-most.lines)
+    .slice(-max.lines)
 }
 
 function agentError(thrown: unknown, mask: Masker): AgentError {
@@ -164,15 +164,15 @@ export function errorIn(ledger: Ledger, breachAt: number): AgentError | undefine
 
 export function exhibitsOf(ledger: Ledger, breachAt: number): Pick<Finding, 'requests' | 'effects' | 'error'> {
   const mask = masker()
-  const show = textShower(most.textBytes, mask)
+  const show = textShower(max.textBytes, mask)
   const requests = ledger.flatMap((entry, at): [CapturedRequest, number][] =>
     entry.type === 'request' || entry.type === 'refused' ? [[entry.request, at]] : [],
   )
   const error = errorIn(ledger, breachAt)
   return {
     ...(error && { error }),
-    requests: around(requests, breachAt, most.requests).map((request) => shownRequest(request, show)),
-    effects: around(effectsOf(ledger), breachAt, most.effects).map(({ use, result }) => ({
+    requests: around(requests, breachAt, max.requests).map((request) => shownRequest(request, show)),
+    effects: around(effectsOf(ledger), breachAt, max.effects).map(({ use, result }) => ({
       name: use.name,
       args: plainValue(use.params[0], mask),
       result: plainValue(result, mask),

@@ -1,7 +1,7 @@
 // Keeps one finding for each law, tool and kind of disruption: the one with the shortest replay.
 
 import { laws } from '../laws/index.ts'
-import type { Finding, MoveKind, Told } from '../report.ts'
+import type { Finding, MoveKind, RunStory } from '../report.ts'
 import { storyOf } from '../world/story.ts'
 import { exhibitsOf } from './exhibits.ts'
 import type { Charge } from './judge.ts'
@@ -43,7 +43,7 @@ export interface Kept extends Blame {
 
 const checkCure = 'This is your own check or assertion, or an expectation of the script. Compare the effects with it.'
 
-export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): Told {
+export function toldOf({ state, chooser, remains }: PlayedRun, end?: number): RunStory {
   const { workspace } = remains
   return { story: storyOf(state.ledger, end), replay: [...chooser.taken], ...(workspace && { workspace }) }
 }

@@ -14,7 +14,7 @@ import { loadProtocol } from '../../bench/mcp/stand-in.ts'
 import { moves } from '../moves/index.ts'
 import type { Controls, Move, MoveDefinition } from '../moves/move.ts'
 import type { Doubt, MoveKind } from '../report.ts'
-import type { Ability, Host, Machine, Need, Remains, RunRole } from '../world/host.ts'
+import type { Ability, FinalState, Host, Machine, Need, RunRole } from '../world/host.ts'
 import { has, wasClosed } from '../world/ledger.ts'
 import { servingTools } from '../world/mcp.ts'
 import { type ModelSetup, WorldModel } from '../world/model.ts'
@@ -44,7 +44,7 @@ export interface PlayedRun {
   model: WorldModel
   chooser: Chooser
   can: ReadonlySet<Ability>
-  remains: Remains
+  remains: FinalState
   moves: number
   /** The agent stopped with nothing left to wait for. It may be waiting for something unseen. */
   hang?: Doubt

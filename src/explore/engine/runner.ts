@@ -6,7 +6,7 @@ import type { CompiledScript } from '../../bench/script/compile.ts'
 import { didYouMean, excerpt } from '../../text/words.ts'
 import { type Habits, habitsOf } from '../laws/habits.ts'
 import type { Evidence } from '../laws/law.ts'
-import { type Doubt, type Finding, type MoveKind, moveKinds, type Told } from '../report.ts'
+import { type Doubt, type Finding, type MoveKind, moveKinds, type RunStory } from '../report.ts'
 import type { Calibration } from '../world/calibration.ts'
 import type { Host } from '../world/host.ts'
 import { has, hasSucceeded, isScripted } from '../world/ledger.ts'
@@ -45,9 +45,9 @@ export interface RunResult extends Pick<Chooser, 'taken' | 'takenAt' | 'kinds' |
   /** False if the protocol cannot carry one of its moves. That move was never on offer, and the run is not judged. */
   isCarried: boolean
   /** Why it cannot be trusted. It is then not judged. */
-  doubt?: Doubt & Told
+  doubt?: Doubt & RunStory
   /** The agent stopped with nothing left to wait for. */
-  hang?: Doubt & Told
+  hang?: Doubt & RunStory
   fared: 'succeeded' | 'gave up' | 'stopped' | 'was ended'
   /** What this runner had not covered before. */
   covered: Covered[]
@@ -60,12 +60,12 @@ export interface RunResult extends Pick<Chooser, 'taken' | 'takenAt' | 'kinds' |
 }
 
 /** What the undisturbed runs have shown. */
-export interface Ground {
+export interface SurveyResult {
   calm: PlayedRun
   calibration: Calibration
   habits: Habits
   /** Why they are nothing to build on. */
-  doubt?: Doubt & Told
+  doubt?: Doubt & RunStory
   /** The doubt is only that the protocol cannot carry the script. */
   isUncarried: boolean
   /** The agent loops or hangs, so no disturbed run can be played. */
@@ -101,7 +101,7 @@ export class Runner {
   readonly #host: Host
   readonly #options: RunnerOptions
   #setup: RunSetup
-  #ground!: Ground
+  #surveyResult!: SurveyResult
   #calmCharges: readonly Charge[] = []
 
   private constructor(host: Host, options: RunnerOptions) {
@@ -118,16 +118,16 @@ export class Runner {
 
   static async on(host: Host, options: RunnerOptions): Promise<Runner> {
     const runner = new Runner(host, options)
-    runner.#ground = await runner.#findGround()
+    runner.#surveyResult = await runner.#survey()
     return runner
   }
 
-  get ground(): Ground {
-    return this.#ground
+  get surveyResult(): SurveyResult {
+    return this.#surveyResult
   }
 
   async judgeCalm(): Promise<RunResult> {
-    const { calm, doubt } = this.#ground
+    const { calm, doubt } = this.#surveyResult
     const result = await this.#resultOf(calm, doubt)
     this.#calmCharges = result.charges
     return result
@@ -157,7 +157,7 @@ export class Runner {
     return has(state.ledger, 'stuck') && !(this.#options.hasKnown && hang && this.#host.sees.has('idle'))
   }
 
-  async #findGround(): Promise<Ground> {
+  async #survey(): Promise<SurveyResult> {
     const host = this.#host
     const { note, signal } = this.#options
     note?.('Playing the script undisturbed.')
@@ -170,7 +170,7 @@ export class Runner {
       ? surveyed
       : await this.#playSteadily(calmSchedule, (run) => !!differenceOf(surveyed, run, host))
     const doubt = signal.aborted ? undefined : this.#doubtOf(calm, surveyed)
-    const ground = {
+    const surveyResult = {
       calm,
       calibration,
       habits: habitsOf(calm.state.ledger, surveyed.state.ledger, calibration),
@@ -179,7 +179,7 @@ export class Runner {
       isDeadEnd: this.#isDeadEnd(calm),
       isRefused: isRefused(calm),
     }
-    if (signal.aborted || doubt || ground.isDeadEnd) return ground
+    if (signal.aborted || doubt || surveyResult.isDeadEnd) return surveyResult
     if (host.sees.has('files') && calibration.steps.some(({ reply }) => reply.slots.length > 1)) {
       note?.('Playing it with one call at a time, to see the files between calls.')
       await playRun(calmSchedule, { ...this.#setup, role: 'one-call-at-a-time', oneCallAtATime: true })
@@ -189,7 +189,7 @@ export class Runner {
       moves: 4 * calm.moves + spare.moves,
     }
     this.#setup = { ...this.#setup, role: 'disturbed', limits }
-    return ground
+    return surveyResult
   }
 
   #doubtOf(calm: PlayedRun, surveyed: PlayedRun): Doubt | undefined {
@@ -236,7 +236,7 @@ export class Runner {
   }
 
   async #judged(result: RunResult, run: PlayedRun): Promise<RunResult> {
-    const { habits, calm } = this.#ground
+    const { habits, calm } = this.#surveyResult
     const [host, options] = [this.#host, this.#options]
     const evidenceNow = (): Evidence => ({
       ledger: run.state.ledger,

@@ -117,7 +117,7 @@ class Search {
 
   async run(): Promise<SearchResult> {
     const { replay, signal, accepts } = this.#options
-    const { calm, doubt, isDeadEnd, isRefused } = this.#runner.ground
+    const { calm, doubt, isDeadEnd, isRefused } = this.#runner.surveyResult
     this.#trace.keep(calm)
     if (signal.aborted) return this.#result()
     if (replay && !doubt) {
@@ -139,7 +139,7 @@ class Search {
   /** Such a search would pass without having tried what its author asked for. */
   #hasMoves(): boolean {
     const { needsWholeScript, inject, disruptions, faults } = this.#options
-    const { calm } = this.#runner.ground
+    const { calm } = this.#runner.surveyResult
     const isAsked = needsWholeScript && inject?.length !== 0 && disruptions > 0
     if (!isAsked || calm.chooser.branches.some(({ kinds }) => kinds.length > 0)) return true
     const cause = 'None of the moves that were asked for can happen to this agent with this script.'
@@ -150,7 +150,7 @@ class Search {
 
   async #playAll(): Promise<void> {
     const { maxRuns, seed, shard } = this.#options
-    const { branches, visits } = this.#runner.ground.calm.chooser
+    const { branches, visits } = this.#runner.surveyResult.calm.chooser
     // With the natural order, this one has each pair of calls in both orders.
     const reversed = visits.some(({ waiting }) => waiting.length > 1) ? [{ ...calmSchedule, isReversed: true }] : []
     const frontier = new Frontier([...branches, ...reversed], { runs: maxRuns - 1, seed, shard })
@@ -329,8 +329,8 @@ class Search {
   }
 
   async #result(): Promise<SearchResult> {
-    const { tally, ground } = this.#runner
-    const { calm, calibration, isUncarried } = ground
+    const { tally, surveyResult } = this.#runner
+    const { calm, calibration, isUncarried } = surveyResult
     const [failures, advice] = [await this.#listed(false), await this.#listed(true)]
     const doubt = this.#doubt
     const shortfall = this.#options.signal.aborted ? interrupted : this.#shortfall

@@ -47,7 +47,7 @@ export const retryAfter: LawDefinition = {
     for (const [{ plan, to, at: toldAt }, repliedAt] of entriesOf(ledger, 'reply')) {
       const waitMs = plan.ending.type === 'fail' ? plan.ending.retryAfterMs : undefined
       // No client takes a wait of days at its word, and that is left to `terminates`.
-      if (!waitMs || waitMs > timing.patienceMs + timing.retryAfterMs) continue
+      if (!waitMs || waitMs > timing.giveUpMs + timing.retryAfterMs) continue
       // Another agent, or the next prompt of a pipeline, is no retry.
       const at = ledger.findIndex(
         (later, index) =>

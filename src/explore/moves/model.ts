@@ -144,7 +144,7 @@ export const onlyKeepAlives: MoveDefinition = {
   on: onRequest((request, run) => {
     const { stream, protocol } = request.entry.request
     if (!stream || !traitsOf({ protocol }).hasKeepAlives || !allows(run, 'stall') || !run.user.isUnderWay) return []
-    const everyMs = Math.min(keepAliveMs, run.host.timing.patienceMs / 4)
+    const everyMs = Math.min(keepAliveMs, run.host.timing.giveUpMs / 4)
     const stalled = endedAt('before the reply', { type: 'cut', how: 'stall' })
     const apply = (plan: Plan): Plan => ({
       ...stalled(plan),

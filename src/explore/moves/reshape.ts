@@ -7,29 +7,29 @@ import type { CapturedRequest } from '../../bench/script/request.ts'
 import { callsIn } from '../world/responder.ts'
 import type { ReplyChange } from '../world/state.ts'
 import { type MoveDefinition, onRequest } from './move.ts'
-import { type Occasion, type Shape, shapes } from './shapes.ts'
+import { type DueReply, type Shape, shapes } from './shapes.ts'
 
 /** A fault or a refusal is never reshaped. */
 function endsWell({ ending }: Plan): boolean {
   return ending.type === 'stop' && (ending.reason === 'end' || ending.reason === 'tool_calls')
 }
 
-function changeOf({ telling, sentBy, wire, apply, adds }: Shape, occasion: Occasion): ReplyChange {
+function changeOf({ telling, sentBy, wire, apply, adds }: Shape, due: DueReply): ReplyChange {
   return {
     apply: (plan) => ({
-      ...(apply?.(plan, occasion) ?? plan),
+      ...(apply?.(plan, due) ?? plan),
       ...(wire && { shapes: inOrder([wire, ...(plan.shapes ?? [])]) }),
     }),
-    note: { telling: `${telling} (known to be sent by ${sentBy})`, added: adds?.(occasion) },
+    note: { telling: `${telling} (known to be sent by ${sentBy})`, added: adds?.(due) },
   }
 }
 
 /** Each way to send this reply to this request, by its label. */
 export function reshapingsOf(request: CapturedRequest, plan: Plan, isFirst: boolean): [string, ReplyChange][] {
-  const occasion = { request, plan, calls: callsIn(plan), isFirst }
+  const due = { request, plan, calls: callsIn(plan), isFirst }
   return (endsWell(plan) ? shapes : [])
-    .filter(({ protocols, applies }) => protocols.includes(request.protocol) && applies(occasion))
-    .map((shape) => [shape.label, changeOf(shape, occasion)])
+    .filter(({ protocols, applies }) => protocols.includes(request.protocol) && applies(due))
+    .map((shape) => [shape.label, changeOf(shape, due)])
 }
 
 export const reshape: MoveDefinition = {

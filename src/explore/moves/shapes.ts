@@ -22,7 +22,7 @@ import {
 import { traitsOf } from './traits.ts'
 
 /** A reply that is due, and the request that it answers. */
-export interface Occasion {
+export interface DueReply {
   request: CapturedRequest
   plan: Plan
   calls: CallBlock[]
@@ -34,15 +34,15 @@ export interface Shape {
   label: string
   protocols: readonly CapturedRequest['protocol'][]
   /** False where it would change nothing, or where no server would send it. */
-  applies(occasion: Occasion): boolean
+  applies(due: DueReply): boolean
   /** For a story, following "The model calls refund, ". */
   telling: string
   /** Follows "known to be sent by". */
   sentBy: string
   wire?: WireShape
-  apply?(plan: Plan, occasion: Occasion): Plan
+  apply?(plan: Plan, due: DueReply): Plan
   /** The text that it puts beside the calls. */
-  adds?(occasion: Occasion): string | undefined
+  adds?(due: DueReply): string | undefined
 }
 
 function fieldAt(value: unknown, ...path: string[]): unknown {
@@ -53,16 +53,16 @@ function isSse(request: CapturedRequest): boolean {
   return request.stream && (traitsOf(request).streamsEvents?.(request) ?? true)
 }
 
-function opensStream({ request, isFirst }: Occasion): boolean {
+function opensStream({ request, isFirst }: DueReply): boolean {
   return isFirst && isSse(request)
 }
 
-function streamsCalls({ request, calls }: Occasion, least = 1): boolean {
+function streamsCalls({ request, calls }: DueReply, least = 1): boolean {
   return isSse(request) && calls.filter((call) => isJsonCall(call, request)).length >= least
 }
 
 /** Nothing stands between or after the calls, so their events can be moved without changing the reply's order. */
-function endsInCalls({ plan, calls }: Occasion): boolean {
+function endsInCalls({ plan, calls }: DueReply): boolean {
   return plan.body.slice(-calls.length).every(({ type }) => type === 'call')
 }
 
@@ -71,13 +71,13 @@ function hasStrictTool({ raw }: CapturedRequest): boolean {
   return Array.isArray(tools) && tools.some((tool) => fieldAt(tool, 'function', 'strict'))
 }
 
-function respells({ request, calls }: Occasion, respell: (args: string) => string): boolean {
+function respells({ request, calls }: DueReply, respell: (args: string) => string): boolean {
   return calls.some((call) => isJsonCall(call, request) && respell(call.args) !== call.args)
 }
 
 function respelling(respell: (args: string) => string): Pick<Shape, 'applies' | 'apply'> {
   return {
-    applies: (occasion) => respells(occasion, respell),
+    applies: (due) => respells(due, respell),
     apply: (plan, { request }) => withArguments(plan, request, respell),
   }
 }
@@ -86,19 +86,19 @@ function emptied(args: string): string {
   return args === '{}' ? '' : args
 }
 
-function has({ plan }: Occasion, type: 'text' | 'reasoning'): boolean {
+function has({ plan }: DueReply, type: 'text' | 'reasoning'): boolean {
   return plan.body.some((block) => block.type === type)
 }
 
 /** A forced call comes with no text, and under an output schema all text is JSON. */
-function maySpeak({ request, calls }: Occasion): boolean {
+function maySpeak({ request, calls }: DueReply): boolean {
   return calls.length > 0 && !demandsCall(request) && !request.outputSchema
 }
 
 /** A character can be split only if it takes several bytes. */
-function textToSplit(occasion: Occasion): string | undefined {
-  const texts = blocksOf(occasion.plan).map((block) => (block.type === 'call' ? block.args : block.text))
-  return maySpeak(occasion) && texts.every(isAscii) ? addedText(occasion.plan) : undefined
+function textToSplit(due: DueReply): string | undefined {
+  const texts = blocksOf(due.plan).map((block) => (block.type === 'call' ? block.args : block.text))
+  return maySpeak(due) && texts.every(isAscii) ? addedText(due.plan) : undefined
 }
 
 function reasoningFirst(protocol: Protocol): Shape {
@@ -106,7 +106,7 @@ function reasoningFirst(protocol: Protocol): Shape {
   return {
     label: 'reasoning first',
     protocols: protocol === commonest ? [protocol, 'model'] : [protocol],
-    applies: (occasion) => !has(occasion, 'reasoning') && mayCome(occasion.request),
+    applies: (due) => !has(due, 'reasoning') && mayCome(due.request),
     telling: 'after some reasoning',
     sentBy,
     apply: (plan, { request }) => withReasoning(plan, isShown?.(request) ?? true),
@@ -118,7 +118,7 @@ export const shapes: readonly Shape[] = [
   {
     label: 'text beside calls',
     protocols: [...wires, 'model'],
-    applies: (occasion) => maySpeak(occasion) && !has(occasion, 'text'),
+    applies: (due) => maySpeak(due) && !has(due, 'text'),
     telling: 'after a line of text',
     sentBy: 'Claude, DeepSeek, Mistral and most other models',
     adds: ({ plan }) => addedText(plan),
@@ -133,7 +133,7 @@ export const shapes: readonly Shape[] = [
     sentBy: 'any server, since the network chooses the reads',
     wire: 'split-bytes',
     adds: textToSplit,
-    apply: (plan, occasion) => (textToSplit(occasion) ? withText(plan) : plan),
+    apply: (plan, due) => (textToSplit(due) ? withText(plan) : plan),
   },
   ...wires.map(reasoningFirst),
   {
@@ -163,7 +163,7 @@ export const shapes: readonly Shape[] = [
   {
     label: 'whole calls',
     protocols: ['gemini'],
-    applies: (occasion) => isSse(occasion.request) && occasion.calls.length > 1 && endsInCalls(occasion),
+    applies: (due) => isSse(due.request) && due.calls.length > 1 && endsInCalls(due),
     telling: 'all in one chunk',
     sentBy: 'gemini-2.5-flash',
     wire: 'whole-calls',
@@ -171,7 +171,7 @@ export const shapes: readonly Shape[] = [
   {
     label: 'whole calls',
     protocols: ['ollama'],
-    applies: (occasion) => occasion.request.stream && occasion.calls.length > 0 && endsInCalls(occasion),
+    applies: (due) => due.request.stream && due.calls.length > 0 && endsInCalls(due),
     telling: 'all in the line that is done',
     sentBy: 'Ollama, when it parses them from the last token',
     wire: 'whole-calls',
@@ -180,7 +180,7 @@ export const shapes: readonly Shape[] = [
     label: 'interleaved calls',
     protocols: ['chat'],
     // OpenAI's SDK parses a strict tool's arguments as soon as the next call opens, and OpenAI gives it no cause not to.
-    applies: (occasion) => streamsCalls(occasion, 2) && !hasStrictTool(occasion.request),
+    applies: (due) => streamsCalls(due, 2) && !hasStrictTool(due.request),
     telling: 'with the pieces of the calls in turn',
     sentBy: 'gateways that translate another protocol',
     wire: 'interleaved-calls',
@@ -188,7 +188,7 @@ export const shapes: readonly Shape[] = [
   {
     label: 'interleaved calls',
     protocols: ['responses'],
-    applies: (occasion) => streamsCalls(occasion, 2) && endsInCalls(occasion),
+    applies: (due) => streamsCalls(due, 2) && endsInCalls(due),
     telling: 'opening every call before it closes the first',
     sentBy: "OpenCode's Go gateway",
     wire: 'interleaved-calls',
@@ -206,8 +206,7 @@ export const shapes: readonly Shape[] = [
     protocols: ['chat', 'anthropic'],
     ...respelling(spaced),
     // Chat's streams have `trailing delta`, and only a stream of Anthropic's shows the spelling.
-    applies: (occasion) =>
-      occasion.request.stream === (occasion.request.protocol === 'anthropic') && respells(occasion, spaced),
+    applies: (due) => due.request.stream === (due.request.protocol === 'anthropic') && respells(due, spaced),
     telling: 'with spaces in the JSON',
     sentBy: 'Claude, DeepSeek and Mistral',
   },
@@ -279,7 +278,7 @@ export const shapes: readonly Shape[] = [
   {
     label: 'empty fields',
     protocols: ['chat'],
-    applies: (occasion) => !occasion.request.stream || streamsCalls(occasion),
+    applies: (due) => !due.request.stream || streamsCalls(due),
     telling: 'with "" or [] for the fields that do not apply',
     sentBy: 'Alibaba, Mistral and Venice',
     wire: 'empty-fields',

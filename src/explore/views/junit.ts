@@ -2,7 +2,7 @@
 // findings and advice are skipped cases, and a doubt is an error. Several searches can share the file.
 
 import { type Markup, html as xml, xmlText } from '../../text/markup.ts'
-import type { Finding, Report, Told } from '../report.ts'
+import type { Finding, Report, RunStory } from '../report.ts'
 import { knownLines } from './known.ts'
 
 const opening = '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="tableread explore"'
@@ -10,7 +10,7 @@ const counts = ['tests', 'failures', 'errors', 'skipped'] as const
 
 const textOf = (lines: readonly string[]): string => lines.map(xmlText).join('\n')
 
-export function toldLines({ story, replay }: Told): string[] {
+export function toldLines({ story, replay }: RunStory): string[] {
   return [...story.map((line, at) => `${at + 1}. ${line}`), `replay: ${JSON.stringify(replay)}`]
 }
 

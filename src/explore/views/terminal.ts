@@ -2,7 +2,7 @@
 // the replay. Each of the rest has a line. Then comes what the search did not look at.
 
 import { plural, printable } from '../../text/words.ts'
-import { type Finding, type Gap, passes, type Report, type Told } from '../report.ts'
+import { type Finding, type Gap, passes, type Report, type RunStory } from '../report.ts'
 import { knownLines } from './known.ts'
 import { type ReplayWriter, replayIn } from './replay.ts'
 
@@ -25,11 +25,11 @@ function replayLine(written: string): string {
   return written.startsWith('replay') ? written : `replay: ${written}`
 }
 
-export function storyLines({ story, replay }: Told, write: ReplayWriter = replayIn.typescript): string[] {
+export function storyLines({ story, replay }: RunStory, write: ReplayWriter = replayIn.typescript): string[] {
   return [...numbered(story), '', `  ${replayLine(write(replay))}`]
 }
 
-function remainsLines({ workspace }: Told): string[] {
+function remainsLines({ workspace }: RunStory): string[] {
   return workspace ? [`  files:  ${printable(workspace)}`, `  output: ${printable(workspace)}.log`] : []
 }
 

@@ -14,7 +14,7 @@ import type { Operation, RunState, Settled, Timers, Timing } from './state.ts'
  * `idle` is knowing when the agent has come to rest, without which orders cannot be told apart. With `ticks`, a cancel
  * is known to all of the agent in the very tick in which it is made.
  */
-export type Sight = 'tools' | 'approvals' | 'writes' | 'files' | 'idle' | 'ticks'
+export type Observable = 'tools' | 'approvals' | 'writes' | 'files' | 'idle' | 'ticks'
 
 export type Command =
   /** `id` names the message. `fork` is the value of an earlier `fork` command. */
@@ -28,7 +28,7 @@ export type Command =
 export type Ability = Command['type']
 
 /** What a move or a law cannot do without. */
-export type Need = Sight | Ability
+export type Need = Observable | Ability
 
 export interface Instance {
   /** Resolves once the agent is built. */
@@ -62,7 +62,7 @@ export interface FileDifference {
 }
 
 /** What a run leaves behind. */
-export interface Remains {
+export interface FinalState {
   /** The run met something for the first time, and is to be played again. */
   isSpoilt?: boolean
   /** It did real I/O, which may end in another order the next time. */
@@ -96,14 +96,14 @@ export interface Machine extends Timers {
   /** When each of the agent's timers is due, for a host that keeps its time. */
   timersDue?(): number[]
   /** Ends all that the run has started. */
-  close(): Promise<Remains>
+  close(): Promise<FinalState>
 }
 
 /** `survey` runs teach the host and the engine what the agent is like. `calm` ones are undisturbed too. */
 export type RunRole = 'survey' | 'calm' | 'one-call-at-a-time' | 'disturbed'
 
 export interface Host {
-  readonly sees: ReadonlySet<Sight>
+  readonly sees: ReadonlySet<Observable>
   readonly timing: Timing
   /** The definitions of moves that are unsound or too slow here. `gaps` names them. */
   readonly skips?: ReadonlySet<object>

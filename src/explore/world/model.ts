@@ -32,7 +32,7 @@ export interface ModelSetup {
 }
 
 /** What a host knows of a request beyond its bytes. */
-export interface Surroundings {
+export interface RequestContext {
   isInsideTool?(): boolean
   /** Changes the arguments of calls on their way out. Stories keep the script's own. */
   rewrite?(args: string): string
@@ -54,7 +54,7 @@ export class WorldModel implements Responder {
   readonly playback: Playback
   /** The main steps first. */
   readonly lanes: readonly LaneResponder[]
-  surroundings: Surroundings = {}
+  requestContext: RequestContext = {}
   readonly #state: RunState
   readonly #timers: Timers
   readonly #setup: ModelSetup
@@ -166,7 +166,7 @@ export class WorldModel implements Responder {
       agent: lane.name,
       isAside:
         this.#setup.sparedLanes.includes(lane.name as string) ||
-        (request.tools.length === 0 && (number > 0 || !!this.surroundings.isInsideTool?.())),
+        (request.tools.length === 0 && (number > 0 || !!this.requestContext.isInsideTool?.())),
       shown,
       at: this.#timers.now(),
     }
@@ -326,7 +326,7 @@ export class WorldModel implements Responder {
   }
 
   #rewritten(plan: Plan): Plan {
-    const { rewrite } = this.surroundings
+    const { rewrite } = this.requestContext
     if (!rewrite) return plan
     const body = plan.body.map((block) => {
       if (block.type !== 'call') return block

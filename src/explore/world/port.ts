@@ -11,9 +11,9 @@ import type { ModelEvent, ModelRequest } from '../../model/model.ts'
 import type { Calibration } from './calibration.ts'
 import type { SentCall } from './calls.ts'
 import { entriesOf, type ToolUse } from './ledger.ts'
-import type { Surroundings, WorldModel } from './model.ts'
+import type { RequestContext, WorldModel } from './model.ts'
 import type { Settled } from './state.ts'
-import { type Fate, never, type RunState, ranks } from './state.ts'
+import { type Disposition, never, type RunState, ranks } from './state.ts'
 
 /** A call as the agent knows it. `args` may be the parsed value or its JSON. */
 export interface CallReference {
@@ -92,8 +92,8 @@ export class WorldPort {
     for (const { call } of this.#running) if (call) call.slot.isInterrupted = true
   }
 
-  set surroundings(surroundings: Surroundings) {
-    this.#provider.model.surroundings = surroundings
+  set requestContext(requestContext: RequestContext) {
+    this.#provider.model.requestContext = requestContext
   }
 
   /** The mock provider, on every wire protocol, and the script's tools at /mcp. */
@@ -136,11 +136,11 @@ export class WorldPort {
   }
 
   /** What the agent hears of work that has ended. */
-  #heard(outcome: Settled, fate: Fate): Promise<Settled> {
-    if (fate.type === 'run, then' && !this.#isCutOff) fate.act()
-    if (fate.type === 'run, then' || this.#isCutOff) return never()
-    if (fate.type === 'run, then fail') return Promise.resolve({ error: { thrown: fate.error } })
-    const change = fate.type === 'run' && !outcome.error && fate.change
+  #heard(outcome: Settled, disposition: Disposition): Promise<Settled> {
+    if (disposition.type === 'run, then' && !this.#isCutOff) disposition.act()
+    if (disposition.type === 'run, then' || this.#isCutOff) return never()
+    if (disposition.type === 'run, then fail') return Promise.resolve({ error: { thrown: disposition.error } })
+    const change = disposition.type === 'run' && !outcome.error && disposition.change
     return Promise.resolve(change ? { value: change(outcome.value) } : outcome)
   }
 
@@ -158,7 +158,7 @@ export class WorldPort {
       call.slot.isInterrupted = false
     }
     const { promise, resolve } = Promise.withResolvers<Permission>()
-    const decide = (fate: Fate): void => resolve(this.#permit(use, fate, signal))
+    const decide = (disposition: Disposition): void => resolve(this.#permit(use, disposition, signal))
     const [point, moment] = [`tool ${label}`, `while ${label} is running`]
     state.add({
       type: 'tool',
@@ -176,23 +176,24 @@ export class WorldPort {
     return promise
   }
 
-  #permit(use: ToolUse, fate: Fate, signal: AbortSignal | undefined): Permission {
+  #permit(use: ToolUse, disposition: Disposition, signal: AbortSignal | undefined): Permission {
     const state = this.#state
     const { call } = use
     const end = (outcome: Settled): Promise<Settled> => {
       this.#running.delete(use)
       // MCP sends no result for a call that its client has given up.
-      const delivered = fate.type === 'run' && !this.#isCutOff && !(use.transport && signal?.aborted)
+      const delivered = disposition.type === 'run' && !this.#isCutOff && !(use.transport && signal?.aborted)
       if (outcome.error)
-        state.record({ type: 'threw', use, error: outcome.error.thrown, injected: fate.type === 'fail' })
-      else state.record({ type: 'finished', use, result: outcome.value, delivered, isLengthened: 'change' in fate })
-      if (fate.type === 'run, then fail' && !outcome.error)
-        state.record({ type: 'threw', use, error: fate.error, injected: false })
+        state.record({ type: 'threw', use, error: outcome.error.thrown, injected: disposition.type === 'fail' })
+      else
+        state.record({ type: 'finished', use, result: outcome.value, delivered, isLengthened: 'change' in disposition })
+      if (disposition.type === 'run, then fail' && !outcome.error)
+        state.record({ type: 'threw', use, error: disposition.error, injected: false })
       if (call?.whole && !outcome.error) call.slot.landed = true
-      return this.#heard(outcome, fate)
+      return this.#heard(outcome, disposition)
     }
-    if (fate.type === 'fail') return { instead: end({ error: { thrown: fate.error } }) }
-    if (fate.type === 'hang') {
+    if (disposition.type === 'fail') return { instead: end({ error: { thrown: disposition.error } }) }
+    if (disposition.type === 'hang') {
       const aborted = signal?.aborted ? Promise.resolve() : signal ? once(signal, 'abort') : never()
       return { instead: aborted.then(() => end({ error: { thrown: signal?.reason } })) }
     }
@@ -209,10 +210,10 @@ export class WorldPort {
       tear?.()
     }
     return new Promise((resolve) => {
-      const decide = (fate: Fate): void => {
-        const end = (outcome: Settled): Promise<Settled> => this.#heard(outcome, fate)
-        if (!isTorn) this.#state.record({ type: fate.type === 'fail' ? 'write_failed' : 'wrote', name: method })
-        resolve(fate.type === 'fail' ? { instead: end({ error: { thrown: fate.error } }) } : { end })
+      const decide = (disposition: Disposition): void => {
+        const end = (outcome: Settled): Promise<Settled> => this.#heard(outcome, disposition)
+        if (!isTorn) this.#state.record({ type: disposition.type === 'fail' ? 'write_failed' : 'wrote', name: method })
+        resolve(disposition.type === 'fail' ? { instead: end({ error: { thrown: disposition.error } }) } : { end })
       }
       const moment = hasLanded ? `just after ${method} is written` : `before ${method} is written`
       const proceed = (): void => decide({ type: 'run' })

@@ -27,7 +27,7 @@ export interface Timing {
   /** The longest outage. */
   outageMs: number
   /** How long a user waits through a stall before cancelling. */
-  patienceMs: number
+  giveUpMs: number
   /** A cancelled exchange settles within this. */
   promptMs: number
 }
@@ -48,7 +48,7 @@ export interface ReplyChange {
 export type ReplyRule = (entry: RequestEntry, turn: Turn) => ReplyChange | undefined
 
 /** What becomes of a tool's call or a store's write. */
-export type Fate =
+export type Disposition =
   /** `change` gives what the agent gets in place of the result. */
   | { type: 'run'; change?(result: unknown): unknown }
   /** It fails, and has no effect. */
@@ -80,11 +80,11 @@ export type Operation = Waiting &
     | { type: 'stream' }
     /** The time between a call and its result, for a tool that runs out of sight in another process. */
     | { type: 'unseen tool' }
-    | { type: 'tool'; use: ToolUse; decide(fate: Fate): void }
+    | { type: 'tool'; use: ToolUse; decide(disposition: Disposition): void }
     /** `repeat` delivers the answer a second time, if the agent has said where. */
     | { type: 'approval'; label: string; wasDenied: boolean; deny(): void; fail(error: Error): void; repeat?(): void }
     /** `hasLanded` if the write was seen only once it had been made. `tear` halves the line that it is to append. */
-    | { type: 'write'; method: string; hasLanded: boolean; tear?(): void; decide(fate: Fate): void }
+    | { type: 'write'; method: string; hasLanded: boolean; tear?(): void; decide(disposition: Disposition): void }
   )
 
 /** Nothing overtakes what is ranked below `request`, so those have no orders. */

@@ -139,10 +139,10 @@ export class User {
   sitThrough(stall: Omit<EntryOf<'stall'>, 'type'>, isOver: () => boolean, afterCancel?: () => void): void {
     const { exchange } = this
     const state = this.#state
-    const { patienceMs, promptMs } = this.#timing
+    const { giveUpMs, promptMs } = this.#timing
     const isStalled = (): boolean => this.exchange === exchange && exchange?.status === 'open' && !isOver()
     state.record({ type: 'stall', ...stall })
-    this.#machine.after(patienceMs, () => {
+    this.#machine.after(giveUpMs, () => {
       if (!isStalled()) return
       if (this.isUnderWay) state.record({ type: 'gave_up' })
       this.cancel()

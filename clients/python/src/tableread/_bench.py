@@ -18,7 +18,7 @@ from ._source import Source, found_at, place_of, source_of
 
 __tracebackhide__ = True
 
-LONGEST_WAIT_SECONDS = 600
+MAX_WAIT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ class Gate:
         send("POST", f"{self._url}/release")
 
     def _event_url(self, event: str, timeout: float) -> str:
-        if not 0 <= timeout <= LONGEST_WAIT_SECONDS:
-            raise ValueError(f"timeout is in seconds, from 0 to {LONGEST_WAIT_SECONDS}, and got {timeout}.")
+        if not 0 <= timeout <= MAX_WAIT_SECONDS:
+            raise ValueError(f"timeout is in seconds, from 0 to {MAX_WAIT_SECONDS}, and got {timeout}.")
         return f"{self._url}/{event}?timeoutMs={round(timeout * 1000)}"
 
     def _wait(self, event: str, timeout: float) -> None:

@@ -22,7 +22,7 @@ import pytest
 from ._redirect import redirect
 
 SHORTEST_KEY = 8
-LONGEST_HEAD = 65536
+MAX_HEAD_BYTES = 65536
 
 REQUEST_LINE = re.compile(rb"([A-Z]{3,7}) (\S+) HTTP/1")
 LOOPBACK = re.compile(r"127(\.\d+){3}|0\.0\.0\.0|::1|(.*\.)?localhost")
@@ -124,7 +124,7 @@ def _objection(head: bytes, scheme: str) -> str | None:
 
 def _checked(send: Callable[..., object], scheme: str) -> Callable[..., object]:
     def checked(connection: object, data: bytes, *rest: object) -> object:
-        head = bytes(memoryview(data)[:LONGEST_HEAD]).partition(b"\r\n\r\n")[0] + b"\r\n"
+        head = bytes(memoryview(data)[:MAX_HEAD_BYTES]).partition(b"\r\n\r\n")[0] + b"\r\n"
         if objection := _objection(head, scheme):
             _open[-1].stopped[objection] = None
             # After an OSError, httpx would wait for an answer.

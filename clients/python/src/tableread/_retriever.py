@@ -10,7 +10,7 @@ from ._errors import ScriptError, VerifyError
 
 __tracebackhide__ = True
 
-MOST_SHOWN = 5
+MAX_SHOWN = 5
 ROUND_FORMS = 'A round is a list, an exception, or a dict with "passages" or "fail", "repeat" and "optional"'
 
 Round: TypeAlias = Sequence[Any] | BaseException | Mapping[str, Any]
@@ -96,4 +96,4 @@ class ScriptedRetriever:
             if not each.optional and each.uses < (1 if each.times == inf else each.times):
                 how = f"was used {each.uses} of {each.times} times" if each.uses else "was never used"
                 found.append(f'Round {number} ({self._where}) {how}. If that is right, mark it "optional".')
-        return found if len(found) <= MOST_SHOWN else [*found[:MOST_SHOWN], f"And {len(found) - MOST_SHOWN} more."]
+        return found if len(found) <= MAX_SHOWN else [*found[:MAX_SHOWN], f"And {len(found) - MAX_SHOWN} more."]

@@ -261,10 +261,10 @@ function wordsFor(flaw: Flaw): string {
       return `${place}: Input should be a valid ${kindNames[kind] ?? kind}`
     }
     case 'range': {
-      const { least, most } = flaw.bounds
-      return most < Infinity
-        ? `${place}: range: ${least}..${most}`
-        : `${place}: Input should be greater than or equal to ${least}`
+      const { min, max } = flaw.bounds
+      return max < Infinity
+        ? `${place}: range: ${min}..${max}`
+        : `${place}: Input should be greater than or equal to ${min}`
     }
     default: {
       const allowed = flaw.allowed.map((value) => `'${value}'`)

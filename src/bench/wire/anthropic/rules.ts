@@ -27,7 +27,7 @@ const broken = (message: string): Violation => ({ rule: 'parameters', message })
 const isSet = (value: unknown): boolean => value != null && value !== -1
 
 function* thinkingSettings(body: AnthropicRequest, betaHeader = ''): Generator<Violation> {
-  const { thinking, max_tokens: most, tool_choice: choice, temperature } = body
+  const { thinking, max_tokens: max, tool_choice: choice, temperature } = body
   if (thinking?.type !== 'enabled' && thinking?.type !== 'adaptive') return
   if (isSet(temperature) && temperature !== 1) {
     yield broken('`temperature` may only be set to 1 when thinking is enabled or in adaptive mode.')
@@ -37,7 +37,7 @@ function* thinkingSettings(body: AnthropicRequest, betaHeader = ''): Generator<V
   // With interleaved thinking the budget covers a whole tool loop, and so may exceed one reply's limit.
   // Bedrock takes the betas in the body.
   const betas = betaHeader + JSON.stringify(body.anthropic_beta)
-  if (most != null && (thinking.budget_tokens ?? 0) >= most && !betas.includes('interleaved-thinking')) {
+  if (max != null && (thinking.budget_tokens ?? 0) >= max && !betas.includes('interleaved-thinking')) {
     yield broken('`max_tokens` must be greater than `thinking.budget_tokens`.')
   }
   if (choice?.type === 'any' || choice?.type === 'tool') {

@@ -157,8 +157,8 @@ function wordsFor(flaw: t.Flaw): string {
     case 'type':
       return `The format of the value at ${place} is invalid. Provide a json ${flaw.expected.at(-1)} for the field and try again.`
     case 'range': {
-      const { least, most } = flaw.bounds
-      const bound = flaw.got < least ? `greater than or equal to ${least}` : `less than or equal to ${most}`
+      const { min, max } = flaw.bounds
+      const bound = flaw.got < min ? `greater than or equal to ${min}` : `less than or equal to ${max}`
       return unsatisfied(path, `have value ${bound}`)
     }
     default:

@@ -13,7 +13,7 @@ import { type ConverseContent, type ConverseMessage, type ConverseRequest, isSer
 
 type Path = readonly (string | number)[]
 
-const longestName = 64
+const maxNameLength = 64
 const toolName = { pattern: /^[a-zA-Z0-9_-]+$/, misspelt: 'tool-name', tooLong: 'tool-name' } as const
 const callId = { pattern: /^[a-zA-Z0-9_.:-]+$/, misspelt: 'id-format', tooLong: 'id-length' } as const
 
@@ -24,7 +24,7 @@ function* spelling(value: string, path: Path, kind: typeof toolName | typeof cal
     callId: kind === callId ? value : undefined,
     message: unsatisfied(path, demand),
   })
-  if (value.length > longestName) yield broken(kind.tooLong, `have length less than or equal to ${longestName}`)
+  if (value.length > maxNameLength) yield broken(kind.tooLong, `have length less than or equal to ${maxNameLength}`)
   if (!kind.pattern.test(value)) {
     yield broken(kind.misspelt, `satisfy regular expression pattern: ${kind.pattern.source.slice(1, -1)}`)
   }

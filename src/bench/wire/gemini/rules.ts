@@ -56,11 +56,11 @@ function* toolViolations({ tools }: GeminiRequest, isVertex: boolean): Generator
 }
 
 /** The words are Vertex's. */
-function outOfRange(name: string, value: number | null | undefined, most: number): Violation[] {
-  if (value == null || (value >= 0 && value < most + 0.0001)) return []
+function outOfRange(name: string, value: number | null | undefined, max: number): Violation[] {
+  if (value == null || (value >= 0 && value < max + 0.0001)) return []
   const message =
     `Unable to submit request because it has a ${name} value of ${value} but the supported range is ` +
-    `from 0 (inclusive) to ${most}.0001 (exclusive). Update the value and try again.`
+    `from 0 (inclusive) to ${max}.0001 (exclusive). Update the value and try again.`
   return [{ rule: 'parameters', message }]
 }
 

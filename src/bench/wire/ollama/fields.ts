@@ -64,7 +64,7 @@ export function violationOf(flaw: t.Flaw): Violation {
   const rule = t.ruleOfFlaw[flaw.problem]
   const keys = t.keysOf(flaw.path).filter((key) => typeof key === 'string')
   const at = keys.join('.')
-  if (flaw.problem === 'range') return { rule, message: `${at} must be between 0 and ${flaw.bounds.most}` }
+  if (flaw.problem === 'range') return { rule, message: `${at} must be between 0 and ${flaw.bounds.max}` }
   if (flaw.problem !== 'type') return { rule, message: `${at} is required` }
   const [got, expected] = [t.kindOf(flaw.got), flaw.expected.join(' or ')]
   // Options are read only when the model is loaded, and what fails there is a 500.

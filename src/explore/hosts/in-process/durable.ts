@@ -17,7 +17,7 @@ import { currentContext, within } from './scope.ts'
 import type { Transactions } from './transactions.ts'
 
 /** What the stores of one instance need of its machine. */
-export interface StoreSetting {
+export interface StoreSetup {
   world: WorldPort
   /** The real stores of this run, by key. */
   stores: Map<string, object>
@@ -168,10 +168,10 @@ function tearOf(method: string, args: unknown[]): (() => void) | undefined {
 class StoreProxy {
   readonly #key: string
   readonly #reads: readonly string[]
-  readonly #setting: StoreSetting
+  readonly #setting: StoreSetup
   readonly #proxies = new WeakMap<object, object>()
 
-  constructor(key: string, { reads = [] }: DurableOptions, setting: StoreSetting) {
+  constructor(key: string, { reads = [] }: DurableOptions, setting: StoreSetup) {
     this.#key = key
     this.#reads = reads
     this.#setting = setting
@@ -298,7 +298,7 @@ class StoreProxy {
 }
 
 export function durablesOf(
-  setting: StoreSetting,
+  setting: StoreSetup,
 ): <Value extends object>(key: string, create: () => Value, options?: DurableOptions) => Value {
   const proxies = new Map<string, object>()
   return <Value extends object>(key: string, create: () => Value, options: DurableOptions = {}): Value => {

@@ -4,31 +4,31 @@
 import { excerpt } from '../../../text/words.ts'
 import { some } from '../../engine/coverage.ts'
 import type { Gap } from '../../report.ts'
-import type { Ability, Host, Machine, Need, Remains, RunRole, Sight } from '../../world/host.ts'
+import type { Ability, FinalState, Host, Machine, Need, Observable, RunRole } from '../../world/host.ts'
 import { has } from '../../world/ledger.ts'
 import type { RunState } from '../../world/state.ts'
 import type { Activity } from './activity.ts'
 import type { ExploreOptions } from './api.ts'
-import { InProcessMachine, type Knowledge, type MachineSetup, type Observed } from './machine.ts'
+import { type AgentCalibration, InProcessMachine, type MachineSetup, type Observed } from './machine.ts'
 import { checkAgainstAgent } from './options.ts'
 
 const hangMs = { survey: 2000, usual: 1000, afterAHang: 10 }
 const minSleepMs = 300
 
 export class InProcessHost implements Host {
-  readonly sees = new Set<Sight>(['tools', 'approvals', 'writes', 'idle', 'ticks'])
+  readonly sees = new Set<Observable>(['tools', 'approvals', 'writes', 'idle', 'ticks'])
   // The wait is long enough that no backoff reaches it by chance, and short enough that SDKs honour it. The silence is
   // when Node's own `fetch` gives up.
   readonly timing = {
     retryAfterMs: 20_000,
     silenceMs: 300_000,
     outageMs: Infinity,
-    patienceMs: 1_800_000,
+    giveUpMs: 1_800_000,
     promptMs: 15_000,
   }
   readonly #options: ExploreOptions
   readonly #startedAt = Date.now()
-  readonly #knowledge: Knowledge = {
+  readonly #calibrated: AgentCalibration = {
     hangMs: hangMs.survey,
     isWary: true,
     sleepBeforeToolMs: 0,
@@ -79,13 +79,13 @@ export class InProcessHost implements Host {
   }
 
   async open(state: RunState, { role, signal }: { role: RunRole; signal: AbortSignal }): Promise<Machine> {
-    const knowledge = this.#knowledge
-    if (role !== 'survey' && knowledge.hangMs === hangMs.survey) {
+    const calibrated = this.#calibrated
+    if (role !== 'survey' && calibrated.hangMs === hangMs.survey) {
       // Being wary costs real time, so it lasts only for an agent that has been seen to wake by itself.
-      Object.assign(knowledge, { hangMs: hangMs.usual, isWary: this.#wokeLastTime })
+      Object.assign(calibrated, { hangMs: hangMs.usual, isWary: this.#wokeLastTime })
     }
-    const before = knowledge.promising.size + knowledge.askingTools.size
-    const onClose = (machine: Observed): Remains => {
+    const before = calibrated.promising.size + calibrated.askingTools.size
+    const onClose = (machine: Observed): FinalState => {
       if (role === 'survey') this.#learnFrom(machine, before)
       return this.#remainsOf(machine)
     }
@@ -94,7 +94,7 @@ export class InProcessHost implements Host {
       role,
       signal,
       startedAt: this.#startedAt,
-      knowledge,
+      calibrated,
       onClose,
     })
   }
@@ -104,28 +104,28 @@ export class InProcessHost implements Host {
   }
 
   #learnFrom({ pausesAfter, waiting }: Observed, knownBefore: number): void {
-    const knowledge = this.#knowledge
+    const calibrated = this.#calibrated
     const { overtakenSleepMs, wokeUnprompted } = waiting
-    knowledge.pausesAfter = pausesAfter
+    calibrated.pausesAfter = pausesAfter
     // A pause in the very first run may only be a module that loads.
     const mayBeLoading = ++this.#surveys === 1 && (pausesAfter.size > 0 || wokeUnprompted)
     // The margin is for jitter.
-    if (overtakenSleepMs > 0) knowledge.sleepBeforeToolMs = Math.max(minSleepMs, 2 * overtakenSleepMs)
+    if (overtakenSleepMs > 0) calibrated.sleepBeforeToolMs = Math.max(minSleepMs, 2 * overtakenSleepMs)
     this.#hasLearnt =
-      mayBeLoading || overtakenSleepMs > 0 || knowledge.promising.size + knowledge.askingTools.size > knownBefore
+      mayBeLoading || overtakenSleepMs > 0 || calibrated.promising.size + calibrated.askingTools.size > knownBefore
   }
 
-  #remainsOf({ activity, waiting, hung }: Observed): Remains {
+  #remainsOf({ activity, waiting, hung }: Observed): FinalState {
     const { wokeUnprompted } = waiting
     // A module that is loaded on first use looks like unseen work, but only once.
     const isSpoilt = wokeUnprompted && !this.#wokeLastTime && !this.#unseenWork
     if (wokeUnprompted && this.#wokeLastTime) {
       this.#unseenWork ??= activity.unseen ?? 'work of an unknown kind'
-      this.#knowledge.isWary = true
+      this.#calibrated.isWary = true
     }
     this.#wokeLastTime = wokeUnprompted
     this.#usesFiles ||= activity.usedFiles
-    if (hung) this.#knowledge.hangMs = hangMs.afterAHang
+    if (hung) this.#calibrated.hangMs = hangMs.afterAHang
     this.#endChildren(activity)
     return { isSpoilt, mayRace: activity.usedFiles || activity.usedJobs || wokeUnprompted }
   }
@@ -154,7 +154,7 @@ export class InProcessHost implements Host {
   }
 
   gaps(): (Gap & { hidesOrders?: boolean })[] {
-    const { background, synchronous } = this.#knowledge
+    const { background, synchronous } = this.#calibrated
     const { script = [] } = this.#options
     const gaps: (Gap & { hidesOrders?: boolean })[] = []
     if (this.#triesCrashes && synchronous.size > 0) {

@@ -11,7 +11,7 @@ import { checkDurable, checkTool, membersOf } from './options.ts'
 import { type Context, currentContext, type Scope, within } from './scope.ts'
 
 /** What an instance needs of its machine. */
-export interface InstanceSetting {
+export interface InstanceSetup {
   scope: Scope
   durable: World['durable']
   /** Tools that have been seen to ask the model. They are agents, and get virtual time from their start. */
@@ -53,17 +53,17 @@ export class InProcessInstance implements Instance {
   readonly can = new Set<Ability>(['send', 'cancel'])
   agent: AgentMembers | undefined
   readonly #port: WorldPort
-  readonly #setting: InstanceSetting
+  readonly #setting: InstanceSetup
   readonly #forks: AgentMembers[] = []
   #aborter = new AbortController()
 
-  constructor(build: ExploreOptions['agent'], port: WorldPort, setting: InstanceSetting) {
+  constructor(build: ExploreOptions['agent'], port: WorldPort, setting: InstanceSetup) {
     const { scope } = setting
     this.#port = port
     this.#setting = setting
     const world = this.#world()
     scope.fetch = world.fetch
-    port.surroundings = { isInsideTool: () => !!currentContext()?.onAsk }
+    port.requestContext = { isInsideTool: () => !!currentContext()?.onAsk }
     this.ready = scope.enter(async () => {
       const agent = membersOf(await build(world), '"agent"')
       this.agent = agent

@@ -1,6 +1,6 @@
 // One run of an agent in this process: its virtual clock, its stores, and the teardown of its instances.
 
-import type { Instance, Machine, Remains, RunRole, Wait } from '../../world/host.ts'
+import type { FinalState, Instance, Machine, RunRole, Wait } from '../../world/host.ts'
 import type { WorldPort } from '../../world/port.ts'
 import type { Operation, RunState, Settled } from '../../world/state.ts'
 import { Activity } from './activity.ts'
@@ -13,7 +13,7 @@ import { VirtualTime } from './virtual-time.ts'
 import { type Tolerances, Waiting } from './waiting.ts'
 
 /** What the runs of a search have shown of its agent. */
-export interface Knowledge extends Tolerances {
+export interface AgentCalibration extends Tolerances {
   /** The points after which the agent lets the event loop turn on its way to a tool. */
   pausesAfter: ReadonlySet<string>
   /** Methods of stores that return a promise and are not declared `async`. Only a survey adds to it. */
@@ -27,9 +27,9 @@ export interface MachineSetup {
   role: RunRole
   signal: AbortSignal
   startedAt: number
-  knowledge: Knowledge
+  calibrated: AgentCalibration
   /** Given the machine when its run is over. */
-  onClose(machine: Observed): Remains
+  onClose(machine: Observed): FinalState
 }
 
 /** What a host learns from. */
@@ -65,7 +65,7 @@ export class InProcessMachine implements Machine {
     this.#state = state
     this.#setup = setup
     this.#time = new VirtualTime(setup.startedAt)
-    this.waiting = new Waiting(state, this.#time, this.activity, setup.knowledge)
+    this.waiting = new Waiting(state, this.#time, this.activity, setup.calibrated)
     setup.signal.addEventListener('abort', this.#stopWaiting)
     state.listen(() => {
       if (this.activity.paused && state.ledger.at(-1)?.type === 'started') this.pausesAfter.add(this.#point)
@@ -94,7 +94,7 @@ export class InProcessMachine implements Machine {
   }
 
   start(world: WorldPort): Instance {
-    const { build, knowledge, role } = this.#setup
+    const { build, calibrated, role } = this.#setup
     const { waiting } = this
     const state = this.#state
     const scope = new Scope(this.#time, this.activity)
@@ -112,19 +112,19 @@ export class InProcessMachine implements Machine {
       world,
       transactions,
       stores: this.#stores,
-      promising: new Set(knowledge.promising),
+      promising: new Set(calibrated.promising),
       phase: () => (this.#isClosing ? 'closing' : scope.dead ? 'dead' : 'live'),
       inStore: (work) => within({ scope, isReal: true }, work),
       beginTask,
       noteCall(method, how) {
-        if (how === 'synchronous') knowledge.synchronous.add(method)
-        else if (role === 'survey') knowledge.promising.add(method)
+        if (how === 'synchronous') calibrated.synchronous.add(method)
+        else if (role === 'survey') calibrated.promising.add(method)
       },
     })
     const instance = new InProcessInstance(build, world, {
       scope,
       durable,
-      askingTools: knowledge.askingTools,
+      askingTools: calibrated.askingTools,
       beginTask,
     })
     this.#instances.push(instance)
@@ -166,13 +166,13 @@ export class InProcessMachine implements Machine {
 
   /** A real cancel comes from the event loop, so the soonest is when the agent's promises have all run. */
   pauseAfter({ name }: Operation): ((act: () => void) => void) | undefined {
-    if (!this.#setup.knowledge.pausesAfter.has(name)) return undefined
+    if (!this.#setup.calibrated.pausesAfter.has(name)) return undefined
     return (act) => {
       this.activity.onPause = () => void Promise.resolve().then(() => nextTick(act))
     }
   }
 
-  async close(): Promise<Remains> {
+  async close(): Promise<FinalState> {
     this.#isClosing = true
     this.#setup.signal.removeEventListener('abort', this.#stopWaiting)
     this.#stopWaiting()

@@ -42,14 +42,14 @@ function linesOf(
   const fairTimes = [...new Set(fair.map((other) => other?.text))].map(timesOfEachLine)
   const lines = [...timesOfEachLine(state?.text)].map(([line, times]) => ({
     times,
-    most: Math.max(...fairTimes.map((other) => other.get(line) ?? 0)),
+    maxTimes: Math.max(...fairTimes.map((other) => other.get(line) ?? 0)),
   }))
-  const hasNewLines = lines.some(({ most }) => most === 0)
+  const hasNewLines = lines.some(({ maxTimes }) => maxTimes === 0)
   // A file that is appended to has, in its latest state, all that it ever had.
   const onlyGrows = fair.every((other) => !other?.text || other.text.endsWith('\n'))
-  const keepsSome = lines.some(({ most }) => most > 0)
+  const keepsSome = lines.some(({ maxTimes }) => maxTimes > 0)
   return {
-    repeats: !hasNewLines && lines.some(({ times, most }) => times > most),
+    repeats: !hasNewLines && lines.some(({ times, maxTimes }) => times > maxTimes),
     adds: hasNewLines && onlyGrows && keepsSome,
   }
 }

@@ -3,7 +3,7 @@
 // the program at a `Site`, and turns the user's commands into its arguments, requests or messages.
 
 import type { Gap } from '../../report.ts'
-import type { Ability, Command, Need, Sight } from '../../world/host.ts'
+import type { Ability, Command, Need, Observable } from '../../world/host.ts'
 import type { WorldPort } from '../../world/port.ts'
 import type { RunState, Settled } from '../../world/state.ts'
 import type { Site } from './site.ts'
@@ -35,7 +35,7 @@ export interface AgentConnection {
 
 export interface Driver {
   /** Besides the files. */
-  readonly sees?: readonly Sight[]
+  readonly sees?: readonly Observable[]
   /** Its site, and what runs there, serves one run after another. A crash still kills all of that. */
   readonly isWarm?: boolean
   /** It tells the agent of the script's tools, so a preset must not. */

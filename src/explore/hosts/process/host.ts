@@ -11,7 +11,7 @@ import { onlyKeepAlives, waitOfDays } from '../../moves/model.ts'
 import type { MoveDefinition } from '../../moves/move.ts'
 import { toolHangs } from '../../moves/tool.ts'
 import type { Gap } from '../../report.ts'
-import type { Host, Machine, Need, Remains, RunRole, Sight } from '../../world/host.ts'
+import type { FinalState, Host, Machine, Need, Observable, RunRole } from '../../world/host.ts'
 import { entriesOf, has, hasSucceeded } from '../../world/ledger.ts'
 import type { RunState, Timing } from '../../world/state.ts'
 import { errorLine } from '../../world/story.ts'
@@ -34,7 +34,7 @@ export interface ProcessHostOptions extends Omit<SiteOptions, 'hasTools' | 'orig
 }
 
 export class ProcessHost implements Host {
-  readonly sees: ReadonlySet<Sight>
+  readonly sees: ReadonlySet<Observable>
   readonly timing: Timing
   readonly cures: Host['cures']
   readonly skips: ReadonlySet<MoveDefinition>
@@ -62,7 +62,7 @@ export class ProcessHost implements Host {
     this.option = option
     this.sees = new Set(['files', ...(driver.sees ?? [])])
     // A process waits in real time. Two seconds are still longer than the SDKs' first backoff.
-    this.timing = { retryAfterMs: 2000, silenceMs: stallMs, outageMs: 20_000, patienceMs: stallMs, promptMs: 10_000 }
+    this.timing = { retryAfterMs: 2000, silenceMs: stallMs, outageMs: 20_000, giveUpMs: stallMs, promptMs: 10_000 }
     this.cures = {
       model: 'the mock',
       connect: `See that it starts in a copy of the workspace, and takes its base URL from the environment.${agent ? '' : ` A coding agent needs ${option('agent')}.`}`,
@@ -93,7 +93,7 @@ export class ProcessHost implements Host {
     const changes = await watchChanges(copy, ignore)
     // A warm process needs a directory that outlives the run.
     const site = this.#spare.pop() ?? (await this.#newSite(driver.isWarm ? await this.#workspace.copy() : copy))
-    const onClose = async (snapshots: readonly Snapshot[]): Promise<Remains> => {
+    const onClose = async (snapshots: readonly Snapshot[]): Promise<FinalState> => {
       if (role === 'survey' && !signal.aborted) this.#demandRequest(state, site)
       if (driver.isWarm) this.#spare.push(site)
       else if (this.#sites.delete(site)) await site.close()
@@ -144,7 +144,7 @@ export class ProcessHost implements Host {
     }
   }
 
-  #remainsOf(snapshots: readonly Snapshot[], { calls, ledger }: RunState, copy: Copy, role: RunRole): Remains {
+  #remainsOf(snapshots: readonly Snapshot[], { calls, ledger }: RunState, copy: Copy, role: RunRole): FinalState {
     const expected = Object.entries(this.#script.expect.files ?? {}).map(
       ([path, text]) => [copy.redirect(path), text] as const,
     )

@@ -5,7 +5,7 @@ import { writeFile } from 'node:fs/promises'
 import { setTimeout as delay } from 'node:timers/promises'
 import { StartError } from '../../../process/run-command.ts'
 import { plural } from '../../../text/words.ts'
-import type { Ability, Command, Instance, Machine, Remains, Wait } from '../../world/host.ts'
+import type { Ability, Command, FinalState, Instance, Machine, Wait } from '../../world/host.ts'
 import type { WorldPort } from '../../world/port.ts'
 import { never, type Operation, type RunState, type Settled, type Timing } from '../../world/state.ts'
 import type { Snapshot } from './baseline.ts'
@@ -31,7 +31,7 @@ export interface MachineSetup {
   /** Looks at the files before each reply, and not only at the end. */
   takesSnapshots: boolean
   signal: AbortSignal
-  onClose(snapshots: readonly Snapshot[]): Promise<Remains>
+  onClose(snapshots: readonly Snapshot[]): Promise<FinalState>
 }
 
 const lookEveryMs = 100
@@ -89,7 +89,7 @@ export class ProcessMachine implements Machine {
     const { signal } = ender
     const instance = { site, world, state, cwd: copy.path, conversation: copy.conversation, timeoutMs, signal }
     let connection: AgentConnection | undefined
-    world.surroundings = { rewrite: copy.redirect }
+    world.requestContext = { rewrite: copy.redirect }
     const connect = async (): Promise<void> => {
       if (signal.aborted) return
       site.handler = async (incoming, client) => {
@@ -205,7 +205,7 @@ export class ProcessMachine implements Machine {
     }
   }
 
-  async close(): Promise<Remains> {
+  async close(): Promise<FinalState> {
     const { site, copy, changes, onClose } = this.#setup
     this.#isClosed = true
     await this.#ending

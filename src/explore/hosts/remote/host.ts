@@ -7,7 +7,7 @@ import type { RunState } from '../../world/state.ts'
 import type { ExploreOptions } from '../in-process/api.ts'
 import { InProcessHost } from '../in-process/host.ts'
 import type { MachineSetup } from '../in-process/machine.ts'
-import type { StockSetting } from './instance.ts'
+import type { StockSetup } from './instance.ts'
 import type { Link } from './link.ts'
 import { RemoteMachine } from './machine.ts'
 import type { Wording } from './protocol.ts'
@@ -16,7 +16,7 @@ export interface Client {
   link: Link
   wording: Wording
   /** Called for each run. */
-  stock?(): StockSetting
+  stock?(): StockSetup
 }
 
 /** Stands in the options for the builder, which only the client has. */

@@ -17,7 +17,7 @@ import {
 } from './protocol.ts'
 
 /** For `tableread contracts`, whose tools are the engine's own. */
-export interface StockSetting {
+export interface StockSetup {
   setup: SubjectSetup
   /** Undefined for a tool that is the agent's own. */
   bodyOf(name: string): ((...params: unknown[]) => unknown) | undefined
@@ -33,7 +33,7 @@ export class RemoteInstance implements Instance {
   readonly #link: Link
   readonly #port: WorldPort
   readonly #state: RunState
-  readonly #stock: StockSetting | undefined
+  readonly #stock: StockSetup | undefined
   readonly #built = Promise.withResolvers<void>()
   readonly ready = this.#built.promise
   readonly #commands = new Map<number, (outcome: Settled) => void>()
@@ -44,7 +44,7 @@ export class RemoteInstance implements Instance {
   readonly #blocking: AbortController[] = []
   #isDead = false
 
-  constructor(link: Link, port: WorldPort, state: RunState, stock: StockSetting | undefined) {
+  constructor(link: Link, port: WorldPort, state: RunState, stock: StockSetup | undefined) {
     this.id = link.newId()
     this.#link = link
     this.#port = port
@@ -109,7 +109,7 @@ export class RemoteInstance implements Instance {
     if (!incoming) return false
     const connection = new RemoteConnection(message.id, this.#send)
     this.#aborts.set(message.id, () => connection.abort())
-    this.#port.surroundings = { isInsideTool: () => message.isInsideTool }
+    this.#port.requestContext = { isInsideTool: () => message.isInsideTool }
     this.#port.handle(incoming, connection).catch((error) => {
       this.#state.mistake ??= { error }
     })

@@ -1,21 +1,21 @@
 // One run of an agent in the client's process. The clock is kept here: the client lists its timers whenever it is idle,
 // each gets a twin on this side, and the same `Waiting` as for an agent in this process decides when one fires.
 
-import type { Instance, Machine, Remains, Wait } from '../../world/host.ts'
+import type { FinalState, Instance, Machine, Wait } from '../../world/host.ts'
 import type { WorldPort } from '../../world/port.ts'
 import type { Operation, RunState, Settled } from '../../world/state.ts'
 import { Activity } from '../in-process/activity.ts'
 import type { MachineSetup } from '../in-process/machine.ts'
 import { VirtualTime, VirtualTimer } from '../in-process/virtual-time.ts'
 import { Waiting } from '../in-process/waiting.ts'
-import { RemoteInstance, type StockSetting } from './instance.ts'
+import { RemoteInstance, type StockSetup } from './instance.ts'
 import type { Link, Listener } from './link.ts'
 import { errorOf, type IdleMessage, type RunMessage } from './protocol.ts'
 
 export interface RemoteSetup extends MachineSetup {
   link: Link
   hangCure: string
-  stock?: StockSetting
+  stock?: StockSetup
 }
 
 /** The longest delay that a timer takes at its word. */
@@ -57,7 +57,7 @@ export class RemoteMachine implements Machine, Listener {
     this.#state = state
     this.#setup = setup
     this.#time = new VirtualTime(setup.startedAt)
-    this.waiting = new RemoteWaiting(state, this.#time, this.activity, setup.knowledge)
+    this.waiting = new RemoteWaiting(state, this.#time, this.activity, setup.calibrated)
     this.waiting.link = link
     link.listener = this
     link.send({ type: 'open' })
@@ -81,7 +81,7 @@ export class RemoteMachine implements Machine, Listener {
   }
 
   #noteIdle({ timers, unseen, background, didRealIo, woke }: IdleMessage): void {
-    const { link, knowledge } = this.#setup
+    const { link, calibrated } = this.#setup
     const twinOf = (timer: number, delayMs: number): VirtualTimer =>
       this.#twins.get(timer) ??
       new VirtualTimer(this.#time, this, () => link.send({ type: 'fire', timer }), Math.min(delayMs, maxDelayMs), false)
@@ -91,7 +91,7 @@ export class RemoteMachine implements Machine, Listener {
     this.activity.unseen = unseen ?? undefined
     this.activity.usedJobs ||= didRealIo
     this.waiting.woke ||= woke
-    for (const what of background) knowledge.background.add(what)
+    for (const what of background) calibrated.background.add(what)
   }
 
   start(world: WorldPort): Instance {
@@ -129,7 +129,7 @@ export class RemoteMachine implements Machine, Listener {
     this.waiting.beforeMove(operation)
   }
 
-  async close(): Promise<Remains> {
+  async close(): Promise<FinalState> {
     const { link, onClose } = this.#setup
     const survivors = [...this.#instances].flatMap(([id, { crashes }]) => (crashes === this.#state.crashes ? id : []))
     link.send({ type: 'close', survivors })

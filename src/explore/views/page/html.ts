@@ -6,7 +6,7 @@ import { html, type Markup, pageOf } from '../../../text/markup.ts'
 import { plural, printable } from '../../../text/words.ts'
 import { errorIn } from '../../engine/exhibits.ts'
 import type { Trace } from '../../engine/trace.ts'
-import { type AgentError, type Harm, harms, passes, type Report, type Told } from '../../report.ts'
+import { type AgentError, type Harm, harms, passes, type Report, type RunStory } from '../../report.ts'
 import { knownLines } from '../known.ts'
 import { type ReplayWriter, replayIn } from '../replay.ts'
 import { headOf, sectionOf } from '../terminal.ts'
@@ -39,12 +39,12 @@ function errorBox(error: AgentError | undefined): Markup | undefined {
   return html`<h3>The agent's error</h3><pre class="error"><b>${error.message}</b>${error.frames.map((frame) => `\n  ${frame}`)}</pre>`
 }
 
-function replayBox({ replay: labels, workspace }: Told, anchor: string, { replay }: Drawing): Markup {
+function replayBox({ replay: labels, workspace }: RunStory, anchor: string, { replay }: Drawing): Markup {
   return html`<h3>Replay</h3><div class="replay"><pre id="${anchor}-replay">${replay(labels)}</pre><button type="button" data-copies="${anchor}-replay">Copy</button></div>
 ${workspace && html`<h3>The files that it left, and its output</h3><pre>${printable(workspace)}\n${printable(workspace)}.log</pre>`}`
 }
 
-function story(told: Told, breachAt: number | undefined, breach: Markup, drawing: Drawing): Markup {
+function story(told: RunStory, breachAt: number | undefined, breach: Markup, drawing: Drawing): Markup {
   const { trace, sheets, maxRows } = drawing
   const run = trace.runOf(told)
   if (!run)

@@ -4,7 +4,7 @@ import type { Address } from './address.ts'
 import { isConnectionLoss, isPassing, loadPg, storeError } from './errors.ts'
 
 /** Long enough for a restart or a failover, because giving up may leave a finished call with an unknown outcome. */
-const patienceMs = 60_000
+const maxRetryMs = 60_000
 const maxPauseMs = 500
 const poolSize = 10
 
@@ -57,7 +57,7 @@ export class Database {
 
   /** Repeats `work` through an outage. `again` tells it that an earlier try may have landed. */
   async persist<Result>(work: (again: boolean) => Promise<Result>): Promise<Result> {
-    const giveUpAt = performance.now() + patienceMs
+    const giveUpAt = performance.now() + maxRetryMs
     for (let tries = 0; ; tries++) {
       try {
         return await work(tries > 0)

@@ -93,7 +93,7 @@ class Store:
 
     def inside(self, name: str) -> AbstractContextManager[None]:
         scheduler = self._run.scheduler
-        return scheduler.body(Scope(scheduler.life, f"The call {name}", is_store=True))
+        return scheduler.body(Scope(scheduler.incarnation, f"The call {name}", is_store=True))
 
     def _is_write(self, path: str) -> bool:
         names = path.replace("()", "")
@@ -136,7 +136,7 @@ class Store:
             try:
                 return body()
             finally:
-                if strand.scope.life.is_over:
+                if strand.scope.incarnation.is_over:
                     strand.park(bool)
 
     async def _call_async(self, path: str, real: Callable[[], Awaitable[object]]) -> object:
@@ -156,7 +156,7 @@ class Store:
         if local.strand is None or local.strand.scope.is_store:
             return await real()
         caller = local.strand.scope
-        task = context_of(Scope(self._run.scheduler.life), copy_context()).run(asyncio.ensure_future, call())
+        task = context_of(Scope(self._run.scheduler.incarnation), copy_context()).run(asyncio.ensure_future, call())
         caller.waits += 1
         try:
             return await asyncio.shield(task)

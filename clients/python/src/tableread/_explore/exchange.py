@@ -75,7 +75,7 @@ class Network:
         run = self._run()
         with run.in_turn() as strand:
             scope, box = strand.scope, run.mailbox()
-            instance = run.instance_of(scope.life)
+            instance = run.instance_of(scope.incarnation)
             fields = {"method": method, "url": url, "headers": dict(headers), "body": base64.b64encode(body).decode()}
             if not instance.send("request", id=box.id, isInsideTool=scope.is_tool, **fields):
                 return None

@@ -10,7 +10,7 @@ from typing import Any
 
 from .mailbox import Event
 from .run import Run, context_of
-from .scheduler import Ended, Life, Scope, current_scope
+from .scheduler import Ended, Incarnation, Scope, current_scope
 from .threads import spawn
 from .transactions import roll_back
 from .values import described, plain
@@ -63,7 +63,7 @@ def _takes(function: Callable[..., object], name: str) -> bool:
 class Instance:
     def __init__(self, run: Run, subject: Subject, start: Event) -> None:
         self.run = run
-        self.life = Life()
+        self.incarnation = Incarnation()
         self.id: int = start["instance"]
         self._subject = subject
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -82,7 +82,9 @@ class Instance:
         self.run.send({"type": "mistake", "error": self._subject.keep(error)})
         return error
 
-    def _spawn(self, work: Callable[[], Awaitable[object]], life: Life | None = None) -> "asyncio.Task[Any]":
+    def _spawn(
+        self, work: Callable[[], Awaitable[object]], incarnation: Incarnation | None = None
+    ) -> "asyncio.Task[Any]":
         async def guarded() -> object:
             try:
                 return await work()
@@ -93,21 +95,23 @@ class Instance:
                 raise RuntimeError(f"The agent exits: {error!r}") from error
 
         assert self._loop
-        return context_of(Scope(life or self.life), self._subject.context).run(self._loop.create_task, guarded())
+        return context_of(Scope(incarnation or self.incarnation), self._subject.context).run(
+            self._loop.create_task, guarded()
+        )
 
     def _when_done(self, task: "asyncio.Task[Any]", act: Callable[[object, BaseException | None], object]) -> None:
         def done(_: object) -> None:
             error = asyncio.CancelledError() if task.cancelled() else task.exception()
             act(None if error else task.result(), error)
 
-        task.add_done_callback(done, context=context_of(Scope(self.run.scheduler.life), self._subject.context))
+        task.add_done_callback(done, context=context_of(Scope(self.run.scheduler.incarnation), self._subject.context))
 
     async def _call(self, function: Callable[..., object], *args: object, is_send: bool = False) -> object:
         """A sync function gets a thread of its own, where it may block, and may run a loop of its own."""
         if inspect.iscoroutinefunction(function):
             return await function(*args)
         assert self._loop
-        returned, scope = self._loop.create_future(), current_scope.get() or Scope(self.life)
+        returned, scope = self._loop.create_future(), current_scope.get() or Scope(self.incarnation)
 
         def call() -> None:
             outcome: tuple[object, BaseException | None]
@@ -177,7 +181,7 @@ class Instance:
         """Gives a function that tells whether it has closed. One that has crashed may be in no state to."""
         if "close" not in self._members:
             return lambda: True
-        has_crashed, closed = self.life.is_over, []
+        has_crashed, closed = self.incarnation.is_over, []
 
         def done(_: object, error: BaseException | None) -> None:
             closed.append(True)
@@ -186,7 +190,9 @@ class Instance:
 
         def start(loop: asyncio.AbstractEventLoop) -> None:
             self._loop = loop
-            self._when_done(self._spawn(partial(self._call, self._members["close"]), self.run.scheduler.life), done)
+            self._when_done(
+                self._spawn(partial(self._call, self._members["close"]), self.run.scheduler.incarnation), done
+            )
 
         self.run.with_loop(start)
         return lambda: bool(closed)

@@ -77,7 +77,7 @@ class Driver:
     def create_task(self, loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Any], **options: object) -> _Task:
         task = _Task(self._scheduler.count(), work, loop=loop, **options)
         if local.strand or current_scope.get():
-            tasks = (current_scope.get() or local.strand.home).life.tasks  # type: ignore[union-attr]
+            tasks = (current_scope.get() or local.strand.home).incarnation.tasks  # type: ignore[union-attr]
             tasks[task] = None
             task.add_done_callback(tasks.pop, context=Context())
         return task
@@ -118,7 +118,7 @@ class Driver:
         """Frees what the operating system would have, had the agent been a process."""
         loop = self.loop
         for task in asyncio.all_tasks(loop):
-            self._scheduler.life.remains.append(task)
+            self._scheduler.incarnation.remains.append(task)
             asyncio._unregister_task(task)
         if loop.is_closed():
             return
@@ -172,8 +172,8 @@ def real_io(what: str) -> Iterator[None]:
     """A body is waited for as a whole."""
     is_busy = True
     if (strand := local.strand) and not strand.scope.is_real:
-        life = strand.scope.life
-        strand.scheduler.add_job(what, lambda: is_busy and not life.is_over)
+        incarnation = strand.scope.incarnation
+        strand.scheduler.add_job(what, lambda: is_busy and not incarnation.is_over)
     try:
         yield
     finally:
@@ -193,8 +193,8 @@ def hook_loops(patches: Patches) -> None:
 
     def run(handle: Any) -> None:  # noqa: ANN401
         scope = handle._context.get(current_scope)
-        if scope and scope.life.is_over and local.strand:
-            scope.life.remains.append(handle)
+        if scope and scope.incarnation.is_over and local.strand:
+            scope.incarnation.remains.append(handle)
         else:
             real_run(handle)
 

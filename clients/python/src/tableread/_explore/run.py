@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from .loops import Driver
 from .mailbox import Event, Mailbox
-from .scheduler import Life, Scheduler, Scope, Strand, Stuck, current_scope, local
+from .scheduler import Incarnation, Scheduler, Scope, Strand, Stuck, current_scope, local
 from .threads import spawn
 
 if TYPE_CHECKING:
@@ -74,12 +74,12 @@ class Run:
             use(loop)
             loop.run_forever()
 
-        spawn(self.scheduler, Scope(self.scheduler.life), serve)
+        spawn(self.scheduler, Scope(self.scheduler.incarnation), serve)
 
-    def instance_of(self, life: Life) -> "Instance":
+    def instance_of(self, incarnation: Incarnation) -> "Instance":
         """A store's requests are made for the newest."""
         instances = list(self.instances.values())
-        return next((instance for instance in instances if instance.life is life), instances[-1])
+        return next((instance for instance in instances if instance.incarnation is incarnation), instances[-1])
 
     @contextmanager
     def in_turn(self) -> Iterator[Strand]:
@@ -88,7 +88,9 @@ class Run:
             yield local.strand
             return
         self.has_guests = True
-        strand = Strand(self.scheduler, current_scope.get() or Scope(self.instance_of(self.scheduler.life).life))
+        strand = Strand(
+            self.scheduler, current_scope.get() or Scope(self.instance_of(self.scheduler.incarnation).incarnation)
+        )
         with strand.running():
             yield strand
 
@@ -113,24 +115,31 @@ class Run:
         self.is_closing = True
         for number in survivors:
             if number in self.instances:
-                self.instances[number].life.is_over = False
+                self.instances[number].incarnation.is_over = False
         with suppress(Stuck):
             for instance in list(self.instances.values()):
                 self._wind_down(instance.close())
-            tasks = [task for each in self.instances.values() if not each.life.is_over for task in each.life.tasks]
+            tasks = [
+                task
+                for each in self.instances.values()
+                if not each.incarnation.is_over
+                for task in each.incarnation.tasks
+            ]
             for task in tasks:
                 task.cancel()
             self._wind_down(lambda: all(task.done() for task in tasks))
         self.abandon()
 
     def abandon(self) -> None:
-        lives = [instance.life for instance in self.instances.values()]
-        for life in lives:
-            life.is_over = True
+        incarnations = [instance.incarnation for instance in self.instances.values()]
+        for incarnation in incarnations:
+            incarnation.is_over = True
         try:
             self.scheduler.close()
         finally:
-            if any(life.tasks or life.remains for life in [self.scheduler.life, *lives]):
+            if any(
+                incarnation.tasks or incarnation.remains for incarnation in [self.scheduler.incarnation, *incarnations]
+            ):
                 graveyard.append(self)
             random.setstate(self._random)
             if self._collected:

@@ -7,7 +7,7 @@ none can, the agent is idle. Nothing depends on how fast anything is, so a busy 
 Time stands still until the engine fires a timer. Only the body of a tool or of a store has real time, and the agent is
 not idle until that body, and any real I/O, has ended.
 
-A crash marks a `Life` as over. Its threads and callbacks are never run again, and nothing is raised in them.
+A crash marks an `Incarnation` as over. Its threads and callbacks are never run again, and nothing is raised in them.
 """
 
 import _thread
@@ -46,7 +46,7 @@ class Ended(SystemExit):
 
 
 @dataclass(eq=False)
-class Life:
+class Incarnation:
     """What a crash ends."""
 
     is_over: bool = False
@@ -59,7 +59,7 @@ class Life:
 class Scope:
     """Whose code is running."""
 
-    life: Life
+    incarnation: Incarnation
     # For a body, as in "The tool pay".
     name: str = ""
     is_tool: bool = False
@@ -167,7 +167,7 @@ class Scheduler:
         self._was_debugged = False
         self._origin = float(int(real_monotonic()))
         # The stores' and the event loop's, which outlive a crash.
-        self.life = Life()
+        self.incarnation = Incarnation()
         self.strands: deque[Strand] = deque()
         self.timers: dict[int, Timer] = {}
         self.when_quiet: deque[Callable[[], object]] = deque()
@@ -200,11 +200,11 @@ class Scheduler:
 
     def live_timers(self) -> dict[int, Timer]:
         self.timers = {number: timer for number, timer in self.timers.items() if not timer.is_cancelled()}
-        return {number: timer for number, timer in self.timers.items() if not timer.scope.life.is_over}
+        return {number: timer for number, timer in self.timers.items() if not timer.scope.incarnation.is_over}
 
     def fire(self, number: int) -> None:
         timer = self.timers.get(number)
-        if timer and not timer.scope.life.is_over:
+        if timer and not timer.scope.incarnation.is_over:
             del self.timers[number]
             timer.fire()
 
@@ -258,7 +258,9 @@ class Scheduler:
             self.strands.append(strand)
 
     def _next(self) -> Strand | None:
-        return next((each for each in list(self.strands) if not each.parked_in.life.is_over and each.can_go_on()), None)
+        return next(
+            (each for each in list(self.strands) if not each.parked_in.incarnation.is_over and each.can_go_on()), None
+        )
 
     def run_ready(self) -> None:
         """Until nothing can go on at once."""
@@ -291,7 +293,7 @@ class Scheduler:
 
     def _unfinished_body(self) -> Scope | None:
         """One that waits for the world does not count. Nor does one that may only be waiting for such a one."""
-        bodies = [body for body in self.bodies if not body.life.is_over]
+        bodies = [body for body in self.bodies if not body.incarnation.is_over]
         busy = [body for body in bodies if body.is_real and not body.waits]
         may_be_queued = len(busy) < len(bodies) and not (self.unseen or self._real_timers())
         return busy[0] if busy and not may_be_queued else None
@@ -315,7 +317,7 @@ class Scheduler:
 
     def close(self) -> None:
         """Ends the threads that hold nothing of the agent's. The others sleep for good."""
-        self.is_closed = self.life.is_over = True
+        self.is_closed = self.incarnation.is_over = True
         for strand in list(self.strands):
             self._hand_to(strand)
         for act in self.on_close:

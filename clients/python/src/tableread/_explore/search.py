@@ -123,7 +123,7 @@ class Search:
         except Stuck as stuck:
             assert self._run
             for instance in self._run.instances.values():
-                instance.life.is_over = True
+                instance.incarnation.is_over = True
             self._run.scheduler.bodies.clear()
             cure = "Make it end, or give the test a quicker stand-in for it."
             self.send({"type": "doubt", "cause": str(stuck), "cure": cure})
@@ -191,7 +191,7 @@ class Search:
         elif kind == "command":
             run.instances[event["instance"]].command(event["id"], event["command"])
         elif kind == "kill":
-            run.instances[event["instance"]].life.is_over = True
+            run.instances[event["instance"]].incarnation.is_over = True
             run.needs_rollback = True
         elif kind == "fire":
             run.scheduler.fire(event["timer"])

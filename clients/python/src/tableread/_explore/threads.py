@@ -18,7 +18,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from .patches import Original, Patches, installed
-from .scheduler import Ended, Life, Scheduler, Scope, Strand, current_scope, local
+from .scheduler import Ended, Incarnation, Scheduler, Scope, Strand, current_scope, local
 
 real_start = threading.Thread.start
 # Daemons that only ever wait for work from their loop. Any other daemon may be meant to outlive the run.
@@ -87,7 +87,7 @@ class OrderedFuture(Future[Any]):
 
 
 class Pool:
-    """One life's share of an executor, which may itself be global and serve every run."""
+    """One incarnation's share of an executor, which may itself be global and serve every run."""
 
     def __init__(self, executor: ThreadPoolExecutor) -> None:
         self.jobs: deque[tuple[Future[Any], Callable[[], object]]] = deque()
@@ -102,7 +102,7 @@ class Pool:
         self.unfinished += 1
         if self._workers < min(self.unfinished, self._most):
             self._workers += 1
-            spawn(strand.scheduler, Scope(scope.life), self._work)
+            spawn(strand.scheduler, Scope(scope.incarnation), self._work)
         return future
 
     def _work(self) -> None:
@@ -129,10 +129,10 @@ def _within(scope: Scope, work: Callable[[], object]) -> object:
 
 
 def _hook_pools(patches: Patches) -> None:
-    pools: WeakKeyDictionary[Life, WeakKeyDictionary[ThreadPoolExecutor, Pool]] = WeakKeyDictionary()
+    pools: WeakKeyDictionary[Incarnation, WeakKeyDictionary[ThreadPoolExecutor, Pool]] = WeakKeyDictionary()
 
     def pool_of(executor: ThreadPoolExecutor, strand: Strand) -> Pool:
-        return pools.setdefault(strand.scope.life, WeakKeyDictionary()).setdefault(executor, Pool(executor))
+        return pools.setdefault(strand.scope.incarnation, WeakKeyDictionary()).setdefault(executor, Pool(executor))
 
     @patches.around(ThreadPoolExecutor, "submit")
     def submit(

@@ -38,7 +38,7 @@ async def roll_back(run: Run) -> None:
     run.needs_rollback = False
     for key, store in list(run.stores.items()):
         for connection in _connections_in(store):
-            scope = Scope(run.scheduler.life, f"The rollback of {key}", is_store=True)
+            scope = Scope(run.scheduler.incarnation, f"The rollback of {key}", is_store=True)
             with run.scheduler.body(scope), suppress(Exception):
                 if inspect.isawaitable(rollback := connection.rollback()):
                     await rollback

@@ -77,7 +77,7 @@ class World:
             }
 
         def scope() -> Scope:
-            return Scope(instance.life, f"The tool {name}", is_tool=True)
+            return Scope(instance.incarnation, f"The tool {name}", is_tool=True)
 
         async def call_async(*args: Params.args, **kwargs: Params.kwargs) -> object:
             async def body() -> object:
