@@ -131,7 +131,7 @@ async function answerCall(session: Session, id: string, answer: (callId: string)
     if (ids.length === 0) throw error
     throw new RuntimeError(
       'not_pending',
-      `${error.message} WaitingCall in its children: ${excerpt(ids.join(', '), 300)}.`,
+      `${error.message} Waiting in its children: ${excerpt(ids.join(', '), 300)}.`,
     )
   })
 }
