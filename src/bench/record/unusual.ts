@@ -11,7 +11,7 @@ import type { Plan } from '../script/reply.ts'
 import type { Protocol } from '../script/request.ts'
 import type { Recording } from '../wire/definition.ts'
 import type { DraftBlock } from '../wire/draft.ts'
-import { namesOf, type Outline, outlineByFields } from '../wire/outline.ts'
+import { namesOf, outlineByFields } from '../wire/outline.ts'
 import { definitions } from '../wire/protocols.ts'
 import { sseFrame } from '../wire/sse.ts'
 import { editable } from './editable.ts'
@@ -51,7 +51,11 @@ function isWholeAt(args: string, end: number): boolean {
   return mayEnd && parseObject(args.slice(0, end)) !== undefined
 }
 
-function linesOf({ frames }: Frames, outline: Outline, { streamText }: Recording): string[] {
+function eventsOf({ frames }: Frames): unknown[] {
+  return frames.map(({ data }) => data).filter((data) => data !== '[DONE]')
+}
+
+function linesOf({ frames }: Frames, outline: (events: unknown[]) => string[], { streamText }: Recording): string[] {
   const events = frames.filter(({ data }) => data !== '[DONE]')
   const markers = Array<string>(frames.length - events.length).fill('the marker [DONE]')
   // A binary stream has been put into text, with no names.
@@ -83,8 +87,10 @@ function shapesFor(protocol: Protocol, plan: Plan, stream: Stream, replay: Repla
   const framesWith = (shapes: WireShape[]): Frames => framesOf(replay({ ...plan, shapes }))
   const plain = framesWith([])
   const { recording } = definitions[protocol]
-  const outline = recording.outline ?? outlineByFields(plain.frames.map(({ data }) => data))
-  const real = linesOf({ ...stream, frames: stream.frames.slice(0, stream.soundFrames) }, outline, recording)
+  const sound = { ...stream, frames: stream.frames.slice(0, stream.soundFrames) }
+  const outlineOf = recording.outline ?? outlineByFields(eventsOf(plain))
+  const outline = (events: unknown[]): string[] => outlineOf(events, eventsOf(sound))
+  const real = linesOf(sound, outline, recording)
   let best = { shapes: [] as WireShape[], lines: linesOf(plain, outline, recording) }
   // A stream that broke off may lack events that its replay has, such as the end of a block.
   if (plan.ending.type !== 'stop') return surplus(real, best.lines).length > 0 ? differenceOf(real, best.lines) : []

@@ -1,27 +1,28 @@
 import type { Content, Item, ReplyItem } from '../../model/items.ts'
 import type { JsonSchema, ModelSettings, ToolSpec } from '../../model/model.ts'
 
-/** The name of each protocol in wire/protocols.ts, and whether it can mark a tool's result as an error. */
-const flagsErrors = {
-  chat: false,
-  responses: false,
-  anthropic: true,
-  gemini: true,
-  ollama: false,
-  bedrock: true,
-  'bedrock-anthropic': true,
+/** The name of each protocol in wire/protocols.ts, with what scripts and laws must know of it. */
+const facts = {
+  chat: { flagsErrors: false, checksPairing: true },
+  responses: { flagsErrors: false, checksPairing: true },
+  anthropic: { flagsErrors: true, checksPairing: true },
+  gemini: { flagsErrors: true, checksPairing: true },
+  ollama: { flagsErrors: false, checksPairing: false },
+  bedrock: { flagsErrors: true, checksPairing: true },
+  'bedrock-anthropic': { flagsErrors: true, checksPairing: true },
 }
 
-export type Protocol = keyof typeof flagsErrors
-export const protocols = Object.keys(flagsErrors) as readonly Protocol[]
+export type Protocol = keyof typeof facts
+export const protocols = Object.keys(facts) as readonly Protocol[]
 
+/** Whether it can mark a tool's result as an error. */
 export function hasErrorFlag(protocol: Protocol | 'model'): boolean {
-  return protocol === 'model' || flagsErrors[protocol]
+  return protocol === 'model' || facts[protocol].flagsErrors
 }
 
 /** Whether it refuses a history in which calls and results do not pair up. */
 export function checksPairing(protocol: Protocol | 'model'): boolean {
-  return protocol !== 'ollama'
+  return protocol === 'model' || facts[protocol].checksPairing
 }
 
 /** `openai` is no dialect. `mistral-strict` adds two rules that only some of Mistral's models enforce. */

@@ -4,8 +4,11 @@
 
 import { isObject } from '../../model/fields.ts'
 
-/** The data of a stream's events, which may be any JSON. A blank line is ignored. */
-export type Outline = (events: readonly unknown[]) => string[]
+/**
+ * The data of a stream's events, which may be any JSON. A blank line is ignored. `real` is the recorded stream, for a
+ * habit that counts only if that one has it.
+ */
+export type Outline = (events: readonly unknown[], real: readonly unknown[]) => string[]
 
 /** The names whose values are truthy. */
 export function namesOf(marks: Record<string, unknown>): string[] {

@@ -119,6 +119,15 @@ test.each(
   expect((await streamOf(protocol, await reloaded(recording))).body).toBe(live.body)
 })
 
+test.each(['metadata', 'contentBlockDelta'])('Converse with no %s stays raw', async (name) => {
+  const usual = await streamOf('bedrock', [twoCalls[1]])
+  const body = framesIn(usual.body)
+    .filter((frame) => !frame.includes(name))
+    .join('')
+  const recording = logOf('bedrock', { ...usual, body }).recording()
+  expect((await streamOf('bedrock', await reloaded(recording))).body).toBe(body)
+})
+
 const chunk = (delta, finish_reason = null) => ({ choices: [{ index: 0, delta, finish_reason }] })
 const opening = (more) =>
   chunk({ role: 'assistant', tool_calls: [{ type: 'function', function: { name: 'pay', arguments: '{}' }, ...more }] })
@@ -127,6 +136,10 @@ const ending = [chunk({}, 'tool_calls'), 'data: [DONE]\n\n']
 test.each([
   ['a call numbered 1', raw('chat', [opening({ index: 1, id: 'a' }), ...ending])],
   ['a call with an empty id', raw('chat', [opening({ index: 0, id: '' }), ...ending])],
+  [
+    'usage that nobody asked for',
+    raw('chat', [opening({ index: 0, id: 'a' }), ending[0], { choices: [], usage: {} }, ending[1]]),
+  ],
   ['no [DONE]', raw('chat', [opening({ index: 0, id: 'a' }), ending[0]])],
   ['an odd call, and then a cut', [raw('chat', [opening({ id: 'a' })]), cut('close')]],
 ])('Chat with %s stays raw', async (_, step) => expect((await roundTrip('chat', step))[0]).toHaveProperty('raw'))

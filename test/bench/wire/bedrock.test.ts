@@ -131,6 +131,15 @@ describe('Converse', () => {
     })
   })
 
+  test.each([
+    [claude, '""'],
+    [nova, '"{}"'],
+  ])('streams a call with no arguments as %s does', async (model, piece) => {
+    const response = await converse(mockProvider([call('read', {})]), {}, model, 'converse-stream')
+    const text = eventsAsText(Buffer.from(await response.arrayBuffer()), response.headers.get('content-type'))
+    expect(text.match(/(?<="input":)"[^"]*"/g)).toEqual([piece])
+  })
+
   test('counts tokens without using a step', async () => {
     const response = await post(mockProvider([]), nova, 'count-tokens', { input: { converse: { messages: [go] } } })
     expect((await response.json()).inputTokens).toBeGreaterThan(0)

@@ -117,6 +117,12 @@ describe.each(Object.entries(reasoningFields))('%s', (dialect, fieldsOf) => {
   })
 })
 
+test("a dialect's host is spared OpenAI's own limits on Responses too", async () => {
+  const init = { method: 'POST', body: JSON.stringify({ model: 'test', input: 'Go.', top_k: 5 }) }
+  const statusAt = async (host) => (await mockProvider(['Fine.']).fetch(`https://${host}/v1/responses`, init)).status
+  expect([await statusAt('openrouter.ai'), await statusAt('mock.invalid')]).toEqual([200, 400])
+})
+
 describe('rules', () => {
   const image = { role: 'user', content: [{ type: 'image_url', image_url: { url: 'https://mock.invalid/a.png' } }] }
   const schema = { type: 'json_schema', json_schema: { name: 'a', schema: { type: 'object' } } }

@@ -55,17 +55,20 @@ export function converseEncoder(model: string, serial: number, reply: Reply): St
   let contentBlockIndex = -1
   const event = (name: string, payload: object): string => sseFrame(JSON.stringify({ [name]: payload }))
   const delta = (delta: object): string => event('contentBlockDelta', { contentBlockIndex, delta })
+  // Claude sends no arguments as a single, empty piece. Nova sends `{}`.
+  const isBlank = (block: Block): boolean =>
+    block.type === 'call' && block.args === '{}' && !model.includes('amazon.nova')
   return {
     start: () => event('messageStart', { role: 'assistant' }),
-    // Only a call has an opening event. One with no arguments has a single, empty piece.
+    // Only a call has an opening event.
     open(block) {
       contentBlockIndex++
       if (block.type !== 'call') return ''
       const start = { toolUse: { toolUseId: block.id, name: block.name, type: 'tool_use' } }
-      const empty = block.args === '{}' ? delta(deltaOf(block, '')) : ''
+      const empty = isBlank(block) ? delta(deltaOf(block, '')) : ''
       return event('contentBlockStart', { contentBlockIndex, start }) + empty
     },
-    delta: (block, text) => (block.type === 'call' && block.args === '{}' ? '' : delta(deltaOf(block, text))),
+    delta: (block, text) => (isBlank(block) ? '' : delta(deltaOf(block, text))),
     close(block) {
       const signature = block.type === 'reasoning' && signatureOf(model, serial, block.text)
       const signed = signature ? delta({ reasoningContent: { signature } }) : ''

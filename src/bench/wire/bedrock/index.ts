@@ -10,6 +10,7 @@ import { converseCodec } from './codec.ts'
 import { isTitanEmbeddings, titanEmbeddings } from './embeddings.ts'
 import { chunksAsText, eventsAsText } from './event-stream.ts'
 import { invokeCodec } from './invoke.ts'
+import { converseOutline } from './outline.ts'
 import { readConverse } from './read-reply.ts'
 
 /** AWS's SDKs encode the model's id, and other clients leave the slash of an ARN as it is. */
@@ -60,7 +61,7 @@ export const bedrock: ProtocolDefinition = {
     AWS_BEDROCK_RUNTIME_ENDPOINT: url,
     AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false',
   }),
-  recording: { ...passedOn, read: readConverse, streamText: eventsAsText },
+  recording: { ...passedOn, read: readConverse, outline: converseOutline, streamText: eventsAsText },
   traits: {
     argumentsAsText: 'in streams',
     hasKeepAlives: false,

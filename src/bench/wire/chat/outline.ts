@@ -43,13 +43,19 @@ function habitsOf(choices: readonly unknown[]): string[] {
   })
 }
 
-export const chatOutline: Outline = (events) => {
+/** The mock sends one only if the client asks for the usage, and some servers send one unasked. */
+function hasLaterChunkWithNoChoices(events: readonly unknown[]): boolean {
+  return events.slice(1).some((event) => listField(event, 'choices').length === 0)
+}
+
+export const chatOutline: Outline = (events, real) => {
   const choices = events.flatMap((event) => listField(event, 'choices'))
   const lines = choices.map((choice) =>
     [...payloadOf(field(choice, 'delta')), ...namesOf({ finish: field(choice, 'finish_reason') })].join(' and '),
   )
   const habits = namesOf({
     'a first chunk with no choices': events.length > 0 && listField(events[0], 'choices').length === 0,
+    'a later chunk with no choices': hasLaterChunkWithNoChoices(real) && hasLaterChunkWithNoChoices(events),
     'a choice with no delta': choices.some((choice) => !field(choice, 'delta')),
     'a chunk that lacks "choices"': events.some((event) => !Array.isArray(field(event, 'choices'))),
   })
