@@ -10,12 +10,30 @@ const built = [
 ]
 const names = built.map((path) => path.replace(/^(\.\/)?dist\/|\.js$/g, ''))
 
+/**
+ * Left alone, the bundler makes a chunk for each set of entry points that share code, which is over forty for the mock.
+ * Each of these takes the files that it names and all that they import, except what an earlier one took. A file that
+ * starts workers on its own URL must stay out of them.
+ */
+const groups = [
+  { name: 'common', test: /src.(secrets.masker|text.(options|utf8)|model.(errors|items|model|shared-history))\.ts$/ },
+  { name: 'script', test: /src.bench.script.(assertions|load|parts|scripted-model)\.ts$/ },
+  { name: 'mock', test: /src.bench.server.mock-provider\.ts$/ },
+]
+
 export default defineConfig({
   input: Object.fromEntries(names.map((name) => [name, `./src/${name}.ts`])),
   platform: 'node',
   // Every package stays outside, except the compiler's own helpers.
   external: /^(?!@oxc-project\/)[\w@]/,
   transform: { target: 'es2023' },
-  // Chunks lie as deep as src/cli/package.ts, which reads ../../package.json.
-  output: { dir: 'dist', cleanDir: true, chunkFileNames: 'chunks/[name]-[hash].js' },
+  output: {
+    dir: 'dist',
+    cleanDir: true,
+    // Chunks lie as deep as src/cli/package.ts, which reads ../../package.json.
+    chunkFileNames: 'chunks/[name]-[hash].js',
+    codeSplitting: { groups },
+    // Editors read them in the declaration files.
+    comments: { jsdoc: false },
+  },
 })

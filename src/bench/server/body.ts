@@ -1,4 +1,3 @@
-import * as zlib from 'node:zlib'
 import { hasMoreValuesThan } from '../../text/json-size.ts'
 import { excerpt, messageOf } from '../../text/words.ts'
 
@@ -20,17 +19,19 @@ export function tooLarge(): BadBody {
   return new BadBody(413, 'The request body is larger than the limit of 64 MiB.')
 }
 
-type Inflate = (bytes: Uint8Array, options: { maxOutputLength: number }) => Buffer
+type Inflater = `${'gunzip' | 'inflate' | 'brotliDecompress' | 'zstdDecompress'}Sync`
 
-const inflaters = new Map<string, Inflate | undefined>([
-  ['gzip', zlib.gunzipSync],
-  ['deflate', zlib.inflateSync],
-  ['br', zlib.brotliDecompressSync],
-  ['zstd', zlib.zstdDecompressSync],
+const inflaters = new Map<string, Inflater>([
+  ['gzip', 'gunzipSync'],
+  ['deflate', 'inflateSync'],
+  ['br', 'brotliDecompressSync'],
+  ['zstd', 'zstdDecompressSync'],
 ])
 
 function inflate(bytes: Uint8Array, encoding: string): Uint8Array {
-  const inflater = inflaters.get(encoding)
+  const name = inflaters.get(encoding)
+  // Loaded here, because few clients compress a request.
+  const inflater = name && process.getBuiltinModule('node:zlib')[name]
   if (!inflater) {
     const cure = encoding === 'zstd' ? 'It needs Node 22.15 or newer.' : 'Use gzip, deflate, br or zstd.'
     throw new BadBody(415, `The content encoding "${excerpt(encoding)}" is not supported. ${cure}`)
