@@ -73,6 +73,8 @@ export interface FieldType {
   variants: Variants | undefined
 }
 
+type Facet = keyof FieldType
+
 const nothing: FieldType = {
   isAnything: false,
   null: false,
@@ -87,8 +89,9 @@ const nothing: FieldType = {
 
 /** Any of these types. No two may take the same kind of JSON. */
 export function either(...types: Partial<FieldType>[]): FieldType {
-  const given = types.flatMap((type) => Object.entries(type).filter(([, value]) => value))
-  return { ...nothing, ...Object.fromEntries(given) }
+  const merged: Record<Facet, unknown> = { ...nothing }
+  for (const type of types) for (const key in type) merged[key as Facet] = type[key as Facet] || merged[key as Facet]
+  return merged as FieldType
 }
 
 export const anything = either({ isAnything: true })
@@ -112,11 +115,14 @@ export function object(
   entries: Record<string, FieldType> = {},
   { foreign = [], rest }: { foreign?: readonly string[]; rest?: Fields['rest'] } = {},
 ): FieldType {
-  const known: Fields['known'] = new Map(foreign.map((name) => [name, 'foreign']))
-  for (const [name, type] of Object.entries(entries)) {
-    known.set(name.replace(/\?$/, ''), { type, isRequired: !name.endsWith('?') })
+  const fields: Fields = { known: new Map(), required: [], rest }
+  for (const name of foreign) fields.known.set(name, 'foreign')
+  for (const name in entries) {
+    const isRequired = !name.endsWith('?')
+    fields.known.set(isRequired ? name : name.slice(0, -1), { type: entries[name] as FieldType, isRequired })
+    if (isRequired) fields.required.push(name)
   }
-  return either({ fields: { known, required: Object.keys(entries).filter((name) => !name.endsWith('?')), rest } })
+  return { ...nothing, fields }
 }
 
 export const mapOf = (rest: FieldType): FieldType => object({}, { rest })
