@@ -3,6 +3,7 @@
 import type { Violation } from '../script/rule-names.ts'
 import type { Flaw, Kind } from './field-types.ts'
 import * as t from './field-types.ts'
+import { servedByOthers } from './model-names.ts'
 import { bracketed } from './shapes.ts'
 
 /** What OpenAI checks and a compatible server may not. Roles and the pairing of calls and results hold everywhere. */
@@ -45,14 +46,6 @@ const noneWaived: Waived = new Set()
 export const waivedByOthers: Waived = new Set(
   ownChecks.filter((check) => !['types', 'foreign-blocks', 'names'].includes(check)),
 )
-
-/** The last line has those that are also parts of ordinary words, which may name a deployment. */
-const otherFamilies = String.raw`llama qwen qwq [sx]tral deepseek gemma gemini claude grok glm kimi moonshot minimax
-  granite gpt-oss nemotron hermes doubao hunyuan jamba olmo smollm vicuna
-  \b(sonar|command|nova|local|ernie|mimo|falcon)(\b|\d|_) \bphi-?\d`.replace(/\s+/g, '|')
-
-/** A gateway's `maker/model`, Ollama's `model:tag`, a file of weights, or a family that OpenAI's API does not serve. */
-const servedByOthers = new RegExp(`^(?!ft:).*([/:]|\\.gguf$|${otherFamilies})`, 'i')
 
 /** A name that tells nothing, such as `test` or a deployment's on Azure, is taken to be OpenAI's. */
 export function waivedFor(model: string | null | undefined): Waived {

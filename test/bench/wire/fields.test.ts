@@ -79,6 +79,7 @@ test.each([
   ['anthropic', 'model-feature', 'cannot both be specified', [], { temperature: 0, top_p: 1 }],
   ['anthropic', 'model-feature', '`top_p` cannot be set to -1', [], { model: 'claude-sonnet-4-5', top_p: -1 }],
   ['anthropic', 'model-feature', '`top_p` is deprecated', [], { model: 'claude-opus-4-7', top_p: 1 }],
+  ['anthropic', 'parameters', 'temperature: range', [], { model: 'anthropic/claude-haiku-4.5', temperature: 1.3 }],
   ['anthropic', 'parameters', 'top_p: range: 0..1', [], { top_p: -0.5 }],
   ['anthropic', 'parameters', 'non-whitespace', [], { stop_sequences: ['\n'] }],
   [
@@ -139,6 +140,7 @@ test.each([
   ['responses', 'a deployment whose name opens like a model', [], { model: 'o365-helper', temperature: 0 }],
   ['chat', "a compatible server's own settings", [], { model: 'doubao-seed-1-6', thinking: { type: 'disabled' } }],
   ['anthropic', "LangChain's defaults", [], { model: 'claude-sonnet-4-0', temperature: 1, top_k: -1, top_p: -1 }],
+  ['anthropic', "another server's temperature", [], { model: 'deepseek-chat', temperature: 1.3, thinking }],
   ['anthropic', 'a top_k that is unset', [], { model: 'claude-opus-4-7', top_k: -1 }],
   ['anthropic', 'a block of a new type', block({ type: 'brand_new' })],
   ['anthropic', 'a later result for a running call', [...running, ...laterResult], wait],

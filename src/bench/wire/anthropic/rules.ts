@@ -1,6 +1,7 @@
 import type { Violation } from '../../script/rule-names.ts'
 import type { Envelope } from '../codec.ts'
 import { flawsIn } from '../field-types.ts'
+import { isOtherThanClaude } from '../model-names.ts'
 import { anthropicFields, violationOf } from './fields.ts'
 import { blockViolations, latestReply, messageViolations, pairing, thinkingKept } from './history-rules.ts'
 import type { AnthropicRequest, WireBlock } from './request.ts'
@@ -117,7 +118,7 @@ export interface AnthropicContext {
   thoughtBefore: ReadonlySet<string>
 }
 
-export function* anthropicViolations(sent: AnthropicRequest, context: AnthropicContext): Generator<Violation> {
+function* allViolations(sent: AnthropicRequest, context: AnthropicContext): Generator<Violation> {
   const { envelope, model, thread, thoughtBefore } = context
   const { whole } = thread
   yield* loneSurrogates(envelope.text)
@@ -138,4 +139,12 @@ export function* anthropicViolations(sent: AnthropicRequest, context: AnthropicC
   yield* toolSettings(whole)
   const marks = cacheMarks(sent)
   if (marks > 4) yield broken(`A maximum of 4 blocks with cache_control may be provided. Found ${marks}.`)
+}
+
+/** Other servers have their own ranges and settings, as DeepSeek has a temperature of up to 2, and compile no schemas as Claude does. */
+const claudesOwn = new Set<Violation['rule']>(['parameters', 'field-value', 'tool-schema', 'strict-schema'])
+
+export function* anthropicViolations(sent: AnthropicRequest, context: AnthropicContext): Generator<Violation> {
+  const isOther = isOtherThanClaude(context.model)
+  for (const violation of allViolations(sent, context)) if (!isOther || !claudesOwn.has(violation.rule)) yield violation
 }
