@@ -114,10 +114,10 @@ export function storeWith(hooks: { before?(types: string[]): unknown; after?(typ
   const store = memoryStore()
   return {
     ...store,
-    async append(runId, seq, facts, standing) {
+    async append(runId, seq, facts, progress) {
       const types = facts.map(({ type }) => type)
       await hooks.before?.(types)
-      const written = await store.append(runId, seq, facts, standing)
+      const written = await store.append(runId, seq, facts, progress)
       await hooks.after?.(types)
       return written
     },

@@ -41,7 +41,7 @@ test.each([
   ['answered', ['b', { isError: false }], ', marked as an error'],
   ['answered', ['A'], 'never made a call "A". Did you mean "a"? The calls so far: a, b.'],
   ['answered', ['a', { contain: 'two' }], 'Did you mean "contains"?'],
-  ['answered', ['a', 42], 'not 42'],
+  ['answered', ['a', 42], 'not a number'],
   ['answeredInOrder', [['a', 'b']], 'recorded as b, a, not as a, b'],
   ['offered', [['wirte']], 'Not offered: wirte. Did you mean "write"?'],
   ['offered', [['read'], { exactly: true }], 'Also offered: write.'],

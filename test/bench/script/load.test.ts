@@ -137,7 +137,7 @@ test.each(
     ['- Note: x', /unknown key "Note"\. Valid here.*put it in quotes/],
     ['- say: Note: x', 'Put text that contains ": " in quotes.'],
     ['- *bold*', 'put it in quotes'],
-    ['- call: { name: x, args: [1] }', 'step 1, call, args: expected a map or text, found a list.'],
+    ['- call: { name: x, args: [1] }', 'step 1, call, args, item 1: expected text, found 1.'],
     ['- call: { name: x, args: { id: 12345678901234567890 } }', 'would not be sent as written'],
     ['- call: { name: x, args: { zip: 02134 } }', 'the number 02134 would not be sent as written'],
     ['- Hi\n- Issue #4 is fixed', 's.yaml:2: "#4 is fixed" would be lost as a comment'],

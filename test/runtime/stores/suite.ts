@@ -23,7 +23,7 @@ export function storeSuite(emptyStore, { sequences = 20 } = {}) {
     test('appends to several runs land together, or not at all', async () => {
       const store = emptyStore()()
       for (const id of ['a', 'b']) await store.append(id, 0, inputs('1'), running)
-      const to = (runId, seq) => ({ runId, seq, facts: inputs('2'), standing: running })
+      const to = (runId, seq) => ({ runId, seq, facts: inputs('2'), progress: running })
       const texts = async () => [await textsOf(store, 'a'), await textsOf(store, 'b')].join(' ')
       expect(await store.appendAll([to('a', 1), to('b', 2)])).toBe(false)
       expect(await texts()).toBe('1 1')

@@ -67,7 +67,7 @@ export function withCommitPoints(store, path, at) {
     return result
   }
   return {
-    append: (id, seq, facts, standing) => commit(() => store.append(id, seq, facts, standing), facts),
+    append: (id, seq, facts, progress) => commit(() => store.append(id, seq, facts, progress), facts),
     async claim(id) {
       const release = await commit(() => store.claim(id))
       return release && (() => commit(release))
