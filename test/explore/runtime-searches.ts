@@ -9,7 +9,7 @@ import { fromAiSdk } from 'tableread/ai-sdk'
 import type { Agent, ExploreOptions, World } from 'tableread/explore'
 import { tool } from 'tableread/runtime'
 import { sqliteStore } from 'tableread/sqlite'
-import { portOf } from '../../src/runtime/stores/store.ts'
+import type { StorePort } from '../../src/runtime/stores/store.ts'
 import { runtimeAgent } from './runtime-subject.ts'
 
 const input = { type: 'object' } as const
@@ -55,9 +55,7 @@ export function duplicatesSearch(script: Script): ExploreOptions {
     const disk = world.durable('disk', () => ({ folder: mkdtempSync(join(tmpdir(), 'owners-')) }))
     const store = world.durable('store', () => sqliteStore(join(disk.folder, 'runs.db')))
     const close = () =>
-      portOf(store)
-        .close()
-        .finally(() => rmSync(disk.folder, { recursive: true, force: true }))
+      (store as unknown as StorePort).close().finally(() => rmSync(disk.folder, { recursive: true, force: true }))
     return { ...(await agent(world)), close } as Agent
   }
   return { ...rest, agent: onSqlite, inject: ['duplicate'] }
