@@ -3,7 +3,7 @@ import { call } from 'tableread'
 import { explore } from 'tableread/explore'
 import { afterEach, expect, test, vi } from 'vitest'
 import { errorIn } from '../../src/explore/engine/exhibits.ts'
-import { placeOf } from '../../src/explore/engine/severity.ts'
+import { placeOf } from '../../src/explore/engine/findings.ts'
 import { replayIn } from '../../src/explore/views/replay.ts'
 import { chat, ids, search } from './chat.ts'
 

@@ -10,14 +10,20 @@ import { type Check, checkFiles, checkResults } from '../script/expectations.ts'
 import type { Script } from '../script/format.ts'
 import type { PlaybackView } from '../script/playback-view.ts'
 import { gatesOf } from '../script/reply.ts'
+import { requestProblems } from '../script/verify.ts'
 import { RequestHandler } from '../server/handler.ts'
 import { listenOn } from '../server/http-front.ts'
 import { type AgentName, presets } from './agents.ts'
-import { checkScript } from './checks.ts'
 import { exportingTo } from './environment.ts'
 import { receiveOtlp } from './otlp-receiver.ts'
 import { Recorder } from './recorder.ts'
 import { commandEnvironment } from './scratch-home.ts'
+
+function checkScript(playback: PlaybackView): Check[] {
+  const problems = requestProblems(playback)
+  if (problems.length === 0) return [{ passed: true, text: 'The requests followed the script' }]
+  return problems.map((text) => ({ passed: false, text }))
+}
 
 export interface PlayOptions extends Omit<CommandOptions, 'env'> {
   /** What the command's environment is made from. This process's own if left out. */

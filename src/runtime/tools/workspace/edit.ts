@@ -2,7 +2,24 @@ import { isUtf8 } from 'node:buffer'
 import { type Tool, tool } from '../../tool.ts'
 import { changeGraceMs, isBinary, maxFileBytes, replaceFile, utf8Of, withFile } from './files.ts'
 import { type Folder, PathProblem, pathInput } from './folder.ts'
-import { occurrences } from './occurrences.ts'
+
+/**
+ * Each index at which `wanted` begins, overlaps included, in linear time (Knuth, Morris and Pratt). `indexOf` can
+ * block the process for minutes on a file that repeats itself.
+ */
+function* occurrences(text: Buffer, wanted: Buffer): Generator<number, undefined> {
+  /** For each prefix of `wanted`, the length of the longest shorter prefix that it ends with. */
+  const borders = new Uint32Array(wanted.length)
+  const extended = (matched: number, byte: number | undefined): number => {
+    while (matched > 0 && wanted[matched] !== byte) matched = borders[matched - 1] as number
+    return wanted[matched] === byte ? matched + 1 : 0
+  }
+  for (let at = 1; at < wanted.length; at++) borders[at] = extended(borders[at - 1] as number, wanted[at])
+  for (let at = 0, matched = 0; at < text.length; at++) {
+    matched = extended(matched, text[at])
+    if (matched === wanted.length) yield at + 1 - matched
+  }
+}
 
 // A file is edited as bytes. As a string, one with millions of short lines takes many times its size to rewrite.
 
