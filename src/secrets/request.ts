@@ -60,6 +60,7 @@ export function maskHead(target: string, given: Readonly<Record<string, string>>
 export function maskBody(json: unknown): void {
   if (!isObject(json)) return
   if (json.api_key) json.api_key = masked
+  if (!json.tools && !json.mcp_servers) return
   for (const server of ([] as unknown[]).concat(json.tools, json.mcp_servers)) {
     if (!isObject(server)) continue
     for (const field of ['authorization', 'authorization_token']) if (server[field]) server[field] = masked

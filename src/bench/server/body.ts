@@ -64,9 +64,9 @@ export function bodyText(bytes: Uint8Array, contentEncoding: string | undefined)
 function isDeeperThan(levels: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false
   if (levels === 0) return true
-  for (const inner of Array.isArray(value) ? value : Object.values(value)) {
-    if (typeof inner === 'object' && isDeeperThan(levels - 1, inner)) return true
-  }
+  if (Array.isArray(value)) {
+    for (const inner of value) if (isDeeperThan(levels - 1, inner)) return true
+  } else for (const key in value) if (isDeeperThan(levels - 1, value[key as keyof object])) return true
   return false
 }
 

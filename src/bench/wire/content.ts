@@ -1,4 +1,4 @@
-import { type Content, contentText, type InputItem, type Item } from '../../model/items.ts'
+import { type Content, contentText, type Item } from '../../model/items.ts'
 
 /** Media given as a URL, which may be a data URL. */
 export function mediaAt(url: string | null | undefined): { url?: string; mediaType?: string; data?: string } {
@@ -15,8 +15,12 @@ export function simplest(content: Content[]): string | Content[] {
 
 /** Moves the system messages that open a history into the instructions, where other protocols keep them. */
 export function splitInstructions(all: Item[], given?: string | null): { instructions?: string; items: Item[] } {
-  const end = all.findIndex((item) => item.type !== 'input' || item.role !== 'system')
-  const opening = (end < 0 ? all : all.slice(0, end)) as InputItem[]
-  const texts = [...(given ? [given] : []), ...opening.map((item) => contentText(item.content))]
-  return { instructions: texts.length > 0 ? texts.join('\n\n') : undefined, items: all.slice(opening.length) }
+  const texts = given ? [given] : []
+  let opening = 0
+  for (const item of all) {
+    if (item.type !== 'input' || item.role !== 'system') break
+    texts.push(contentText(item.content))
+    opening++
+  }
+  return { instructions: texts.length > 0 ? texts.join('\n\n') : undefined, items: all.slice(opening) }
 }

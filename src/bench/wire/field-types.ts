@@ -218,8 +218,9 @@ class Walk {
     if (known.size === 0 && !rest) return
     let present = 0
     for (const key in value) {
-      const [field, inner] = [known.get(key) ?? rest, value[key]]
+      const field = known.get(key) ?? rest
       if (field === undefined) continue
+      const inner = value[key]
       if (field === 'foreign') {
         if (inner !== null || !this.#nullIsAbsent) this.#note({ problem: 'foreign-field' }, key)
       } else if (!('isRequired' in field)) this.#enter(key, field, inner)

@@ -48,15 +48,8 @@ function usageOf({ inputTokens, outputTokens, cachedInputTokens = 0, reasoningTo
 function headOf({ body, serial, dialect }: RequestContext, object: string): object {
   const id = idOf('chatcmpl-', serial)
   const model = body.model ?? 'tableread'
-  return {
-    id,
-    object,
-    created: createdAt,
-    model,
-    service_tier: 'default',
-    system_fingerprint: 'fp_tableread',
-    ...dialect?.head,
-  }
+  const head = { id, object, created: createdAt, model, service_tier: 'default', system_fingerprint: 'fp_tableread' }
+  return Object.assign(head, dialect?.head)
 }
 
 export function isCustomCall(body: ChatRequest, call: CallBlock): boolean {
@@ -75,9 +68,8 @@ function textOfType(reply: Reply, type: TextBlock['type']): string | undefined {
   return text
 }
 
-function wholeReasoning(asked: RequestContext, reply: Reply): object {
-  const [thought, text] = [textOfType(reply, 'reasoning'), textOfType(reply, 'text')]
-  const fields = thought === undefined ? {} : reasoningIn(asked.dialect?.reasoning ?? usualReasoning, thought)
+function wholeReasoning({ dialect }: RequestContext, thought: string, text: string | undefined): object {
+  const fields = reasoningIn(dialect?.reasoning ?? usualReasoning, thought)
   if (text) fields.content?.push({ type: 'text', text })
   return fields
 }
@@ -86,14 +78,17 @@ export function wholeChat(asked: RequestContext, reply: Reply, stop: Stop): obje
   const { body } = asked
   const calls = reply.body.filter((block) => block.type === 'call').map((call) => callOf(body, call, call.args))
   const refusal = textOfType(reply, 'refusal') ?? null
-  const message = {
+  const text = textOfType(reply, 'text')
+  const thought = textOfType(reply, 'reasoning')
+  // Built field by field, because a spread in the middle of a literal is slow.
+  const message: Record<string, unknown> = {
     role: 'assistant',
-    content: textOfType(reply, 'text') ?? (calls.length > 0 || refusal !== null ? null : ''),
-    ...wholeReasoning(asked, reply),
-    tool_calls: calls.length > 0 ? calls : undefined,
-    refusal,
-    annotations: [],
+    content: text ?? (calls.length > 0 || refusal !== null ? null : ''),
   }
+  if (thought !== undefined) Object.assign(message, wholeReasoning(asked, thought, text))
+  if (calls.length > 0) message.tool_calls = calls
+  message.refusal = refusal
+  message.annotations = []
   return Object.assign(headOf(asked, 'chat.completion'), {
     choices: [{ index: 0, message, logprobs: null, finish_reason: finishReasons[stop] }],
     usage: usageOf(reply.usage),

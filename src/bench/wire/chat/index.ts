@@ -11,10 +11,12 @@ function modelOf(id: string): Record<string, unknown> {
   return { id, object: 'model', created: createdAt, owned_by: 'tableread' }
 }
 
+const ends: Record<string, Endpoint> = { '/chat/completions': { kind: 'reply' }, '/embeddings': { kind: 'embed' } }
+
 function route(head: RequestHead): Endpoint | undefined {
   // That is Ollama's, unless a client of OpenAI's has a base URL that ends in /api.
   if (head.path.endsWith('/api/embeddings') && !/openai/i.test(head.headers['user-agent'] ?? '')) return undefined
-  return postedTo(head, { '/chat/completions': { kind: 'reply' }, '/embeddings': { kind: 'embed' } })
+  return postedTo(head, ends)
 }
 
 export const chat: ProtocolDefinition = {

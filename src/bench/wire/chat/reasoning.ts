@@ -1,6 +1,6 @@
 // OpenAI sends no reasoning on Chat. These are the fields in which other servers do, and in which it comes back.
 
-import { listField, textField } from '../../../model/fields.ts'
+import { isObject, listField, textField } from '../../../model/fields.ts'
 
 /** `thinking` is a kind of part in `content`. `reasoning_details` comes beside `reasoning`. */
 export type ReasoningField = 'reasoning_content' | 'reasoning' | 'reasoning_details' | 'thinking'
@@ -12,14 +12,18 @@ export function reasoningIn(field: ReasoningField, text: string): { content?: ob
   return { reasoning: text, reasoning_details: [{ type: 'reasoning.text', text, format: 'unknown', index: 0 }] }
 }
 
+function joined(parts: readonly unknown[]): string {
+  return parts.map((part) => textField(part, 'text') ?? textField(part, 'summary') ?? '').join('')
+}
+
 /** The reasoning of a message or a delta, in whichever field it is. */
 export function reasoningOf(message: unknown): string {
-  const joined = (parts: readonly unknown[]): string =>
-    parts.map((part) => textField(part, 'text') ?? textField(part, 'summary') ?? '').join('')
+  if (!isObject(message)) return ''
+  const { reasoning_content: usual, reasoning, reasoning_details: details, content } = message
   return (
-    textField(message, 'reasoning_content') ||
-    textField(message, 'reasoning') ||
-    joined(listField(message, 'reasoning_details')) ||
-    joined(listField(message, 'content').flatMap((part) => listField(part, 'thinking')))
+    (typeof usual === 'string' && usual) ||
+    (typeof reasoning === 'string' && reasoning) ||
+    (Array.isArray(details) && joined(details)) ||
+    (Array.isArray(content) ? joined(content.flatMap((part) => listField(part, 'thinking'))) : '')
   )
 }

@@ -19,7 +19,11 @@ export const dialects: Record<DialectName, Dialect | undefined> = {
   cerebras,
 }
 
-const names = Object.keys(dialects) as DialectName[]
+/** What each dialect is known by. */
+const signs = (Object.keys(dialects) as DialectName[]).map((name) => {
+  const { host, models } = dialects[name] ?? {}
+  return { name, host, subdomain: `.${host}`, models }
+})
 
 /** It says nothing of who serves the model: a mock's address, or the one that OpenAI's clients have by default. */
 const standIn = /^([^.]*|[\d.]+|api\.openai\.com|.*\.(invalid|test|example|localhost|local|internal))$/
@@ -31,7 +35,10 @@ const standIn = /^([^.]*|[\d.]+|api\.openai\.com|.*\.(invalid|test|example|local
 export function dialectOf({ chosen, host = '', model }: DialectClues): DialectName | undefined {
   if (chosen) return chosen
   const hostname = host.replace(/:\d+$/, '').toLowerCase()
-  const byHost = names.find((name) => dialects[name]?.host && `.${hostname}`.endsWith(`.${dialects[name].host}`))
-  const byModel = names.find((name) => typeof model === 'string' && dialects[name]?.models?.test(model))
-  return byHost ?? (byModel && (standIn.test(hostname) ? byModel : 'openai'))
+  let byModel: DialectName | undefined
+  for (const { name, host: own, subdomain, models } of signs) {
+    if (own && (hostname === own || hostname.endsWith(subdomain))) return name
+    if (!byModel && typeof model === 'string' && models?.test(model)) byModel = name
+  }
+  return byModel && (standIn.test(hostname) ? byModel : 'openai')
 }
