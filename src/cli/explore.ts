@@ -31,10 +31,10 @@ function namesFrom(known: readonly string[]): (typed: string, earlier?: string[]
 }
 
 function collectLabel(typed: string, earlier: string[] = []): string[] {
-  // The names of lanes and tools keep their case.
+  // The names of lanes and tools keep their case. A move is matched in any.
   const label = typed.trim()
   const [, point, lane = '', move] = /^(request [1-9]\d*)( of .+?)?: (\S.*)$/i.exec(label) ?? []
-  if (point && move) return [...earlier, `${point.toLowerCase()}${lane}: ${move.toLowerCase()}`]
+  if (point && move) return [...earlier, `${point.toLowerCase()}${lane}: ${move}`]
   if (/^(tool|approval of|the rest of|afterwards)\b.*: \S/.test(label)) return [...earlier, label]
   throw new InvalidArgumentError("Give a label from a report, in quotes, as in 'request 1: drop before the end'.")
 }

@@ -40,6 +40,12 @@ function mixed(hash: number, text: string): number {
   return next
 }
 
+/** A label that a person has typed may be in another letter case. */
+function moveNamed(typed: string, moves: readonly Move[]): Move | undefined {
+  const lower = typed.toLowerCase()
+  return moves.find(({ label }) => label === typed) ?? moves.find(({ label }) => label.toLowerCase() === lower)
+}
+
 /** Follows a schedule through one run, and notes the schedules that branch off it. */
 export class Chooser {
   readonly visits: Visit[] = []
@@ -87,7 +93,7 @@ export class Chooser {
     const moves = offer()
     const labelOf = (move: Move): string => `${point}: ${move.label}`
     const reversal = this.#schedule.isReversed ? moves.findLast(({ kind }) => !kind) : undefined
-    const move = wanted === undefined ? reversal : moves.find((each) => labelOf(each) === wanted)
+    const move = wanted === undefined ? reversal : moveNamed(wanted.slice(`${point}: `.length), moves)
     if (move) this.#take(point, move, moves)
     else if (wanted !== undefined) this.nearMisses = moves.map(labelOf)
     else {
