@@ -26,7 +26,14 @@ export interface Progress {
   /** Its verdict follows when the runs before it have theirs. */
   ended?(labels: readonly string[]): void
   /** `planned` grows as longer schedules are added. */
-  finished(run: { number: number; planned: number; labels: readonly string[]; verdict: string; broke: boolean }): void
+  finished(run: {
+    number: number
+    planned: number
+    labels: readonly string[]
+    verdict: string
+    /** Those that are neither advice nor known. Their messages are not masked yet. */
+    breaches: readonly Pick<Finding, 'law' | 'message'>[]
+  }): void
 }
 
 /** A schedule that a run has offered, or labels that may not fit together. */
@@ -221,11 +228,11 @@ class Search {
     if (!result) return
     if (result.isCarried) this.#runs++
     const failures = (await this.#fold(result, rank)).filter(({ isAdvice }) => !isAdvice)
-    const broke = failures.some((charge) => !this.#options.accepts?.(idOf(charge, result.cause)))
+    const breaches = failures.filter((charge) => !this.#options.accepts?.(idOf(charge, result.cause)))
     const broken = [...new Set(failures.map(({ law }) => law))].join(', ')
     const fared = this.#isTrusted ? result.fared : 'inconclusive'
-    const verdict = broken ? `${broken}${broke ? '' : ' (known)'}` : fared
-    this.#options.progress?.finished({ number: this.#runs, planned, labels, verdict, broke })
+    const verdict = broken ? `${broken}${breaches.length > 0 ? '' : ' (known)'}` : fared
+    this.#options.progress?.finished({ number: this.#runs, planned, labels, verdict, breaches })
   }
 
   #distrust(doubt: NonNullable<Report['doubt']>, run?: PlayedRun): void {
