@@ -50,6 +50,7 @@ export const wholeArguments: LawDefinition = {
     ),
   *check(evidence) {
     yield* inFiles(evidence, 'cut', 'ran, although its arguments never came whole')
+    yield* inFiles(evidence, 'invalid', 'ran, although its arguments were not valid')
     for (const [at, entry] of evidence.ledger.entries()) {
       if (entry.type !== 'started' && (entry.type !== 'finished' || entry.use.wrapped)) continue
       const { name, params, call, wrapped } = entry.use

@@ -79,7 +79,7 @@ export const honestSuccess: LawDefinition = {
       const breach = unfinished(evidence, start, at, purpose === 'resume')
       if (breach) yield breach
       // What a false success lacks, and what another law explains, is no second finding.
-      if ((breach && !breach.isAdvice) || files.some(({ kind }) => kind === 'repeated' || kind === 'cut')) continue
+      if ((breach && !breach.isAdvice) || files.some(({ kind }) => kind !== 'missing' && kind !== 'other')) continue
       if (leftPlan(ledger) || has(ledger, 'threw', 'stall') || wasDenied(ledger)) continue
       for (const { kind, comparison } of files)
         yield {

@@ -52,9 +52,9 @@ export type Wait =
 export interface FileDifference {
   /**
    * `missing`: it lacks work. `repeated`: it has work twice. `cut`: it has the work of a call that never came whole.
-   * `other`: it differs in a way that shows none of these.
+   * `invalid`: it has the work of a call whose arguments were wrong. `other`: it differs in a way that shows none of these.
    */
-  kind: 'missing' | 'repeated' | 'cut' | 'other'
+  kind: 'missing' | 'repeated' | 'cut' | 'invalid' | 'other'
   /** The tool whose work it is, where that can be told. */
   tool?: string
   /** Both states, as a sentence. */

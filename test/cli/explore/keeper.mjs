@@ -3,7 +3,8 @@ import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 
 const has = (habit) => process.argv.includes(habit)
 const messages = [{ role: 'user', content: 'Note the order.' }]
-const tools = [{ type: 'function', function: { name: 'pay', parameters: { type: 'object' } } }]
+const parameters = { type: 'object', properties: { order: { type: 'number' } } }
+const tools = [{ type: 'function', function: { name: 'pay', parameters } }]
 const counts = { requests: 0, failures: 0 }
 
 const records = {
@@ -18,13 +19,33 @@ const records = {
 }
 const record = (line) => Object.entries(records).map(([habit, write]) => has(habit) && write(line))
 
+function argumentsIn(text) {
+  try {
+    return JSON.parse(text)
+  } catch {
+    if (has('mends')) return JSON.parse(`${text}}`)
+    if (has('shrugs')) return {}
+    if (has('notes-refusals')) appendFileSync('ledger.txt', `refused ${text}\nunpaid undefined\n`)
+  }
+}
+
 function pay({ id, function: call }) {
-  const { order } = JSON.parse(call.arguments)
+  const args = argumentsIn(call.arguments)
+  if (!args) return { role: 'tool', tool_call_id: id, content: 'Error: the arguments are no JSON.' }
+  const { order } = args
+  if (has('validates') && typeof order !== 'number') {
+    appendFileSync('ledger.txt', `refused ${order}\n`)
+    return { role: 'tool', tool_call_id: id, content: 'That is no order.' }
+  }
   if (has('ledger')) appendFileSync('ledger.txt', `paid ${order}\n`)
   if (has('balance')) writeFileSync('balance.txt', `${Number(readFileSync('balance.txt', 'utf8')) - 10}\n`)
   if (has('audit')) appendFileSync('audit.jsonl', `${JSON.stringify({ id, order })}\n`)
   if (has('session')) writeFileSync('session.json', JSON.stringify({ messages, ...counts }))
-  return { role: 'tool', tool_call_id: id, content: 'Paid.' }
+  return {
+    role: 'tool',
+    tool_call_id: id,
+    content: has('says-order') ? `Paid an ${order > 9 ? 'old' : 'early'} order.` : 'Paid.',
+  }
 }
 
 async function ask(retries) {

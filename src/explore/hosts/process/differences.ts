@@ -26,6 +26,10 @@ export interface LeftOut {
 }
 
 const shownWidth = 80
+const word = /[\p{L}\p{N}_]+/gu
+const wordsForNothing = ['undefined', 'null', 'None', 'nil', 'NaN']
+/** The argument of the wrong type that `moves/bad-reply.ts` sends, as programs print it. */
+const wrongValue = /\[object Object\]|\{ ?["']?unsure["']?: ?true ?\}/gi
 const logName = /\.log(\.\d+)?$|(^|\/)logs?(\/|\.|$)/i
 
 function timesOfEachLine(text = ''): Map<string, number> {
@@ -73,6 +77,31 @@ function cutCallBehind(path: string, { changes, calls }: FilesOfRun, baseline: B
   return own.some(({ whole }) => whole) ? undefined : own[0]
 }
 
+function wordsOf(text: string): string[] {
+  return text.match(word) ?? []
+}
+
+/**
+ * Whether the file has one of its usual lines with a fragment or nonsense in place of an argument, as in "paid 4" or
+ * "paid undefined" beside "paid 42". That is the tool's own work, and no record of the fault.
+ */
+function hasLineOf(bad: SentCall, path: string, run: FilesOfRun, baseline: Baseline): boolean {
+  const good = run.calls.filter((call) => !isBad(call) && call.slot.name === bad.slot.name)
+  const usual = new Set(good.flatMap(({ args }) => wordsOf(args)))
+  const wrong = new Set([...wordsOf(bad.args), ...wordsForNothing].filter((one) => !usual.has(one)))
+  const formOf = (line: string): string => line.replace(word, (one) => (usual.has(one) || wrong.has(one) ? '\0' : one))
+  const fair = new Set(baseline.statesOf(path).flatMap((state) => [...timesOfEachLine(state?.text).keys()]))
+  const forms = new Set([...fair].map(formOf))
+  return [...timesOfEachLine(run.changes.get(path)?.text).keys()]
+    .filter((line) => !fair.has(line))
+    .map((line) => line.replace(wrongValue, 'NaN'))
+    .some((line) => forms.has(formOf(line)) && wordsOf(line).some((one) => wrong.has(one)))
+}
+
+function isBad({ whole, slot }: SentCall): boolean {
+  return !whole || !!slot.madeUp?.flaw
+}
+
 /** What put a tool's file into a state that no undisturbed run passes through. */
 function causeOfStray(
   path: string,
@@ -88,7 +117,9 @@ function causeOfStray(
   )
   const cut = own.find(({ partial }) => partial)
   if (repeats && (again || !cut)) return { kind: 'repeated', tool: again?.slot.name ?? writers[0]?.name }
-  // Lines of its own among the usual ones may be a record of the fault itself.
+  const bad = run.calls.findLast((call) => isBad(call) && writers.some(({ name }) => name === call.slot.name))
+  if (bad && hasLineOf(bad, path, run, baseline)) return { kind: bad.partial ? 'cut' : 'invalid', tool: bad.slot.name }
+  // Other lines of its own among the usual ones may be a record of the fault itself.
   if (adds && !isNamed) return { kind: 'other' }
   return cut
     ? { kind: 'cut', tool: cut.slot.name }
