@@ -192,7 +192,10 @@ const messagesKept: Rule = function* ({ entry: { request, purpose, lane }, ledge
     const ending = ledger.slice(sentAt, at).find(({ type }) => type === 'settled' || type === 'cancel')
     // A message that failed or was cancelled may be taken back.
     if (ending && (ending.type !== 'settled' || ending.error)) continue
-    yield { message: `The history lacks the message ${quoted(text)}.`, isAdvice: ending && mayHaveTrimmed(ledger, at) }
+    yield {
+      message: `The history lacks the message ${quoted(text)}, which the user sent.`,
+      isAdvice: ending && mayHaveTrimmed(ledger, at),
+    }
   }
 }
 
