@@ -129,10 +129,7 @@ async function answerCall(session: Session, id: string, answer: (callId: string)
   await session.command(answer(id)).catch(async (error) => {
     const ids = error instanceof RuntimeError && error.code === 'not_pending' ? (await below()).map(({ id }) => id) : []
     if (ids.length === 0) throw error
-    throw new RuntimeError(
-      'not_pending',
-      `${error.message} Waiting in its children: ${excerpt(ids.join(', '), 300)}.`,
-    )
+    throw new RuntimeError('not_pending', `${error.message} Waiting in its children: ${excerpt(ids.join(', '), 300)}.`)
   })
 }
 
