@@ -1,6 +1,7 @@
 // Plants each kind of bug in turn, and prints what the explorer finds with default options.
 // Usage: npx node interop/planted/measure.ts [sound] [KIND...]
 
+import type { Progress } from '../../src/explore/engine/search.ts'
 import { searchInProcess } from '../../src/explore/hosts/in-process/search.ts'
 import type { Finding, Report } from '../../src/explore/report.ts'
 import { type Flaw, flaws, outOfSight } from './kinds.ts'
@@ -18,8 +19,8 @@ const pathNames = Object.keys(paths) as PathName[]
 /** With a flaw, it ends at the first failure. */
 async function search(path: PathName, flaw?: Flaw): Promise<Report> {
   const found = new AbortController()
-  const finished = ({ broke }: { broke: boolean }): void => {
-    if (broke && flaw) found.abort()
+  const finished: Progress['finished'] = ({ breaches }) => {
+    if (breaches.length > 0 && flaw) found.abort()
   }
   const progress = { note() {}, started() {}, finished }
   return (await searchInProcess(searchOf(path, flaw), { progress, signals: [found.signal], needsWholeScript: true }))

@@ -1,7 +1,7 @@
 // A small agent that retries, resumes, asks for approval and takes input mid-run. Each flaw shows only when two or three
 // things go wrong in one run.
 
-import type { AgentMembers, World } from '../../../src/explore/index.ts'
+import type { Agent, World } from '../../../src/explore/index.ts'
 import { call, generate, type Item, ModelError } from '../../../src/index.ts'
 
 /** What each flaw makes the agent do, after how many disruptions. */
@@ -62,7 +62,7 @@ class Store {
   }
 }
 
-export function deepAgent(world: World, flaw?: DeepFlaw): AgentMembers {
+export function deepAgent(world: World, flaw?: DeepFlaw): Agent {
   const store = world.durable('store', () => new Store())
   const tools = new Map(['lookup', 'refund'].map((name) => [name, world.tool(name, (_: unknown) => `${name} is done`)]))
   const state = structuredClone(store.saved)

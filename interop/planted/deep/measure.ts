@@ -5,6 +5,7 @@
 
 import type { Schedule } from '../../../src/explore/engine/chooser.ts'
 import { Runner } from '../../../src/explore/engine/runner.ts'
+import type { Progress } from '../../../src/explore/engine/search.ts'
 import { randomFrom } from '../../../src/explore/engine/turns.ts'
 import type { ExploreOptions } from '../../../src/explore/hosts/in-process/api.ts'
 import { type Extras, searchInProcess } from '../../../src/explore/hosts/in-process/search.ts'
@@ -21,8 +22,8 @@ function optionsOf(flaw: DeepFlaw | undefined, disruptions: number, seed: number
 async function inOurOrder(options: ExploreOptions): Promise<number> {
   const found = new AbortController()
   let runs = Infinity
-  const finished = ({ broke, number }: { broke: boolean; number: number }): void => {
-    if (!broke || found.signal.aborted) return
+  const finished: Progress['finished'] = ({ breaches, number }) => {
+    if (breaches.length === 0 || found.signal.aborted) return
     runs = number
     found.abort()
   }
