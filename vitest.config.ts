@@ -23,7 +23,7 @@ const isolated = [
   'examples/**/*.test.ts',
   'test/{explore/contracts,process,secrets,telemetry}/**/*.test.ts',
   'test/bench/{vitest,script/expectations}.test.ts',
-  'test/explore/{ci-reports,coverage,doubts,event-loop,globals,leads,leftovers,setup}.test.ts',
+  'test/explore/{ci-reports,coverage,doubts,globals,leads,leftovers,setup}.test.ts',
 ]
 const exclude = [...configDefaults.exclude, long]
 
