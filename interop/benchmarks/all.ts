@@ -2,20 +2,22 @@
 import { availableParallelism, cpus, loadavg } from 'node:os'
 import { resolve } from 'node:path'
 import { parseArgs } from 'node:util'
-import { measureExplorer } from './explorer.ts'
+import { measureCores, measureExplorer } from './explorer.ts'
 import { measureMock } from './mock.ts'
 import { measureSoak } from './mock-soak.ts'
 import type { Row } from './row.ts'
 import { measureInMemory, measureOnSqlite, measureResume } from './runtime.ts'
 
 const { values, positionals } = parseArgs({ options: { release: { type: 'string' } }, allowPositionals: true })
+const release = values.release && resolve(values.release)
 
 const groups: Record<string, () => Iterable<Row> | Promise<Row[]>> = {
   memory: measureInMemory,
   sqlite: measureOnSqlite,
   resume: measureResume,
-  mock: measureMock,
-  explorer: () => measureExplorer(values.release && resolve(values.release)),
+  mock: () => measureMock(release),
+  explorer: () => measureExplorer(release),
+  cores: measureCores,
   soak: measureSoak,
 }
 

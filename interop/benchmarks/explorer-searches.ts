@@ -1,6 +1,6 @@
 // The searches that are timed. All but `module` use only what the release had too.
 // Each gives the work, once it is ready to begin.
-import { deepStrictEqual, ok } from 'node:assert'
+import { deepStrictEqual, ok, strictEqual } from 'node:assert'
 import { call, generate, type Item } from 'tableread'
 import { type ExploreOptions, explore, type Report, type World } from 'tableread/explore'
 
@@ -88,8 +88,8 @@ export const searches = {
     const { input, script } = await import('../../examples/find-a-bug/search.ts')
     const module = new URL('explorer-module.ts', import.meta.url)
     return async () => {
-      const report = await reportOf(explore({ input, script, module, jobs, disruptions: 2, maxRuns: 2500, seed: 1 }))
-      ok(report.status !== 'inconclusive')
+      const report = await reportOf(explore({ input, script, module, jobs, disruptions: 3, maxRuns: 10_000, seed: 1 }))
+      strictEqual(report.runs, 10_000)
       return { runs: report.runs, report: JSON.stringify(report) }
     }
   },

@@ -1,7 +1,7 @@
 // The explorer's speed, beside an earlier release if its built checkout is given. It needs "npm run build" first.
 // Each search has a process of its own. The two versions offer other moves, so they are compared by the run or the turn.
 import { strictEqual } from 'node:assert'
-import { execFileSync, spawnSync } from 'node:child_process'
+import { type SpawnSyncReturns, spawnSync } from 'node:child_process'
 import { join, resolve } from 'node:path'
 import type { SearchSample } from './explorer-sample.ts'
 import type { searches } from './explorer-searches.ts'
@@ -9,9 +9,21 @@ import { median, type Row } from './row.ts'
 
 const root = resolve(import.meta.dirname, '../..')
 
-function sample(folder: string, search: keyof typeof searches, size = 0): SearchSample {
-  const args = [join(import.meta.dirname, 'explorer-sample.ts'), folder, search, `${size}`]
-  return JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8', stdio: 'pipe' }))
+type Timed = Pick<SearchSample, 'wallMs' | 'report'>
+
+/** Even one job uses a second core, on which Node compiles and collects garbage. So `taskset` can take that away. */
+function node(args: string[], cores?: string): SpawnSyncReturns<string> {
+  const [program = '', ...rest] = [...(cores ? ['taskset', '-c', cores] : []), process.execPath, ...args]
+  return spawnSync(program, rest, { encoding: 'utf8', maxBuffer: Infinity })
+}
+
+function sample(folder: string, search: keyof typeof searches, size = 0, cores?: string): SearchSample {
+  const { status, stdout, stderr } = node(
+    [join(import.meta.dirname, 'explorer-sample.ts'), folder, search, `${size}`],
+    cores,
+  )
+  strictEqual(status, 0, stderr)
+  return JSON.parse(stdout)
 }
 
 function* readme(release?: string): Generator<Row> {
@@ -49,22 +61,23 @@ function* rate(release?: string): Generator<Row> {
   if (release) yield { ...ours, beside: 'the release', theirs: rateOf(release) }
 }
 
-function contracts(folder: string, ...flags: string[]): Pick<SearchSample, 'wallMs' | 'report'> {
+function contracts(jobs: number, cores?: string): Timed {
   const subject = join(root, 'interop/frameworks/subjects/ai-sdk.ts')
-  const args = [join(folder, 'dist/cli/bin.js'), 'contracts', subject, '--json', ...flags]
+  const args = [join(root, 'dist/cli/bin.js'), 'contracts', subject, '--json', '--jobs', `${jobs}`]
   const startedAt = performance.now()
-  const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8', maxBuffer: Infinity })
+  const { status, stdout, stderr } = node(args, cores)
   // The AI SDK breaks some laws, which is status 1.
   if (!stdout || (status !== 0 && status !== 1)) throw new Error(`contracts ended with status ${status}: ${stderr}`)
   return { wallMs: performance.now() - startedAt, report: stdout }
 }
 
-function* jobs(work: string, withJobs: (jobs: number) => ReturnType<typeof contracts>): Generator<Row, number> {
-  const [one, two] = [withJobs(1), withJobs(2)]
-  strictEqual(two.report, one.report)
-  const times = { ours: one.wallMs, beside: 'two jobs, same report', theirs: two.wallMs }
-  yield { work: `${work}, one job`, unit: 'ms', ...times, target: { atLeast: 1.7 } }
-  return two.wallMs
+function* twoCores(work: string, timed: (jobs: number, cores: string) => Timed): Generator<Row> {
+  const rounds = Array.from({ length: 3 }, () => [timed(1, '0'), timed(1, '0,1'), timed(2, '0,1')])
+  strictEqual(new Set(rounds.flat().map(({ report }) => report)).size, 1)
+  const msOf = (at: number): number => median(rounds.map((round) => (round[at] as Timed).wallMs))
+  const two = { unit: 'ms', beside: 'two jobs on two cores', theirs: msOf(2) }
+  yield { work: `${work}, on one core`, ours: msOf(0), ...two, target: { atLeast: 1.7 } }
+  yield { work: `${work}, one job on two cores`, ours: msOf(1), ...two }
 }
 
 export function* measureExplorer(release?: string): Generator<Row> {
@@ -72,9 +85,9 @@ export function* measureExplorer(release?: string): Generator<Row> {
   yield* longScripts('a plain loop', 'plainLoop', release)
   yield* longScripts('our runtime', 'ourRuntime', release)
   yield* rate(release)
-  yield* jobs("the README's agent as a module", (count) => sample(root, 'module', count))
-  const work = 'contracts on the AI SDK'
-  const ours = yield* jobs(work, (count) => contracts(root, '--jobs', `${count}`))
-  if (release)
-    yield { work: `${work}, two jobs`, unit: 'ms', ours, beside: 'the release', theirs: contracts(release).wallMs }
+}
+
+export function* measureCores(): Generator<Row> {
+  yield* twoCores('a module, 10,000 runs', (jobs, cores) => sample(root, 'module', jobs, cores))
+  yield* twoCores('contracts on the AI SDK', contracts)
 }

@@ -1,6 +1,8 @@
 // Serves one reply for good with one mock, as installed and with its defaults: node mock-subject.ts SUBJECT DELTAS
+// The subject is one of those below, or the folder of a built checkout of tableread.
 // It sends its parent the URL and the CPU time that starting took, and answers each message with its CPU time so far.
 import type { AddressInfo } from 'node:net'
+import { pathToFileURL } from 'node:url'
 
 export interface Started {
   url: string
@@ -10,11 +12,12 @@ export interface Started {
 const [name = '', given = '[]'] = process.argv.slice(2)
 const deltas: string[] = JSON.parse(given)
 
+async function tableread(): Promise<string> {
+  const { mockProvider } = await import(`${pathToFileURL(name)}/dist/index.js`)
+  return mockProvider([{ say: deltas, repeat: 'forever' }]).listen()
+}
+
 const subjects: Record<string, () => Promise<string>> = {
-  async tableread() {
-    const { mockProvider } = await import('../../dist/index.js')
-    return mockProvider([{ say: deltas, repeat: 'forever' }]).listen()
-  },
   async aimock() {
     const { LLMock } = await import('@copilotkit/aimock')
     const mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: deltas[0]?.length })
@@ -39,7 +42,7 @@ const subjects: Record<string, () => Promise<string>> = {
 }
 
 const before = process.cpuUsage()
-const url = await (subjects[name] as () => Promise<string>)()
+const url = await (subjects[name] ?? tableread)()
 const { user, system } = process.cpuUsage(before)
 process.send?.({ url, startMs: (user + system) / 1000 } satisfies Started)
 process.on('message', () => process.send?.(process.cpuUsage()))

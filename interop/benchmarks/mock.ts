@@ -4,12 +4,13 @@ import { deepStrictEqual, strictEqual } from 'node:assert'
 import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { Agent, request } from 'node:http'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import type { Started } from './mock-subject.ts'
 import { type Workload, workloads } from './mock-workload.ts'
 import { median, type Row } from './row.ts'
 
+const root = resolve(import.meta.dirname, '../..')
 const headers = { 'content-type': 'application/json', authorization: 'Bearer sk-benchmark-0123456789abcdef' }
 
 async function withSubject<T>(
@@ -62,33 +63,30 @@ function cpuUsEach(name: string, { deltas, body, warmUps, requests }: Workload):
   })
 }
 
-/** Medians of processes that take turns, so that a busy spell hits both alike. */
+/** Medians of processes that take turns, so that a busy spell hits all alike. */
 async function sideBySide(
+  { target, ...row }: Pick<Row, 'work' | 'unit' | 'target'>,
+  others: Record<string, string | undefined>,
   rounds: number,
   sample: (name: string) => Promise<number>,
-  beside = 'aimock',
-): Promise<Pick<Row, 'ours' | 'beside' | 'theirs'>> {
-  const [ours, theirs]: [number[], number[]] = [[], []]
-  for (let round = 0; round < rounds; round++) {
-    ours.push(await sample('tableread'))
-    theirs.push(await sample(beside))
-  }
-  return { ours: median(ours), beside, theirs: median(theirs) }
+): Promise<Row[]> {
+  const samples = new Map([root, ...Object.values(others)].flatMap((name) => (name ? [[name, [] as number[]]] : [])))
+  for (let round = 0; round < rounds; round++) for (const [name, own] of samples) own.push(await sample(name))
+  const figureOf = (name: string): number => median(samples.get(name) ?? [])
+  return Object.entries(others).flatMap(([beside, name]) =>
+    name ? { ...row, ours: figureOf(root), beside, theirs: figureOf(name), ...(name === 'aimock' && { target }) } : [],
+  )
 }
 
-export async function measureMock(): Promise<Row[]> {
+export async function measureMock(release?: string): Promise<Row[]> {
+  const others = { aimock: 'aimock', 'the release': release }
   const rows: Row[] = []
   for (const workload of Object.values(workloads)) {
-    const figures = await sideBySide(5, (name) => cpuUsEach(name, workload))
-    rows.push({ work: workload.work, unit: 'µs a request', ...figures, target: { atMost: workload.atMost } })
+    const row = { work: workload.work, unit: 'µs a request', target: { atMost: workload.atMost } }
+    const floor = workload === workloads.large && { 'a server that only parses and keeps': 'bare' }
+    rows.push(...(await sideBySide(row, { ...others, ...floor }, 5, (name) => cpuUsEach(name, workload))))
   }
-  const floor = await sideBySide(5, (name) => cpuUsEach(name, workloads.large), 'bare')
-  rows.push({
-    work: workloads.large.work,
-    unit: 'µs a request',
-    ...floor,
-    beside: 'a server that only parses and keeps',
-  })
-  const starts = await sideBySide(9, (name) => withSubject(name, ['Done.'], async ({ startMs }) => startMs))
-  return [...rows, { work: 'mock, import and start', unit: 'ms of CPU', ...starts, target: { atMost: 0.5 } }]
+  const row = { work: 'mock, import and start', unit: 'ms of CPU', target: { atMost: 0.5 } }
+  const startMsOf = (name: string): Promise<number> => withSubject(name, ['Done.'], async ({ startMs }) => startMs)
+  return [...rows, ...(await sideBySide(row, others, 9, startMsOf))]
 }
