@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 import tableread as package
 from tableread import ScriptError, VerifyError, call, gate, optional, raw
-from tableread._source import PART_KEYS
+from tableread._source import MODIFIER_KEYS, PART_KEYS
 
 ASK = [{"role": "user", "content": "Hi."}]
 
@@ -129,7 +129,7 @@ def test_every_part_that_the_server_knows_has_a_builder(tableread, tmp_path):
         tableread.script(tmp_path / "s.yaml")
     parts = str(caught.value).split("Valid here: ")[1].split(".")[0].split(", ")
     builders = [name for name in package.__all__ if getattr(package, name).__module__ == call.__module__]
-    assert set(parts) == PART_KEYS == {name for name in builders if name.islower()}
+    assert set(parts) == PART_KEYS | MODIFIER_KEYS == {name for name in builders if name.islower()}
 
 
 def test_a_gate_from_a_sync_test(tableread, ask):
