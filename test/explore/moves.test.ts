@@ -288,6 +288,23 @@ describe('outage', () => {
       advice: [expect.stringMatching(advice)],
     })
   })
+
+  test('an agent that polls while a tool runs is judged as one that waits', async () => {
+    const polling = (world) => {
+      const tool = (name, fn) => {
+        const wrapped = world.tool(name, fn)
+        return (args) => {
+          const timer = setInterval(() => {}, 10)
+          return wrapped(args).finally(() => clearInterval(timer))
+        }
+      }
+      return loop()({ ...world, tool })
+    }
+    expect(await verdictOn(polling, { script: oneCall, replay: ['tool refund: never answers'] })).toEqual({
+      failures: [],
+      advice: [expect.stringMatching(/no deadline on refund/)],
+    })
+  })
 })
 
 describe('cancel', () => {

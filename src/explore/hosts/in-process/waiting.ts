@@ -30,7 +30,8 @@ export interface Task {
 }
 
 const maxIdleMs = 3_600_000
-const maxIdleTimers = 50_000
+/** An agent that polls would need too many timers to reach its deadline or the hour, so after these the clock leaps. */
+const polling = { timers: 50_000, leapEvery: 10, leapMs: 1000 }
 const maxLoopTurns = 100_000
 /** In real time: for a task, for I/O that the agent waits for, and for I/O beside which it has gone on. */
 const limitsMs = { task: 60_000, blocking: 20_000, beside: 3000 }
@@ -199,7 +200,9 @@ export class Waiting {
     if (!timer) return this.#hang()
     if (isFirst) this.#idle.since = time.now
     const { since } = this.#idle
-    if (++this.#idle.timers > maxIdleTimers || time.now - since > maxIdleMs || timer.dueAt - since > 24 * maxIdleMs)
+    const count = ++this.#idle.timers
+    if (count > polling.timers && count % polling.leapEvery === 0) time.now += polling.leapMs
+    if (time.now - since > maxIdleMs || timer.dueAt - since > 24 * maxIdleMs)
       return { type: 'stuck', how: 'The agent waits for over an hour, and asks nothing of the model or a tool.' }
     const { size: awaited } = this.#state.awaited
     if (awaited > 0 && timer.setAt < this.#overtakenAt && timer.setAt >= this.#repliedAt())
