@@ -81,6 +81,25 @@ test('only the wrapped tools of several are called', async () => {
   expect(real).not.toHaveBeenCalled()
 })
 
+test('an agent that takes its answer from a call is told to name that tool, and is then searched', async () => {
+  const agent = (world) => async (prompt) => {
+    const { toolCalls } = await generateText({
+      model: createOpenAI({ apiKey: 'unused', fetch: world.fetch }).chat('gpt-5.5'),
+      tools: { save: withPath(world.tool('save', () => 'Saved.')), final_answer: withPath(undefined) },
+      toolChoice: 'required',
+      stopWhen: isStepCount(5),
+      prompt,
+    })
+    if (toolCalls.at(-1)?.toolName !== 'final_answer') throw new Error('There is no answer.')
+  }
+  const unnamed = await reportOf({ agent, inject: ['throw'] })
+  expect(unnamed.doubt.cure).toContain("add tools: ['final_answer']")
+
+  const named = await explore({ agent, tools: ['final_answer'], inject: ['throw'] })
+  expect(named.status).toBe('complete')
+  expect(callsIn(named)).toEqual(['save', 'save', 'save', 'final_answer'])
+})
+
 test('answers fit the output schema', async () => {
   const output = Output.object({
     schema: z.object({ paid: z.boolean(), kind: z.enum(['card', 'cash']), to: z.email() }),

@@ -3,12 +3,13 @@
 
 import { ScriptFile } from '../../bench/record/script-file.ts'
 import type { Script, ScriptObject } from '../../bench/script/format.ts'
+import type { CapturedRequest } from '../../bench/script/request.ts'
 import { didYouMean, excerpt, printable } from '../../text/words.ts'
 import { some } from '../engine/coverage.ts'
 import type { SearchResult } from '../engine/search.ts'
 import { type Gap, lawNames, type Report } from '../report.ts'
 import { entriesOf } from '../world/ledger.ts'
-import { answerTo, type HappyPath, happyPathFor, stockTools } from './script.ts'
+import { answerTo, answerToolOf, type HappyPath, happyPathFor, stockTools } from './script.ts'
 
 export interface Unscripted {
   /** The agent's own tools that made-up calls may run. */
@@ -35,7 +36,18 @@ export const lookOnly = {
 /** The name of a tool is wrong. */
 export class UnknownToolError extends TypeError {}
 
-const answerAll: ScriptObject = { tools: stockTools, steps: [[(request) => answerTo(request), { repeat: 'forever' }]] }
+function answerAll(safe: ReadonlySet<string>): ScriptObject {
+  return { tools: stockTools, steps: [[(request) => answerTo(request, safe), { repeat: 'forever' }]] }
+}
+
+/** Text does not end the work of an agent that takes its answer from a call, whatever else its doubt may suggest. */
+function blamingText(report: Report, requests: readonly CapturedRequest[], { tools = [], spell }: Unscripted): Report {
+  const name = requests.map((request) => answerToolOf(request)?.name).find((name) => name && !tools.includes(name))
+  if (!report.doubt || !name) return report
+  const allow = excerpt(spell('tools', [...tools, name]), 600)
+  const cure = `It takes its answer from a call of ${excerpt(name)}, and the made-up script gave it text. If that tool is safe to run, add ${allow}.`
+  return { ...report, doubt: { ...report.doubt, cure } }
+}
 
 function gapsOf({ unsafe, unfit, surplus }: HappyPath['left'], { tools = [], saveScript, spell }: Unscripted): Gap[] {
   const edit = saveScript
@@ -67,16 +79,16 @@ export async function searchWithNoScript<Result extends SearchResult>(
     saveScript === undefined
       ? undefined
       : new ScriptFile(saveScript, source, { option: options.spell('saveScript', []), mayForce: false })
-  const look = await search(answerAll, true)
+  const look = await search(answerAll(new Set(tools)), true)
   const { ledger, wrappedByAgent, served } = look.calm.state
   const asked = entriesOf(ledger, 'request').filter(
     ([{ purpose, exchange, lane }]) => purpose === 'script' && exchange === 1 && lane === 0,
   )
   const isInterrupted = look.report.runs === 0
-  if (look.report.doubt || isInterrupted) return look
+  const requests = asked.map(([{ request }]) => request)
+  if (look.report.doubt || isInterrupted) return { ...look, report: blamingText(look.report, requests, options) }
   // A look judges nothing, so it must not pass. The plainest script shows why no request was answered.
   if (asked.length === 0) return search(['That is done.'], false)
-  const requests = asked.map(([{ request }]) => request)
   const offered = requests.flatMap((request) => request.tools.map(({ name }) => name))
   const unknown = tools.find((name) => !offered.includes(name))
   if (unknown !== undefined) {
@@ -103,6 +115,6 @@ export async function searchWithNoScript<Result extends SearchResult>(
   return search(script, false, (report) => {
     const { unchecked, doubt } = report
     const mended = doubt && { doubt: { ...doubt, cure: `${doubt.cure} The script was made up. ${gaps.at(-1)?.cure}` } }
-    return { ...report, unchecked: [...gaps, ...unchecked], script, ...mended }
+    return blamingText({ ...report, unchecked: [...gaps, ...unchecked], script, ...mended }, requests, options)
   })
 }
