@@ -1,4 +1,6 @@
-import { defineConfig } from 'rolldown'
+import { readFileSync } from 'node:fs'
+import { basename, dirname, resolve } from 'node:path'
+import { defineConfig, type Plugin } from 'rolldown'
 import manifest from './package.json' with { type: 'json' }
 
 // Node takes longer to find and link many small modules than to run them, and each test file pays that again.
@@ -21,12 +23,26 @@ const groups = [
   { name: 'mock', test: /src.bench.server.mock-provider\.ts$/ },
 ]
 
+/** A CommonJS file goes beside the chunks, so that it keeps its own `require`. */
+const commonJs: Plugin = {
+  name: 'common-js',
+  resolveId: {
+    filter: { id: /\.cjs$/ },
+    handler(source, importer = '') {
+      const fileName = `chunks/${basename(source)}`
+      this.emitFile({ type: 'asset', fileName, source: readFileSync(resolve(dirname(importer), source)) })
+      return { id: `./${basename(source)}`, external: 'absolute' }
+    },
+  },
+}
+
 export default defineConfig({
   input: Object.fromEntries(names.map((name) => [name, `./src/${name}.ts`])),
   platform: 'node',
   // Every package stays outside, except the compiler's own helpers.
   external: /^(?!@oxc-project\/)[\w@]/,
   transform: { target: 'es2023' },
+  plugins: [commonJs],
   output: {
     dir: 'dist',
     cleanDir: true,

@@ -15,7 +15,7 @@ const rules: Record<string, { ours: string[]; outside?: string[] }> = {
   'bench/wire/': { ours: ['model/', 'text/', 'bench/script/'], outside: ['valibot', 'node:crypto', 'node:util'] },
   'bench/wire/bedrock/': {
     ours: ['model/', 'text/', 'bench/script/', 'bench/wire/'],
-    outside: ['valibot', 'node:module', '@smithy/eventstream-codec'],
+    outside: ['valibot', '@smithy/eventstream-codec'],
   },
   'runtime/': { ours: ['sqlite/', 'secrets/', 'model/', 'text/', 'process/', 'schema/'] },
   'runtime/core/': { ours: ['model/', 'text/'], outside: [] },

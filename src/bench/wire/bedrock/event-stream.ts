@@ -4,22 +4,19 @@
 // way out, and the recorder turns frames back into such text. In that text a Converse event is `{ NAME: payload }`, as
 // AWS's SDKs show it, an InvokeModel event is Anthropic's own, and an exception is `{ error: { type, message } }`.
 
-import { createRequire } from 'node:module'
 import type { EventStreamCodec, Message } from '@smithy/eventstream-codec'
 import { field, parseObject, textField } from '../../../model/fields.ts'
 import type { ReportedFailure, StreamFormat } from '../codec.ts'
 import { framesIn, sseFrame } from '../sse.ts'
 import { exceptionOf, statusOfException } from './errors.ts'
+import loadCodec from './load-codec.cjs'
 
 const contentType = 'application/vnd.amazon.eventstream'
 
 let loaded: EventStreamCodec | undefined
 
-/** Loaded by the first stream, since it takes as long as all the rest of tableread. */
 function codec(): EventStreamCodec {
-  if (loaded) return loaded
-  const smithy: typeof import('@smithy/eventstream-codec') = createRequire(import.meta.url)('@smithy/eventstream-codec')
-  loaded = new smithy.EventStreamCodec(
+  loaded ??= new (loadCodec().EventStreamCodec)(
     (bytes) => Buffer.from(bytes).toString(),
     (text) => Buffer.from(text),
   )

@@ -1,0 +1,2 @@
+declare function loadCodec(): typeof import('@smithy/eventstream-codec')
+export = loadCodec
