@@ -1,6 +1,6 @@
 import { createUIMessageStreamResponse, readUIMessageStream, type UIMessage, type UIMessageChunk } from 'ai'
 import { expect, test } from 'vitest'
-import { UseChatClient } from '../../src/explore/hosts/process/chat-clients.ts'
+import { OwnBodyClient, UseChatClient } from '../../src/explore/hosts/process/chat-clients.ts'
 
 const signed = { anthropic: { signature: 'abc' } }
 const chunks: UIMessageChunk[] = [
@@ -51,4 +51,15 @@ test.each<UIMessageChunk>([
 ])('%j is no claim of success', async (chunk) => {
   const response = createUIMessageStreamResponse({ stream: ReadableStream.from([chunk]) })
   await expect(new UseChatClient('chat', String).read(response)).rejects.toThrow(/Down|abort|length/)
+})
+
+test.each([
+  [[{ type: 'RUN_FINISHED', metadata: { tanstack: { finishReason: 'length' } } }], 'The answer ends with "length".'],
+  [[{ choices: [{ finish_reason: 'error' }] }], 'The answer ends with "error".'],
+  [[{ finishReason: 'length' }, { delta: 'Done.' }, { finishReason: 'stop' }], 'Done.'],
+  [[{ delta: '"finishReason": "length"' }], '"finishReason": "length"'],
+])('a server with its own protocol admits a cut answer by its last finish reason: %j', async (events, outcome) => {
+  const body = events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('')
+  const response = new Response(body, { headers: { 'content-type': 'text/event-stream' } })
+  expect(await new OwnBodyClient({}, 'a').read(response).catch(({ message }) => message)).toBe(outcome)
 })

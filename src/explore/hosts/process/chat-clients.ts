@@ -23,6 +23,12 @@ async function readEvents(response: Response, onEvent: (data: string, event?: st
   for await (const text of response.body?.pipeThrough(new TextDecoderStream()) ?? []) parser.feed(text)
 }
 
+/** A server that says that its answer is not whole has admitted it. What a page makes of that is not its affair. */
+function checkEnding(reason: unknown): void {
+  if (reason === 'abort' || reason === 'length' || reason === 'error')
+    throw new Error(`The answer ends with "${reason}".`)
+}
+
 /** For a server that keeps the history. Status 2xx with a whole body is its claim of success, unless that owns up. */
 export class OwnBodyClient implements ChatClient {
   readonly #template: object
@@ -43,9 +49,12 @@ export class OwnBodyClient implements ChatClient {
   async read(response: Response): Promise<string> {
     let answer = ''
     let failure: string | undefined
+    let reason: string | undefined
     const take = (data: string, event?: string): void => {
       const { type, error, delta } = parseObject(data) ?? {}
       if (event === 'error' || type === 'error' || type === 'RUN_ERROR' || error) failure ??= data
+      // At any depth, since AG-UI has it in metadata. Inside the answer's text, its quotes are escaped.
+      reason = [...data.matchAll(/"finish_?reason"\s*:\s*"(\w+)"/gi)].at(-1)?.[1] ?? reason
       answer += typeof delta === 'string' ? delta : ''
     }
     // A stream's answer is in its own form, so only the text of the common one is taken.
@@ -56,6 +65,7 @@ export class OwnBodyClient implements ChatClient {
       answer ||= text
     }
     if (failure !== undefined) throw new Error(failure)
+    checkEnding(reason)
     return answer
   }
 }
@@ -158,9 +168,6 @@ export class UseChatClient implements ChatClient {
     else if (/^(data-|source-|custom$|(reasoning-)?file$)/.test(type) && !chunk.transient) message.parts.push(chunk)
     if (typeof chunk.messageId === 'string') message.id = chunk.messageId
     if (chunk.messageMetadata) message.metadata = Object.assign({}, message.metadata, chunk.messageMetadata)
-    // The server has said that the answer is not whole, and what a page makes of that is not its affair.
-    const reason = type === 'abort' ? type : chunk.finishReason
-    if (reason === 'abort' || reason === 'length' || reason === 'error')
-      throw new Error(`The answer ends with "${reason}".`)
+    checkEnding(type === 'abort' ? type : chunk.finishReason)
   }
 }
