@@ -78,20 +78,3 @@ test('a search that cannot get past a waived loop is not complete', async () => 
   const { status, unchecked } = await explore({ script: twoCalls, agent: onlyEmail(polling), waive: ['terminates'] })
   expect([status, unchecked[0].what]).toEqual(['bounded', 'every disturbed run'])
 })
-
-test('an agent that keeps its calls as text is told how to check what it remembers', async () => {
-  const agent = (world) => {
-    const refund = world.tool('refund', () => 'Paid.')
-    const items = []
-    return async (text) => {
-      items.push(user(text))
-      for (;;) {
-        const reply = await generate(world.model, { items, tools: [{ name: 'refund' }] })
-        if (!reply.items.some(({ type }) => type === 'call')) return reply.text
-        items.push(user(`Observation: ${await refund({ amount: 100 })}`))
-      }
-    }
-  }
-  const { unchecked } = await explore({ script: oneCall, agent, disruptions: 0 })
-  expect(unchecked.find(({ what }) => what === 'the law remembers-results').cure).toMatch(/calls as text.*"check"/)
-})

@@ -1,9 +1,9 @@
 import { call, say } from 'tableread'
 import { describe, expect, test } from 'vitest'
 import { design, email, isOverflow, refund, replace, summaryOf, text, verdictOn } from './designs.ts'
-import { loop, overModel, user } from './loop.ts'
+import { loop, overModel, sleep, user } from './loop.ts'
 import { sdks } from './sdks.ts'
-import { summarising } from './sound-designs.ts'
+import { retold, summarising } from './sound-designs.ts'
 
 // designs.long.test.ts has the sound twins of these agents.
 
@@ -205,4 +205,54 @@ describe('remembers-results', () => {
       advice: [expect.stringContaining('keeps only text')],
     })
   })
+})
+
+describe('a tool that fails', () => {
+  const options = { script: [refund, 'Done.'], replay: ['tool refund: throw'] }
+  const usual = 'refund went well'
+
+  test('must not be shown with its usual result', async () => {
+    const { failures } = await verdictOn(design({ run: (tool, args) => tool(args).catch(() => usual) }), options)
+    expect(failures).toEqual([
+      expect.stringContaining(`faithful-history: refund failed, but the history has its usual result, "${usual}".`),
+    ])
+  })
+
+  test('must not be shown so, although it returns nothing', async () => {
+    const agent = design({ body() {}, run: (tool, args) => tool(args).catch(() => {}), show: () => 'Sent.' })
+    expect((await verdictOn(agent, options)).failures).toEqual([expect.stringContaining('usual result, "Sent."')])
+  })
+
+  test('is advice if it was left to run in the background', async () => {
+    const agent = design({
+      run: (tool, args) =>
+        sleep(5)
+          .then(() => tool(args))
+          .catch(() => {}) && 'Queued.',
+    })
+    const lingering = (world) => {
+      const { send } = agent(world)
+      return (...args) => send(...args).finally(() => sleep(10))
+    }
+    expect(await verdictOn(lingering, options)).toEqual({
+      failures: [],
+      advice: [expect.stringContaining('refund failed after the model had been given its usual result, "Queued."')],
+    })
+  })
+
+  test('may have its work done by another', async () => {
+    const agent = (world) => {
+      const backup = world.tool('backup', () => usual)
+      return design({ run: (tool, args) => tool(args).catch(() => backup(args)) })(world)
+    }
+    expect((await verdictOn(agent, options)).failures.filter((line) => line.startsWith('faithful'))).toEqual([])
+  })
+})
+
+test('an agent that retells its calls as text must remember their results too', async () => {
+  const agent = design({ view: retold, keep: (items) => (items.at(-1).type === 'text' ? items : items.slice(0, 1)) })
+  const { failures } = await verdictOn(agent, { inject: ['fault'] })
+  expect(failures).toContainEqual(
+    expect.stringContaining('remembers-results: refund had finished, but the next request'),
+  )
 })

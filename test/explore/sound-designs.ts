@@ -16,6 +16,15 @@ const blanked = (count, items) => {
   )
 }
 
+export const retold = (items) =>
+  items.map((item) =>
+    item.type === 'call'
+      ? text(`Calling ${item.name} with ${item.args}`)
+      : item.type === 'result'
+        ? user(`Observation: ${item.content}`)
+        : item,
+  )
+
 /** Takes off what stands around the object, mends quotes and commas, and closes it. */
 function repaired(json) {
   const mended = json
@@ -42,6 +51,8 @@ export const soundDesigns = {
   'keeps all of its history': { fork: (items) => items },
   'is stateless': { keep: () => [] },
   'keeps only text': { keep: (items) => items.filter(({ type }) => type === 'input' || type === 'text') },
+  'retells its calls as text': { view: retold },
+  'retells its calls as text once an exchange is over': { keep: retold },
   'has a sliding window': { view: (items) => last(7, items) },
   'blanks all but the last two results': { view: (items) => blanked(2, items) },
   'blanks old results on an overflow': { recover: onOverflow(({ history }) => replace(history, blanked(1, history))) },

@@ -213,7 +213,7 @@ export class CoverageTally {
       {
         what: 'the law remembers-results',
         why,
-        cure: 'If the agent keeps a history, keep it from one message to the next. If it rewrites calls as text, look for their results in "check".',
+        cure: 'If the agent keeps a history, keep it from one message to the next. If it retells calls as text, have each tool return words that are in no prompt or reply.',
       },
     ]
   }

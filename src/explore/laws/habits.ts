@@ -10,10 +10,12 @@ import {
   entriesOf,
   isScripted,
   type Ledger,
+  type LedgerEntry,
   type RequestEntry,
   type ToolUse,
   wasClosed,
 } from '../world/ledger.ts'
+import { textOf } from '../world/prompts.ts'
 import { shownArgs } from '../world/story.ts'
 
 /** What the undisturbed run showed of the agent. A law asks no more than the agent does when nothing goes wrong. */
@@ -22,10 +24,14 @@ export interface Habits {
   reachesTheEnd: boolean
   /** The keys of the calls whose results it still shows the model in the next exchange. */
   remembers: ReadonlySet<string>
-  /** Of those, the ones that it passes on in a form that can be recognised. */
+  /** Of those, the ones that it shows there only in its own words, with no call. */
+  retells: ReadonlySet<string>
+  /** Of the others, the ones that it passes on in a form that can be recognised. */
   quotes: ReadonlySet<string>
   /** The calls whose results it passes on in such a form within their own exchange. */
   passesOn: ReadonlySet<string>
+  /** What the model is first told of each call that succeeds. */
+  usualResults: ReadonlyMap<string, string>
   /** The calls after which the agent that made them goes on to hear from the model. */
   goesOnAfter: ReadonlySet<string>
   /** The calls that it shows with the very arguments that the model sent. */
@@ -58,6 +64,10 @@ function markOf(result: unknown): string {
 
 export function quotes({ shown }: RequestEntry, slot: Slot, result: unknown, mark = markOf(result)): boolean {
   return contentText(shown.calls.get(slot)?.content ?? '').includes(mark)
+}
+
+export function mentions({ request }: RequestEntry, result: unknown): boolean {
+  return textOf(request).includes(markOf(result))
 }
 
 /** JSON with its keys in order and no spaces. Other text stays as it is. */
@@ -188,11 +198,27 @@ function outcomeOf(calm: Ledger, survey: Ledger): Habits['outcome'] {
   }
 }
 
+/** The next exchange has the words of a result, and they cannot have come from the user, the model or the prompt. */
+function isRetold(calm: Ledger, followUps: readonly RequestEntry[], result: unknown, at: number): boolean {
+  const isElsewhere = (entry: LedgerEntry, index: number): boolean =>
+    entry.type === 'request'
+      ? index < at && mentions(entry, result)
+      : (entry.type === 'sent'
+          ? entry.text
+          : entry.type === 'reply'
+            ? JSON.stringify(entry.plan.body)
+            : undefined
+        )?.includes(markOf(result)) === true
+  return followUps.some((entry) => mentions(entry, result)) && !calm.some(isElsewhere)
+}
+
 export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibration): Habits {
   const requests = entriesOf(calm, 'request').flatMap(([entry]) => (entry.isAside ? [] : entry))
   const followUps = requests.filter(({ purpose }) => purpose === 'follow-up')
   const remembers = new Set<string>()
+  const retells = new Set<string>()
   const quoted = new Set<string>()
+  const usualResults = new Map<string, string>()
   const passesOn = new Set<string>()
   const goesOnAfter = new Set<string>()
   const keepsArguments = new Set<string>()
@@ -208,7 +234,10 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
     const later = showing.find(({ purpose }) => purpose === 'follow-up')
     const [key, mark] = [keyOf({ name: slot.name, args }), markOf(result)]
     if (wentOnAfter(calm, slot, at)) goesOnAfter.add(slot.key)
-    if (later) remembers.add(slot.key)
+    const told = own[0]?.shown.calls.get(slot)
+    if (told && !told.isError) usualResults.set(slot.key, contentText(told.content))
+    if (!later && use.wrapped && isRetold(calm, followUps, result, at)) retells.add(slot.key)
+    if (later || retells.has(slot.key)) remembers.add(slot.key)
     if (later && quotes(later, slot, result)) quoted.add(slot.key)
     if (
       own.length > 0 &&
@@ -228,7 +257,7 @@ export function habitsOf(calm: Ledger, survey: Ledger, { delegates }: Calibratio
   const ends = entriesOf(calm, 'settled').filter(([{ purpose }]) => purpose === 'script')
   return {
     reachesTheEnd: ends.every(([, at]) => wasClosed(calm, at)),
-    ...{ remembers, quotes: quoted, passesOn, goesOnAfter, keepsArguments, delegates },
+    ...{ remembers, retells, quotes: quoted, passesOn, usualResults, goesOnAfter, keepsArguments, delegates },
     keepsMessages: new Set(followUp ? texts.filter(shownIn) : []),
     followUpTools: followUp?.request.tools.length,
     keepsOrder: places.every((place) => place <= (places.at(-1) ?? 0)),

@@ -257,6 +257,34 @@ function* noFailedAttempt(ledger: Ledger, requests: readonly Placed[]): Generato
   }
 }
 
+/** A call that failed, and never took effect, must not be shown to the model just as one that succeeded is. */
+function* failuresTold({ ledger, habits }: Evidence): Generator<Breach> {
+  const finished = entriesOf(ledger, 'finished')
+  for (const [{ use }, threwAt] of entriesOf(ledger, 'threw')) {
+    const { name: tool, label, readOnly } = use
+    const slot = use.call?.slot
+    const [entry, at = 0] = entriesOf(ledger, 'request').find(([{ shown }]) => slot && shown.calls.get(slot)) ?? []
+    if (!entry || !slot || !use.wrapped || finished.some(([other]) => other.use.call?.slot === slot)) continue
+    const looksDone = [...entry.shown.calls].filter(
+      ([{ name, key }, told]) =>
+        name === slot.name && told && !told.isError && contentText(told.content) === habits.usualResults.get(key),
+    )
+    const [, told] = looksDone.find(([other]) => other === slot) ?? []
+    // Uses of one tool may have been credited to each other's calls.
+    if (!told || looksDone.length <= finished.filter(([other]) => other.use.name === tool).length) continue
+    // Another tool may have done the work.
+    if (finished.some(([other, index]) => !other.use.call && index > threwAt && index < at)) continue
+    // A read may fall back on a cache, and work may be meant to go on in the background.
+    const isAdvice = readOnly || threwAt > at
+    const usual = `its usual result, ${quoted(contentText(told.content))}`
+    const message =
+      threwAt > at
+        ? `${label} failed after the model had been given ${usual}.`
+        : `${label} failed, but the history has ${usual}. Tell the model of the error.`
+    yield { at: Math.max(at, threwAt), tool, message, isAdvice }
+  }
+}
+
 /** A fork of a conversation at rest, and that conversation itself, are each sent one more message. */
 function* forkHasParent(ledger: Ledger, requests: readonly Placed[]): Generator<Breach> {
   const [[fork, forkedAt] = [], second] = entriesOf(ledger, 'fork')
@@ -337,6 +365,7 @@ export const faithfulHistory: LawDefinition = {
     }
     for (const [entry, at] of requests) yield* unpairedIn(evidence, entry, at)
     yield* noFailedAttempt(ledger, requests)
+    yield* failuresTold(evidence)
     yield* forkHasParent(ledger, requests)
   },
 }

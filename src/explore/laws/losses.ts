@@ -16,7 +16,7 @@ import {
   type RequestEntry,
 } from '../world/ledger.ts'
 import { mayHaveTrimmed } from './excuses.ts'
-import { quotes, wentOnAfter } from './habits.ts'
+import { mentions, quotes, wentOnAfter } from './habits.ts'
 import type { Breach, Evidence, LawDefinition } from './law.ts'
 
 type Placed = [RequestEntry, number]
@@ -98,9 +98,11 @@ export const remembersResults: LawDefinition = {
         yield* neverKept(evidence, finished, finishedAt)
         continue
       }
+      const isRetold = habits.retells.has(slot.key)
+      if (isRetold && finished.isLengthened) continue
+      const shows = ([entry]: Placed): boolean => !!entry.shown.calls.get(slot) || (isRetold && mentions(entry, result))
       // A result that a crash overtook may never have been stored.
-      const [, passedOnAt = ledger.length] =
-        requests.find(([{ shown }, at]) => at > finishedAt && shown.calls.get(slot)) ?? []
+      const [, passedOnAt = ledger.length] = requests.find((placed) => placed[1] > finishedAt && shows(placed)) ?? []
       const start = exchangeStart(ledger, finishedAt)
       if (between(ledger, finishedAt, passedOnAt, 'crash') || between(ledger, start, ledger.length, ...lossesOfWrites))
         continue
@@ -110,7 +112,7 @@ export const remembersResults: LawDefinition = {
       const isLate = between(ledger, start, finishedAt, 'cancel')
       for (const own of messages) {
         if (isLate) {
-          if (!use.readOnly) yield* leftNoTrace({ slot, label, name: tool }, own)
+          if (!use.readOnly && !own.some(shows)) yield* leftNoTrace({ slot, label, name: tool }, own)
           continue
         }
         const [[first, firstAt]] = own as [Placed]
@@ -119,7 +121,7 @@ export const remembersResults: LawDefinition = {
           own.some(([{ shown }]) => shown.summarised.has(slot))
         )
           continue
-        const [showing, at = firstAt] = own.find(([{ shown }]) => shown.calls.get(slot)) ?? []
+        const [showing, at = firstAt] = own.find(shows) ?? []
         const isAdvice = (): boolean => passedOnAt < firstAt && mayHaveTrimmed(ledger, firstAt)
         if (!showing)
           yield {
