@@ -65,9 +65,13 @@ exit "\${status:-1}"
 `
 }
 
-/** It tells us the status before it tells the stand-in, and it gives up if the stand-in is ended. */
+/**
+ * It tells us the status before it tells the stand-in, and it gives up if the stand-in is ended. `alive` is opened before
+ * the program starts, because a pipe whose writer has gone never opens, and so never ends.
+ */
 const launcher = `call=$1 folder=$2; shift 2
-{ read -r _ < "$call/alive"; kill $$; } > /dev/null &
+exec 3< "$call/alive"
+{ read -r _ <&3; kill $$; } > /dev/null &
 exec 3< "$call/in" 4> "$call/out" 5> "$call/err" 6> "$call/status"
 cd "$folder" 2>&5 || exit
 "$@" <&3 >&4 2>&5 3<&- 4>&- 5>&- 6>&-
